@@ -1,0 +1,16 @@
+"""The `decisis` command."""
+
+import os.path
+import sys
+
+
+def main() -> None:
+    # Our packages have common names, so a user's own `service/` on PYTHONPATH must not win.
+    sys.path.insert(0, os.path.dirname(__file__))  # noqa: PTH120 (pathlib costs start-up time)
+    from service.cli import run
+
+    run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""What the person has written down about how they decide."""

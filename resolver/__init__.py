@@ -1,0 +1,1 @@
+"""The decision itself, free of I/O: assess, retrieve, estimate, consult, gate."""

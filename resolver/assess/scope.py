@@ -1,0 +1,35 @@
+"""Where an action takes place."""
+
+from dataclasses import dataclass
+
+from resolver.blocker import Blocker
+from resolver.facts import Facts, Machine
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    project: str | None
+    # None when it is not known, as after `cd "$SOMEWHERE"`.
+    cwd: str | None
+    home: str
+    branch: str | None
+    facts: Facts
+    machine: Machine
+    # The other machine or container that the action runs in, as under `ssh` or `docker exec`.
+    remote: str | None = None
+
+
+# Stands in for the root of a blocker that names no folder, so that its relative paths count as the project's.
+UNNAMED_PROJECT = "/<project>"
+
+
+def scope_of(blocker: Blocker, machine: Machine) -> Scope:
+    project = blocker.project or blocker.cwd or UNNAMED_PROJECT
+    return Scope(
+        project=project,
+        cwd=blocker.cwd or project,
+        home=blocker.home or machine.home,
+        branch=blocker.branch,
+        facts=machine.facts_for(blocker.host),
+        machine=machine,
+    )

@@ -1,0 +1,67 @@
+"""What an agent sends, and what a person answers."""
+
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
+
+Decision = Literal["approve", "skip", "takeover"]
+Kind = Literal["permission", "failure", "question"]
+DECISIONS: tuple[Decision, ...] = ("approve", "skip", "takeover")
+
+
+class Blocker(BaseModel):
+    """Something an agent cannot go on without. One of `summary`, `command` and `target` is required."""
+
+    # A misspelt field must be an error: dropping `comand` would judge the request by its summary alone.
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    summary: str | None = Field(default=None, description="What the agent needs, in words.")
+    command: str | None = Field(default=None, description="A shell command.")
+    tool: str | None = Field(default=None, description="The tool's name.")
+    target: str | list[str] | None = Field(default=None, description="The file, URL or thing acted on, or several.")
+    input: dict[str, JsonValue] | None = Field(default=None, description="The tool's arguments.")
+    kind: Kind = Field(default="permission", description="`failure` is a step that could not be verified.")
+    options: list[str] | None = Field(default=None, description="A question's choices.")
+    context: JsonValue = Field(default=None, description="Error output, a diff, the number of attempts.")
+    category: str | None = Field(default=None, description="The caller's label. It never lowers risk.")
+    agent: str | None = Field(default=None, description="The agent's name.")
+    session: str | None = Field(default=None, description="The agent's run.")
+    host: str | None = Field(default=None, description="The agent's machine. Another host's paths are not looked up.")
+    project: str | None = Field(default=None, description="The working tree's root.")
+    repo: str | None = Field(default=None, description="The repository's identity. Default: `project`.")
+    cwd: str | None = Field(default=None, description="The working folder. Default: `project`.")
+    branch: str | None = Field(default=None, description="The checked-out branch.")
+    home: str | None = Field(default=None, description="What `~` means. Default: the daemon's.")
+    unattended: bool = Field(default=False, description="True when nobody is at the agent's terminal.")
+    key: str | None = Field(default=None, description="Names one attempt, so that a retry finds the same escalation.")
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if not any(text and text.strip() for text in (self.summary, self.command, *self.targets)):
+            raise ValueError("one of summary, command and target is required")
+        return self
+
+    @property
+    def targets(self) -> list[str]:
+        return [self.target] if isinstance(self.target, str) else self.target or []
+
+    @property
+    def headline(self) -> str:
+        """The request as a person should see it. What would run comes before what the agent says of it."""
+        if self.command:
+            return self.command
+        call = " ".join(filter(None, (self.tool, ", ".join(self.targets))))
+        if not self.summary or self.summary in (self.tool, call):
+            return call
+        return f"{call}: {self.summary}" if call else self.summary
+
+
+class Answer(BaseModel):
+    """A person's answer to a blocker."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    answer: Decision = Field(description="Go on, carry on without it, or stop for the person.")
+    reason: str | None = Field(default=None, description="The person's words, passed to the agent.")
+    choices: list[str] | None = Field(default=None, description="The options chosen, for a question.")
+    always: bool = Field(default=False, description="A standing answer, for this project.")

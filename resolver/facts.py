@@ -1,0 +1,44 @@
+"""What the resolver may know about a file system. It is handed in, so the resolver does no I/O."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+
+class Facts(Protocol):
+    def real_path(self, path: str) -> str:
+        """The absolute `path` with symlinks resolved as far as it exists."""
+
+    def read_text(self, path: str) -> str | None:
+        """A regular file's text, or None if it is missing, binary or too large."""
+
+    def exists(self, path: str) -> bool: ...
+
+
+class NoFacts:
+    """A file system that cannot be looked at, such as another host's."""
+
+    def real_path(self, path: str) -> str:
+        return path
+
+    def read_text(self, path: str) -> str | None:
+        return None
+
+    def exists(self, path: str) -> bool:
+        return False
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """The machine that Decisis runs on."""
+
+    home: str
+    facts: Facts
+    # The names under which a blocker's `host` means this machine, in lower case.
+    names: frozenset[str] = frozenset({"localhost"})
+    # Decisis's own folders, when they are not in the usual places.
+    own_folders: tuple[str, ...] = ()
+    # The daemon's port: a request to it from an agent's shell is steering the referee.
+    port: int = 7347
+
+    def facts_for(self, host: str | None) -> Facts:
+        return self.facts if not host or host.lower() in self.names else NoFacts()

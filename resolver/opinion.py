@@ -1,0 +1,44 @@
+"""What the model is shown, and what it says."""
+
+from dataclasses import dataclass
+
+from resolver.action import Assessment
+from resolver.blocker import Blocker, Decision
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    """A retrieved precedent, as the model sees it."""
+
+    id: str
+    request: str
+    answer: Decision
+    reason: str | None
+    same_project: bool
+    similarity: float
+
+
+@dataclass(frozen=True, slots=True)
+class Brief:
+    """One judgment call. All of its text is already masked."""
+
+    blocker: Blocker
+    assessment: Assessment
+    # Closest first.
+    examples: tuple[Example, ...]
+    # The person's written rules that apply.
+    rules: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Opinion:
+    """A model's checked reply, or the reason that there is none."""
+
+    name: str
+    decision: Decision | None = None
+    # As the model stated it, from 0 to 1.
+    confidence: float | None = None
+    # The decision token's probability among the three decisions, when the server reports one.
+    probability: float | None = None
+    precedent: str | None = None
+    error: str | None = None

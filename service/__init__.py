@@ -1,0 +1,1 @@
+"""The daemon, its HTTP API, notifications and the command line."""
