@@ -1,0 +1,106 @@
+"""The tables of `places.toml`, compiled. Every path given here is absolute, normalised and in lower case."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from functools import lru_cache
+from importlib.resources import files
+from itertools import islice, product
+from typing import Literal
+
+GuardedKind = Literal["referee", "secret", "git", "hook"]
+
+TABLES = tomllib.loads(files("resolver.assess").joinpath("places.toml").read_text(encoding="utf-8"))
+GLOB = re.compile(r"[*?\[]")
+_WILDCARDS = re.compile(r"[*?]|\[[^\]]*\]")
+_ORDINARY_ENDING = re.compile(r"\.(json|ya?ml|toml)$")
+_MAX_EXPANSIONS = 64
+
+
+def _compile(below: Iterable[str] = (), exactly: Iterable[str] = ()) -> re.Pattern[str]:
+    """Patterns to `search` a path with. A home folder is spelt `/~`."""
+    rooted: list[str] = []
+    floating: list[str] = []
+    for patterns, ending in ((below, "(?:/|$)"), (exactly, "$")):
+        for pattern in patterns:
+            body = re.escape(pattern.lower().lstrip("/")).replace(r"\*", "[^/]*").replace(r"\?", "[^/]")
+            (rooted if pattern[0] in "/~" else floating).append(body + ending)
+    return re.compile(f"^/(?:{'|'.join(rooted) or '(?!)'})|/(?:{'|'.join(floating) or '(?!)'})")
+
+
+@dataclass(frozen=True, slots=True)
+class PathClass:
+    id: str
+    kind: GuardedKind
+    what: str
+    # Even reading it is the person's decision.
+    private: bool
+    pattern: re.Pattern[str]
+    unless: re.Pattern[str]
+
+
+CLASSES = {
+    row["id"]: PathClass(
+        row["id"],
+        row["kind"],
+        row["what"],
+        row.get("private", row["kind"] == "secret"),
+        _compile(row.get("paths", ()), row.get("exactly", ())),
+        _compile(exactly=row.get("unless", ())),
+    )
+    for row in TABLES["class"]
+}
+_OUTPUT = _compile(TABLES["output"]["anywhere"])
+_OUTPUT_OUTSIDE_SOURCES = frozenset(TABLES["output"]["outside_sources"])
+_SOURCES = frozenset(TABLES["output"]["sources"])
+_TEMPORARY = _compile(TABLES["temporary"]["paths"])
+_SOURCE_FOLDER_NAMES = ("/secrets", "/credentials")
+
+
+@lru_cache(maxsize=8192)
+def guarded_class(path: str) -> PathClass | None:
+    """The class that makes a path, or what a glob may expand to, more than an ordinary file."""
+    spellings = _expansions(path) if GLOB.search(path) else [path]
+    found = [
+        path_class
+        for path_class in CLASSES.values()
+        if any(path_class.pattern.search(one) and not path_class.unless.search(one) for one in spellings)
+    ]
+    if path.endswith(_SOURCE_FOLDER_NAMES) and not _SOURCES.isdisjoint(path.split("/")):
+        found = [path_class for path_class in found if path_class.id != "credential-file"]
+    return min(found, key=lambda path_class: not path_class.private, default=None)
+
+
+def _expansions(path: str) -> list[str]:
+    choices = [[name, *_guarded_names_matching(name)] for name in path.split("/")]
+    return ["/".join(names) for names in islice(product(*choices), _MAX_EXPANSIONS)]
+
+
+def _guarded_names_matching(glob: str) -> list[str]:
+    """`.e*` and `id_*` aim at a secret. `*` and `*.json` could match one, but say nothing of it."""
+    if not GLOB.search(glob):
+        return []
+    if not glob.startswith(".") and len(_WILDCARDS.sub("", _ORDINARY_ENDING.sub("", glob))) < 3:
+        return []
+    return [name for name in TABLES["globs"]["names"] if fnmatchcase(name, glob)]
+
+
+@lru_cache(maxsize=4096)
+def is_output(relative: str) -> bool:
+    """Whether a path inside the project is something that a build or a test run makes again."""
+    if _OUTPUT.search("/" + relative):
+        return True
+    for name in relative.split("/"):
+        if name in _SOURCES:
+            return False
+        if name in _OUTPUT_OUTSIDE_SOURCES:
+            return True
+    return False
+
+
+def below_temporary(path: str) -> str | None:
+    """The part of a path below a folder for temporary files: empty for the folder itself, None if it is elsewhere."""
+    found = _TEMPORARY.match(path)
+    return path[found.end() :] if found else None
