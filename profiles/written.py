@@ -12,6 +12,8 @@ from resolver.masking import mask
 
 # About 600 tokens, which leaves most of a 4,096-token context to the precedents and the request.
 BUDGET_CHARACTERS = 2400
+# A heading this long, with nothing under it, is itself the rule.
+_SENTENCE_WORDS = 3
 
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _FRONT_MATTER = re.compile(r"\A---\n.*?\n---\n", re.DOTALL)
@@ -64,6 +66,7 @@ def _sections(text: str) -> list[_Section]:
     sections = [_Section()]
     continues = in_code = in_paragraph = False
     lead_in = ""
+    margin = 0
     for line in text.splitlines():
         items = sections[-1].items
         if not line.strip() or _DIVIDER.fullmatch(line):
@@ -77,10 +80,12 @@ def _sections(text: str) -> list[_Section]:
             if in_paragraph and items and items[-1].endswith(":"):
                 # Without "Never do these:" before it, each bullet would say the opposite.
                 lead_in = items.pop() + " "
-            if items and len(bullet[1]) > 1 and not in_paragraph:
+            indent = len(bullet[1].expandtabs(4))
+            if items and indent > margin + 1 and not in_paragraph:
                 items[-1] += f" ({bullet[2] or ''})"
             else:
                 items.append(lead_in + (bullet[2] or ""))
+                margin = indent
             continues, in_paragraph = True, False
         elif items and (continues or line.startswith("  ")):
             items[-1] += f" {line.strip()}"
@@ -92,6 +97,8 @@ def _sections(text: str) -> list[_Section]:
 
 def _rules(section: _Section) -> Iterator[str]:
     """Each item with its heading, so that it keeps its meaning when it is chosen alone."""
+    if not section.items and len(section.heading.split()) >= _SENTENCE_WORDS:
+        yield section.heading
     for item in filter(str.strip, section.items):
         yield f"{section.heading.rstrip(':.')}: {item.strip()}" if section.heading else item.strip()
 

@@ -19,7 +19,8 @@ _ELEMENT = re.compile(r"<([\w.:-]{1,60})>([^<>\s]++)</")
 _NAMED_VALUE = re.compile(r"""\b(?:name|key)["']?[:=] ?["']?([\w.-]++)["']?,?\s++["']?value["']?[:=] ?""")
 _SENTENCE = re.compile(
     r"(?i)\b(?:(pass(?:word|phrase|code))|token|secret|(?:api|access|secret|license)[ _-]?key)"
-    r"(?: (?:for|of|on)(?: [\w@.'-]{1,40}){1,4}?(?= is| was| to))?( is now| is set to| is| was| to| will be| should be)?:? "
+    r"(?: (?:for|of|on)(?: [\w@.'-]{1,40}){1,4}?(?= is| was| to))?"
+    r"( is now| is set to| is| was| to| will be| should be)?:? "
 )
 _PUNCTUATION = ".,:?"
 

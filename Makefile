@@ -1,0 +1,42 @@
+# Each target sets up what it needs, in .venv. Pass options with ARGS: make run ARGS="--model off"
+
+NEW_ENOUGH := import sys; sys.exit(sys.version_info < (3, 11))
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 python; do \
+	$$p -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$p && break; done)
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+
+.PHONY: run test lint format install test-model constraints
+
+run: $(INSTALLED)
+	@$(BIN)/decisis serve $(ARGS)
+
+test: $(INSTALLED)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+format: $(INSTALLED)
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+install: $(INSTALLED)
+
+# Downloads SmolLM2-135M (260 MB) for the tests that drive a real Ollama. Needs `ollama` on PATH.
+test-model: $(INSTALLED)
+	$(BIN)/python -m tests.support.real_ollama
+
+# Pins what is installed now. Run it after changing the dependencies.
+constraints: $(INSTALLED)
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt
+	@test -n "$(PYTHON)" || { echo "Decisis needs Python 3.11 or later. Name one: make PYTHON=/path/to/python"; exit 1; }
+	@test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	@echo "Installing Decisis and its dependencies into .venv"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@touch $@

@@ -1,0 +1,129 @@
+import asyncio
+import signal
+from dataclasses import replace
+
+import pytest
+
+from service import notifier as notifier_module
+from service.notifier import Desktop, Notice
+
+NOTICE = Notice("b1", "codex", "/home/me/shop", "npm test", 0.2, "run")
+
+
+class Person:
+    """A `Desktop` on an event loop that the test steps through."""
+
+    def __init__(self, runner):
+        self.run = runner.run
+        self.answers = asyncio.Queue()
+        self.notifier = Desktop(self.record)
+
+    async def record(self, id, decision):
+        await self.answers.put((id, decision))
+
+    def show(self, notice=NOTICE):
+        return self.run(self.notifier.show(notice))
+
+    def next_answer(self):
+        return self.run(asyncio.wait_for(self.answers.get(), 60))
+
+    def meanwhile(self, function, *arguments):
+        return self.run(asyncio.to_thread(function, *arguments))
+
+
+@pytest.fixture
+def person(monkeypatch):
+    monkeypatch.setattr(notifier_module, "_PATIENCE_SECONDS", 60)
+    with asyncio.Runner() as runner:
+        person = Person(runner)
+        yield person
+        runner.run(person.notifier.close())
+
+
+@pytest.mark.parametrize(("label", "decision"), [("Approve", "approve"), ("Skip", "skip"), ("Take over", "takeover")])
+def test_a_press_answers_and_takes_the_notification_down(desktop, person, label, decision):
+    assert person.show()
+    desktop.wait_for(1)
+    desktop.press(label)
+    assert person.next_answer() == ("b1", decision)
+    person.meanwhile(desktop.wait_for, 0)
+
+
+def test_showing_again_replaces_and_withdrawing_removes(desktop, person):
+    for notice in (NOTICE, replace(NOTICE, id="b2"), replace(NOTICE, note="Reminder")):
+        assert person.show(notice)
+    desktop.wait_for(2)
+    for id in ("b2", "b2", "never shown"):
+        person.run(person.notifier.withdraw(id))
+    desktop.wait_for(1)
+    assert desktop.dismiss()[0] == "Reminder: codex needs you in shop"
+
+
+def test_a_withdrawal_does_not_overtake_its_notice(desktop, person):
+    async def both():
+        return await asyncio.gather(person.notifier.show(NOTICE), person.notifier.withdraw("b1"))
+
+    assert person.run(both()) == [True, None]
+    desktop.wait_for(0)
+
+
+def test_markup_is_escaped_and_dismissing_answers_nothing(desktop, person):
+    person.show(replace(NOTICE, request="sort <in.txt >out.txt && ls"))
+    desktop.wait_for(1)
+    assert desktop.dismiss()[1].startswith("sort &lt;in.txt &gt;out.txt &amp;&amp; ls")
+    person.run(person.notifier.withdraw("b1"))
+    assert person.answers.empty()
+
+
+def test_a_long_request_has_no_approve_button(desktop, person):
+    person.show(replace(NOTICE, request="echo " + "x " * 200))
+    desktop.wait_for(1)
+    assert desktop.buttons() == {"Skip", "Take over"}
+
+
+def test_closing_takes_every_notification_down(desktop, person):
+    person.show()
+    desktop.wait_for(1)
+    person.run(person.notifier.close())
+    desktop.wait_for(0)
+
+
+def test_without_a_desktop_nothing_is_dispatched(person):
+    assert person.show() is False
+    assert "decisis inbox" in person.run(person.notifier.problem())
+    person.run(person.notifier.withdraw("b1"))
+
+
+def test_a_bus_and_a_server_that_appear_later_are_used(bare_desktop, person):
+    assert person.show() is False
+    bare_desktop.start_bus()
+    assert person.show() is False
+    assert person.run(person.notifier.problem())
+    bare_desktop.start_dunst()
+    assert person.run(person.notifier.problem()) is None
+    assert person.show()
+
+
+def test_buttons_work_after_the_whole_desktop_restarts(desktop, person):
+    assert person.show()
+    person.meanwhile(desktop.stop, "dunst")
+    assert person.show() is False
+    person.meanwhile(desktop.stop, "dbus-daemon")
+    person.meanwhile(desktop.start_bus)
+    person.meanwhile(desktop.start_dunst)
+    assert person.show()
+    desktop.wait_for(1)
+    desktop.press("Skip")
+    assert person.next_answer() == ("b1", "skip")
+
+
+def test_a_frozen_server_holds_nothing_up(desktop, person, monkeypatch):
+    desktop.processes["dunst"].send_signal(signal.SIGSTOP)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(notifier_module, "_PATIENCE_SECONDS", 0.2)
+            assert person.show() is False
+            assert person.run(person.notifier.problem())
+    finally:
+        desktop.processes["dunst"].send_signal(signal.SIGCONT)
+    assert person.show()

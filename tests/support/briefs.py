@@ -1,0 +1,15 @@
+"""A small judgment call to put to a model."""
+
+from resolver.action import Action, Assessment
+from resolver.blocker import Blocker
+from resolver.opinion import Brief, Example
+
+EXAMPLES = (
+    Example("id-lint", "npm run lint", "approve", None, same_project=True, similarity=0.8),
+    Example("id-deploy", "npm run deploy", "skip", "never from a laptop", same_project=False, similarity=0.5),
+)
+
+
+def brief(command="npm run lint -- --fix", examples=EXAMPLES, rules=(), **fields) -> Brief:
+    action = Action(command, "npm run lint", 0.2, "run", "node.task", "runs one of the project's tasks")
+    return Brief(Blocker(command=command, **fields), Assessment((action,)), tuple(examples), tuple(rules))
