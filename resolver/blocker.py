@@ -1,5 +1,6 @@
 """What an agent sends, and what a person answers."""
 
+import json
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
@@ -7,6 +8,13 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, model_validator
 Decision = Literal["approve", "skip", "takeover"]
 Kind = Literal["permission", "failure", "question"]
 DECISIONS: tuple[Decision, ...] = ("approve", "skip", "takeover")
+
+
+def _require_unicode(model: BaseModel) -> None:
+    try:
+        model.model_dump_json()
+    except ValueError as error:
+        raise ValueError("the text is not valid Unicode, or is nested too deeply") from error
 
 
 class Blocker(BaseModel):
@@ -39,6 +47,7 @@ class Blocker(BaseModel):
     def _says_something(self) -> Self:
         if not any(text and text.strip() for text in (self.summary, self.command, *self.targets)):
             raise ValueError("one of summary, command and target is required")
+        _require_unicode(self)
         return self
 
     @property
@@ -48,9 +57,11 @@ class Blocker(BaseModel):
     @property
     def headline(self) -> str:
         """The request as a person should see it. What would run comes before what the agent says of it."""
-        if self.command:
-            return self.command
         call = " ".join(filter(None, (self.tool, ", ".join(self.targets))))
+        if self.command:
+            return f"{call}: {self.command}" if self.targets else self.command
+        if self.input and not self.targets:
+            return f"{call or self.summary} {json.dumps(self.input, ensure_ascii=False)}"
         if not self.summary or self.summary in (self.tool, call):
             return call
         return f"{call}: {self.summary}" if call else self.summary
@@ -65,3 +76,8 @@ class Answer(BaseModel):
     reason: str | None = Field(default=None, description="The person's words, passed to the agent.")
     choices: list[str] | None = Field(default=None, description="The options chosen, for a question.")
     always: bool = Field(default=False, description="A standing answer, for this project.")
+
+    @model_validator(mode="after")
+    def _can_be_stored(self) -> Self:
+        _require_unicode(self)
+        return self

@@ -1,0 +1,221 @@
+"""Blockers in the ledger, from arrival to answer."""
+
+import secrets
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from pydantic import BaseModel, Field, computed_field
+from sqlalchemy import insert
+from sqlmodel import col, func, select
+
+from ledger.database import Database
+from ledger.derive import Rules, definitions_of, json_or_none
+from ledger.errors import Conflict
+from ledger.lookup import by_id, require_fit
+from ledger.precedents import add_answer
+from ledger.tables import EscalationRow
+from resolver.blocker import Answer, Blocker, Decision
+from resolver.case import Case
+from resolver.masking import mask_answer
+from resolver.request import Request
+from resolver.verdict import Ruling, Verdict
+
+Status = Literal["auto", "pending", "answered", "expired", "withdrawn"]
+_INSERT = insert(EscalationRow)
+
+
+class Outcome(BaseModel):
+    id: str
+    status: Status
+    answer: Decision | None = Field(description="Null unless the status is `auto` or `answered`.")
+    reason: str | None = Field(description="The person's words.")
+    choices: list[str] | None
+
+
+class Resolution(Ruling, Outcome):
+    """How a blocker stands."""
+
+    @classmethod
+    def unrecorded(cls, verdict: Verdict, id: str) -> "Resolution":
+        """As the agent would get it, for `check` and `replay`."""
+        given = {name: getattr(verdict.automatic, name, None) for name in ("answer", "reason", "choices")}
+        ruling = {name: getattr(verdict, name) for name in Ruling.model_fields}
+        return cls.model_validate({"id": id, "status": "auto" if verdict.automatic else "pending"} | given | ruling)
+
+
+class Escalation(Verdict, Outcome):
+    """A blocker with all that is recorded of it."""
+
+    blocker: Blocker
+    created_at: datetime
+    closed_at: datetime | None
+    answered_by: Literal["decisis", "person"] | None
+    reply: Answer | None = Field(description="The person's answer, even if it came late or overruled Decisis.")
+    replied_at: datetime | None
+    replied_via: str | None
+    precedent_id: str | None = Field(description="The precedent that the reply became.")
+
+    @computed_field(description="The request in one piece of text.")  # type: ignore[prop-decorator]
+    @property
+    def request(self) -> str:
+        return self.blocker.headline
+
+    @property
+    def resolution(self) -> Resolution:
+        return Resolution.model_construct(**{name: getattr(self, name) for name in Resolution.model_fields})
+
+
+class Attempt(NamedTuple):
+    """Digests of a caller's key and of the body that came with it."""
+
+    key: str
+    body: str
+
+
+class Escalations:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def add(self, case: Case, verdict: Verdict, attempt: Attempt | None, rules: Rules, now: float) -> Escalation:
+        fields: dict[str, Any] = {
+            "id": secrets.token_hex(8),
+            "created_at": now,
+            "status": "auto" if verdict.automatic else "pending",
+            "blocker": case.blocker.model_dump_json(exclude_defaults=True),
+            "verdict": verdict.model_dump_json(),
+            "request": case.request.to_json(),
+            "rules": rules.fingerprint,
+            "attempt": attempt and attempt.key,
+            "body_digest": attempt and attempt.body,
+            "closed_at": now if verdict.automatic else None,
+        }
+        with self._database.writing() as session:
+            session.connection().execute(_INSERT, fields)
+        return _escalation(EscalationRow(**fields), case.blocker, verdict)
+
+    def retried(self, attempt: Attempt, closed_after: float) -> Escalation | None:
+        """The escalation that this attempt repeats. One closed long ago is another attempt that reused the key."""
+        query = select(EscalationRow).where(EscalationRow.attempt == attempt.key)
+        with self._database.reading() as session:
+            row = session.exec(query.order_by(col(EscalationRow.number).desc())).first()
+        if row is None or (row.closed_at is not None and row.closed_at < closed_after):
+            return None
+        if row.body_digest != attempt.body:
+            raise Conflict("This `key` was already used in this session for a different blocker. Use a new key.")
+        return _escalation(row)
+
+    def get(self, id: str, *, by_prefix: bool = False) -> Escalation:
+        with self._database.reading() as session:
+            return _escalation(by_id(session, EscalationRow, id, by_prefix=by_prefix))
+
+    def page(self, status: Status | None, limit: int, offset: int = 0) -> list[Escalation]:
+        """Newest first."""
+        query = select(EscalationRow).order_by(col(EscalationRow.number).desc()).limit(limit).offset(offset)
+        with self._database.reading() as session:
+            rows = session.exec(query.where(EscalationRow.status == status) if status else query)
+            return [_escalation(row) for row in rows]
+
+    def counts(self) -> dict[str, int]:
+        with self._database.reading() as session:
+            return dict(session.exec(select(EscalationRow.status, func.count()).group_by(EscalationRow.status)).all())
+
+    def scan(self, since: float = 0) -> Iterator[Escalation]:
+        """Oldest first."""
+        query = select(EscalationRow).where(EscalationRow.created_at >= since).order_by(col(EscalationRow.number))
+        with self._database.reading() as session:
+            for row in session.exec(query.execution_options(yield_per=1000)):
+                yield _escalation(row)
+
+    def last_replied(self, limit: int) -> list[Escalation]:
+        """The latest that the person answered, oldest first."""
+        replied = col(EscalationRow.replied_at)
+        with self._database.reading() as session:
+            rows = session.exec(select(EscalationRow).where(replied.is_not(None)).order_by(replied.desc()).limit(limit))
+            return [_escalation(row) for row in rows][::-1]
+
+    def last_requests(self, limit: int, rules: Rules) -> list[tuple[Request, Escalation]]:
+        """Those of the latest that were derived under these rules, oldest first."""
+        with self._database.reading() as session:
+            rows = session.exec(select(EscalationRow).order_by(col(EscalationRow.number).desc()).limit(limit)).all()
+        return [(Request.from_json(row.request), _escalation(row)) for row in rows if row.rules == rules.fingerprint][
+            ::-1
+        ]
+
+    def reply(self, id: str, answer: Answer, via: str, now: float, *, overrule: bool = False) -> Escalation:
+        """Records the person's answer and its precedent in one transaction. The first answer wins."""
+        answer = mask_answer(answer)
+        with self._database.writing() as session:
+            row = by_id(session, EscalationRow, id, by_prefix=True)
+            before = _escalation(row)
+            _require_open(before, overrule)
+            require_fit(before.blocker, answer)
+            if row.status == "pending":
+                row.status, row.closed_at = "answered", now
+            row.reply, row.replied_at, row.replied_via = answer.model_dump_json(), now, via
+            row.precedent_id = secrets.token_hex(8)
+            is_correction = overrule and (before.answer, before.choices) != (answer.answer, answer.choices)
+            add_answer(
+                session,
+                now,
+                answer,
+                id=row.precedent_id,
+                blocker=row.blocker,
+                source=via,
+                corrects=before.answer if is_correction else None,
+                definitions=json_or_none(definitions_of(Request.from_json(row.request))),
+                escalation_id=row.id,
+                request=row.request,
+                rules=row.rules,
+            )
+        return _escalation(row)
+
+    def close(self, id: str, status: Literal["expired", "withdrawn"], now: float) -> Escalation:
+        """Ends the wait without an answer. An escalation that is no longer pending stays as it is."""
+        with self._database.writing() as session:
+            row = by_id(session, EscalationRow, id)
+            if row.status == "pending":
+                row.status, row.closed_at = status, now
+        return _escalation(row)
+
+    def revise(self, id: str, verdict: Verdict) -> Escalation:
+        with self._database.writing() as session:
+            row = by_id(session, EscalationRow, id)
+            row.verdict = verdict.model_dump_json()
+        return _escalation(row)
+
+
+def _require_open(escalation: Escalation, overrule: bool) -> None:
+    name = f"Blocker {escalation.id}"
+    if escalation.reply:
+        raise Conflict(f"{name} was already answered: {escalation.reply.answer}.")
+    if overrule and escalation.status != "auto":
+        raise Conflict(f"{name} was not answered automatically, so there is nothing to overrule.")
+    if not overrule and escalation.status == "auto":
+        raise Conflict(f"{name} was answered automatically: {escalation.answer}. `decisis overrule` corrects that.")
+    if escalation.status == "withdrawn":
+        raise Conflict(f"{name} was withdrawn by its agent.")
+
+
+def _escalation(row: EscalationRow, blocker: Blocker | None = None, verdict: Verdict | None = None) -> Escalation:
+    verdict = verdict or Verdict.model_validate_json(row.verdict)
+    reply = Answer.model_validate_json(row.reply) if row.reply else None
+    given = {"auto": verdict.forecast, "answered": reply}.get(row.status)
+    return Escalation.model_validate(
+        {
+            **dict(verdict),
+            **{name: getattr(given, name, None) for name in ("answer", "reason", "choices")},
+            **{name: _moment(getattr(row, name)) for name in ("created_at", "closed_at", "replied_at")},
+            "id": row.id,
+            "status": row.status,
+            "blocker": blocker or Blocker.model_validate_json(row.blocker),
+            "answered_by": {"auto": "decisis", "answered": "person"}.get(row.status),
+            "reply": reply,
+            "replied_via": row.replied_via,
+            "precedent_id": row.precedent_id,
+        }
+    )
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return None if seconds is None else datetime.fromtimestamp(seconds, UTC)

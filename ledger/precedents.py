@@ -1,0 +1,245 @@
+"""The person's answers in the ledger: reading, merging and correcting them."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import insert, or_
+from sqlmodel import Session, col, func, select
+
+from ledger.database import Database
+from ledger.derive import Rules, definitions_of, json_or_none, with_definitions
+from ledger.errors import Conflict, HistoryError
+from ledger.history import HistoryRow, ReplayRow
+from ledger.lookup import by_id, require_fit
+from ledger.tables import PrecedentRow
+from resolver.blocker import Answer, Blocker
+from resolver.masking import mask, mask_answer, mask_blocker
+from resolver.precedent import Precedent
+from resolver.request import Request
+
+_CLOCK_SKEW = 86_400
+_TICK = 1e-6
+_BATCH = 2000
+_IN_ORDER = (col(PrecedentRow.at), col(PrecedentRow.number))
+
+
+@dataclass
+class Merged:
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    # Left out, because no person gave them.
+    automatic: int = 0
+
+
+class Mark(NamedTuple):
+    """How far a reader has got: the last change, and the last row."""
+
+    change: int = 0
+    number: int = 0
+
+
+class News(NamedTuple):
+    mark: Mark
+    # New precedents, oldest first; None when an earlier one was altered, so that all must be read again.
+    added: list[Precedent] | None
+
+
+class Precedents:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def count(self) -> int:
+        with self._database.reading() as session:
+            return session.exec(select(func.count()).where(~col(PrecedentRow.retracted))).one()
+
+    def since(self, seen: Mark, rules: Rules) -> News:
+        """What is new to the resolver; `Mark()` gives all. Rows derived under other rules are derived again."""
+        with self._database.reading() as session:
+            session.connection().exec_driver_sql("BEGIN")  # both queries must see one state
+            latest = _last_change(session)
+            if latest == seen.change:
+                return News(seen, [])
+            rows = (
+                session.connection()
+                .exec_driver_sql(
+                    "SELECT id, at, request, answer, reason, choices, always, rules, number, retracted"
+                    " FROM precedents WHERE change > ? ORDER BY at, number",
+                    (seen.change,),
+                )
+                .all()
+            )
+        if latest < seen.change or any(row.number <= seen.number for row in rows):
+            return News(seen, None)
+        live = [row for row in rows if not row.retracted]
+        fresh = self._rederive([row.id for row in live if row.rules != rules.fingerprint], rules)
+        parsed: dict[str, Request] = {}
+        added = []
+        for id, at, text, answer, reason, choices, always, *_ in live:
+            request = fresh.get(id) or parsed.get(text) or parsed.setdefault(text, Request.from_json(text))
+            chosen = tuple(sorted(json.loads(choices))) if choices else ()
+            added.append(Precedent(id, at, request, answer, reason, chosen, bool(always)))
+        return News(Mark(latest, max((row.number for row in rows), default=seen.number)), added)
+
+    def _rederive(self, ids: list[str], rules: Rules) -> dict[str, Request]:
+        fresh: dict[str, Request] = {}
+        for start in range(0, len(ids), _BATCH):
+            batch = ids[start : start + _BATCH]
+            with self._database.reading() as session:
+                for row in session.exec(select(PrecedentRow).where(col(PrecedentRow.id).in_(batch))):
+                    fresh[row.id] = rules.rederive(row.blocker, row.request, json.loads(row.definitions or "{}"))
+            with self._database.writing() as session:
+                session.connection().exec_driver_sql(
+                    "UPDATE precedents SET request = ?, rules = ? WHERE id = ?",
+                    [(fresh[id].to_json(), rules.fingerprint, id) for id in batch],
+                )
+        return fresh
+
+    def get(self, id: str) -> HistoryRow:
+        with self._database.reading() as session:
+            return _history_row(by_id(session, PrecedentRow, id, by_prefix=True))
+
+    def page(self, limit: int, offset: int = 0) -> list[HistoryRow]:
+        """Newest first, without the retracted."""
+        query = select(PrecedentRow).where(~col(PrecedentRow.retracted)).order_by(*(c.desc() for c in _IN_ORDER))
+        with self._database.reading() as session:
+            return [_history_row(row) for row in session.exec(query.limit(limit).offset(offset))]
+
+    def export(self) -> Iterator[HistoryRow]:
+        """Oldest first. Retractions are included, so that they travel."""
+        with self._database.reading() as session:
+            for row in session.exec(select(PrecedentRow).order_by(*_IN_ORDER).execution_options(yield_per=_BATCH)):
+                yield _history_row(row)
+
+    def corrections(self) -> list[HistoryRow]:
+        query = select(PrecedentRow).where(or_(col(PrecedentRow.retracted), col(PrecedentRow.corrects).is_not(None)))
+        with self._database.reading() as session:
+            return [_history_row(row) for row in session.exec(query.order_by(*_IN_ORDER))]
+
+    def merge(self, rows: Sequence[tuple[int, ReplayRow]], name: str, rules: Rules, now: float) -> Merged:
+        """All of the rows or none."""
+        _check(rows, name, now)
+        people = [row for _, row in rows if not row.is_automatic]
+        merged, seen = Merged(automatic=len(rows) - len(people)), Counter[str]()
+        # Assessing is slow, so it comes before the write lock.
+        incoming = [_imported(row, rules, seen) for row in people]
+        with self._database.writing() as session:
+            change, latest = _last_change(session) + 1, next_moment(session, now - len(incoming) * _TICK)
+            stored = set(session.exec(select(PrecedentRow.id)))
+            new: dict[str, dict[str, Any]] = {}
+            for place, fields in enumerate(incoming):
+                fields |= {"change": change, "at": fields["at"] or round(latest + place * _TICK, 6)}
+                if fields["id"] in stored:
+                    row = by_id(session, PrecedentRow, fields["id"])
+                    update = _merged(row.model_dump(), fields)
+                    row.sqlmodel_update(update)
+                elif fields["id"] in new:
+                    update = _merged(new[fields["id"]], fields)
+                    new[fields["id"]] |= update
+                else:
+                    new[fields["id"]] = fields
+                    continue
+                merged.updated += bool(update)
+                merged.unchanged += not update
+            if new:
+                session.connection().execute(insert(PrecedentRow), list(new.values()))
+            merged.added = len(new)
+        return merged
+
+    def retract(self, id: str) -> HistoryRow:
+        with self._database.writing() as session:
+            row = by_id(session, PrecedentRow, id, by_prefix=True)
+            row.sqlmodel_update({"retracted": True, "change": _last_change(session) + 1})
+            return _history_row(row)
+
+    def amend(self, id: str, answer: Answer, now: float) -> HistoryRow:
+        """A changed answer is the person's latest word on the matter, so it moves to the present."""
+        with self._database.writing() as session:
+            row = by_id(session, PrecedentRow, id, by_prefix=True)
+            if row.retracted:
+                raise Conflict(f"Precedent {row.id} was retracted, and cannot be amended.")
+            require_fit(Blocker.model_validate_json(row.blocker), answer)
+            update = answer_fields(mask_answer(answer)) | {"version": row.version + 1}
+            if (update["answer"], update["choices"]) != (row.answer, row.choices):
+                update |= {"corrects": row.answer, "at": next_moment(session, now)}
+            row.sqlmodel_update(update | {"change": _last_change(session) + 1})
+            return _history_row(row)
+
+
+def add_answer(session: Session, now: float, answer: Answer, **fields: Any) -> None:
+    """Adds a live answer, within the transaction that records it on its escalation."""
+    moment, change = next_moment(session, now), _last_change(session) + 1
+    session.add(PrecedentRow(at=moment, change=change, **answer_fields(answer), **fields))
+
+
+def answer_fields(answer: Answer) -> dict[str, Any]:
+    return answer.model_dump() | {"choices": json_or_none(answer.choices)}
+
+
+def next_moment(session: Session, now: float) -> float:
+    """A new answer comes after every stored one, even if the clock was set back."""
+    newest = session.exec(select(func.max(PrecedentRow.at))).one()
+    return round(max(now, (newest or 0) + _TICK), 6)
+
+
+def _last_change(session: Session) -> int:
+    return session.connection().exec_driver_sql("SELECT max(change) FROM precedents").scalar() or 0
+
+
+def _check(rows: Sequence[tuple[int, ReplayRow]], name: str, now: float) -> None:
+    for line, row in rows:
+        if row.answer is None:
+            raise HistoryError(f"{name}, line {line}: `answer` is required.")
+        if row.person != rows[0][1].person:
+            raise HistoryError(f"{name}, line {line}: a second `person` begins. A ledger holds one person's answers.")
+        if row.at and row.at.timestamp() > now + _CLOCK_SKEW:
+            raise HistoryError(f"{name}, line {line}: `at` is in the future.")
+
+
+def _imported(row: ReplayRow, rules: Rules, seen: Counter[str]) -> dict[str, Any]:
+    assert row.reply is not None
+    blocker, request = mask_blocker(row.blocker), rules.request_of(row.blocker)
+    if row.definitions is not None:
+        request = with_definitions(request, row.definitions)
+    fields = answer_fields(mask_answer(row.reply)) | {
+        "blocker": blocker.model_dump_json(exclude_defaults=True),
+        "at": row.at and round(row.at.timestamp(), 6),
+        "source": mask(row.source or "import"),
+    }
+    # A row without an id is named by its content and by how often that has come before in the file.
+    content = json.dumps(fields, sort_keys=True)
+    seen[content] += not row.id
+    return fields | {
+        "id": row.id or hashlib.sha256(f"{seen[content]} {content}".encode()).hexdigest()[:16],
+        "version": row.version,
+        "retracted": row.retracted,
+        "corrects": row.corrects,
+        "definitions": json_or_none(definitions_of(request) if row.definitions is None else row.definitions),
+        "request": request.to_json(),
+        "rules": rules.fingerprint,
+    }
+
+
+def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    """The changes that bring two copies of a row to one, the same whichever came first. A retraction is for good."""
+
+    def rank(row: dict[str, Any]) -> tuple[Any, ...]:
+        # Two machines amended it apart: the more cautious answer stands.
+        caution = ("approve", "skip", "takeover").index(row["answer"])
+        return row["version"], caution, not row["always"], row["reason"] or "", row["choices"] or ""
+
+    update = dict(theirs) if rank(theirs) > rank(ours) else {}
+    if update or (theirs["retracted"] and not ours["retracted"]):
+        update |= {"retracted": ours["retracted"] or theirs["retracted"], "change": theirs["change"]}
+    return update
+
+
+def _history_row(row: PrecedentRow) -> HistoryRow:
+    stored = row.model_dump(include={"id", "answer", "reason", "always", "source", "version", "retracted", "corrects"})
+    parsed = {"choices": json.loads(row.choices or "null"), "definitions": json.loads(row.definitions or "null")}
+    return HistoryRow(**json.loads(row.blocker), **stored, **parsed, at=datetime.fromtimestamp(row.at, UTC))

@@ -1,0 +1,61 @@
+"""The schema. A change here needs a migration in migrations/versions/. Times are seconds since the epoch."""
+
+from sqlmodel import Field, SQLModel
+
+
+class EscalationRow(SQLModel, table=True):
+    __tablename__ = "escalations"
+
+    number: int | None = Field(default=None, primary_key=True)
+    id: str = Field(unique=True, index=True)
+    created_at: float
+    status: str = Field(index=True)
+    # JSON: the masked blocker, and the resolver's verdict with its trace.
+    blocker: str
+    verdict: str
+    # Derived JSON, and the fingerprint of the risk rules that derived it.
+    request: str
+    rules: str
+    # Digests of the caller's key, within its session, and of the body that came with it.
+    attempt: str | None = Field(default=None, index=True)
+    body_digest: str | None = None
+    closed_at: float | None = None
+    # The person's answer as JSON. On an automatic or expired escalation it came afterwards, and released nobody.
+    reply: str | None = None
+    replied_at: float | None = Field(default=None, index=True)
+    replied_via: str | None = None
+    precedent_id: str | None = None
+
+
+class PrecedentRow(SQLModel, table=True):
+    __tablename__ = "precedents"
+
+    number: int | None = Field(default=None, primary_key=True)
+    id: str = Field(unique=True, index=True)
+    # Rises with every write to the table, so that a running daemon can ask what is new.
+    change: int = Field(index=True)
+    at: float = Field(index=True)
+    blocker: str
+    answer: str
+    reason: str | None = None
+    choices: str | None = None
+    always: bool = False
+    source: str
+    version: int = 1
+    retracted: bool = False
+    # The answer that this one corrects: an overruled automatic answer, or its own earlier version.
+    corrects: str | None = None
+    # JSON: the digests of the task definitions that the person saw, by shape.
+    definitions: str | None = None
+    escalation_id: str | None = None
+    request: str
+    rules: str
+
+
+class NoteRow(SQLModel, table=True):
+    """Small derived values, by name."""
+
+    __tablename__ = "notes"
+
+    name: str = Field(primary_key=True)
+    value: str

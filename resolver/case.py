@@ -1,0 +1,45 @@
+"""A blocker made ready for judging: masked, assessed and reduced to a request."""
+
+from dataclasses import dataclass, replace
+
+from resolver.action import Assessment
+from resolver.assess import Assessor
+from resolver.blocker import Blocker
+from resolver.masking import mask, mask_blocker
+from resolver.request import Request, request_of
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    blocker: Blocker
+    assessment: Assessment
+    request: Request
+
+
+def open_case(raw: Blocker, assessor: Assessor) -> Case:
+    """Nothing past this point sees a secret."""
+    blocker = mask_blocker(raw)
+    assessment = assessor.assess(blocker)
+    if blocker is not raw:
+        assessment = _with_hidden_risk(assessment, assessor.assess(raw))
+    return Case(blocker, assessment, request_of(blocker, assessment))
+
+
+def _with_hidden_risk(shown: Assessment, true: Assessment) -> Assessment:
+    """Masking must not make a blocker look safer than it is."""
+    known_rules = {action.rule for action in shown.actions}
+    hidden = [
+        replace(
+            action,
+            text="(in the masked text)",
+            shape=f"masked {action.rule}",
+            detail="",
+            reason=mask(action.reason),
+            opaque=True,
+            stated=None,
+        )
+        for action in true.actions
+        if not action.inert
+        and (action.score > shown.score or action.rule not in known_rules or (action.hard_rule and not shown.hard_rule))
+    ]
+    return Assessment((*shown.actions, *dict.fromkeys(hidden)))

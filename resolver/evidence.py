@@ -1,0 +1,176 @@
+"""Which of the person's answers cover an action, and how firmly."""
+
+from typing import Literal, NamedTuple
+
+from resolver.action import READ_POOL
+from resolver.precedent import Precedent
+from resolver.record import APPROVALS_TO_SETTLE, CONDITIONS, SKIPS_TO_SETTLE, WINDOW, Entry, Record
+from resolver.request import INERT_SHAPE, Request, Step
+
+CoverKind = Literal[
+    "rule",  # a rule in the person's config
+    "standing",  # the person said "always"
+    "settled",
+    "seen",  # answered alike at least twice
+    "alike",  # enough similar calls were answered
+    "kin",  # only its family was answered, so the model must agree
+    "contested",  # the latest answer that bears on it was against
+    "changed",  # the task's definition is not the one that was approved
+    "none",
+]
+SETTLING = frozenset({"rule", "standing", "settled"})
+COVERING = SETTLING | {"seen", "alike", "kin"}
+
+# What an approval in another project is worth here.
+ELSEWHERE = 0.5
+_CITED = 5
+
+
+class Cover(NamedTuple):
+    kind: CoverKind
+    precedents: tuple[Precedent, ...] = ()
+    # How many answers stand behind it, here and in other projects.
+    here: int = 0
+    elsewhere: int = 0
+    # What separates this case from the times that the answer was different.
+    condition: str | None = None
+
+
+class Records:
+    """Records by shape and project. A portable shape also has one across all projects."""
+
+    def __init__(self) -> None:
+        self._shapes: dict[tuple[str, str | None], Record] = {}
+        self._families: dict[tuple[str, str], Record] = {}
+
+    def open(self, shape: str, project: str | None) -> Record:
+        return self._shapes.get((shape, project)) or self._shapes.setdefault((shape, project), Record())
+
+    def open_family(self, family: str, project: str) -> Record:
+        return self._families.get((family, project)) or self._families.setdefault((family, project), Record())
+
+    def here(self, shape: str, request: Request) -> Record | None:
+        return self._shapes.get((shape, request.project))
+
+    def anywhere(self, step: Step) -> Record | None:
+        return self._shapes.get((step.shape, None)) if step.portable else None
+
+    def family(self, step: Step, request: Request) -> Record | None:
+        return self._families.get((step.family, request.project)) if step.family else None
+
+
+def cover(step: Step, request: Request, records: Records) -> Cover:
+    """The evidence for approving one action."""
+    record = records.here(step.shape, request)
+    if record is None:
+        if step.shape == INERT_SHAPE:
+            reads = cover(step._replace(shape=READ_POOL), request, records)
+            if reads.kind in SETTLING:
+                return reads
+        return _from_afar(step, request, records, None)
+    if refusal := record.refused.get(step.detail):
+        return Cover("contested", (refusal,))
+    if step.definition and record.approvals and step.definition not in record.definitions:
+        return Cover("changed", (record.last,))
+    if record.standing and record.standing.answer == "approve":
+        return _unless_refused_on_branch(Cover("standing", (record.standing,), 1), record, request)
+    if record.approvals >= APPROVALS_TO_SETTLE:
+        settled = Cover("settled", tuple(record.latest(min(record.approvals, _CITED))), record.approvals)
+        return _unless_refused_on_branch(settled, record, request)
+    if record.refused and (separated := _separated(record, step, request)):
+        return separated
+    if not record.approvals:
+        return Cover("contested", (record.last,))
+    return _unless_refused_on_branch(_from_afar(step, request, records, record), record, request)
+
+
+def _from_afar(step: Step, request: Request, records: Records, record: Record | None) -> Cover:
+    """Cover for a shape that this project has not settled: other projects and its family can help."""
+    count = record.approvals if record else 0
+    cited = record.latest(count) if record else []
+    undisputed = not record or count == len(record.entries)
+    anywhere = records.anywhere(step)
+    if anywhere and undisputed and (refusal := anywhere.refused.get(step.detail)):
+        return Cover("contested", (refusal,))
+    elsewhere = max(anywhere.approvals - count, 0) if anywhere and undisputed else 0
+    if anywhere and elsewhere:
+        cited += [other for other in anywhere.latest(min(anywhere.approvals, _CITED)) if other not in cited]
+    weight = count + ELSEWHERE * elsewhere
+    if weight >= 2:
+        return Cover("settled" if weight >= APPROVALS_TO_SETTLE else "seen", tuple(cited), count, elsewhere)
+    family = records.family(step, request)
+    if family and undisputed and family.approvals >= APPROVALS_TO_SETTLE:
+        kin = [other for other in family.latest(min(family.approvals, WINDOW)) if is_no_milder(other, step)]
+        if len(kin) >= APPROVALS_TO_SETTLE:
+            return Cover("kin", tuple(kin[:_CITED]), len(kin))
+    return Cover("none", tuple(cited), count, elsewhere)
+
+
+def is_no_milder(precedent: Precedent, step: Step) -> bool:
+    """Approving something mild says nothing of its riskier look-alike."""
+    return any(
+        other.family == step.family and other.score >= step.score - 0.05 and set(other.marks) >= set(step.marks)
+        for other in precedent.request.steps
+    )
+
+
+def _unless_refused_on_branch(found: Cover, record: Record, request: Request) -> Cover:
+    """Approvals on other branches do not outvote a refusal on this one."""
+    if request.branch and record.approvals < min(len(record.entries), WINDOW):
+        for entry in reversed(record.entries[-WINDOW:]):
+            if entry.precedent.request.branch == request.branch:
+                return found if entry.precedent.answer == "approve" else Cover("contested", (entry.precedent,))
+    return found
+
+
+def _separated(record: Record, step: Step, request: Request) -> Cover | None:
+    """Settles a shape with conflicting answers, if one condition explains every conflict."""
+    for condition, value in zip(CONDITIONS, (step.detail, request.branch), strict=True):
+        same, others = record.split(condition, value)
+        if not value or len(same) < APPROVALS_TO_SETTLE or not _all(same, "approve"):
+            continue
+        against = [entry for entry in others if entry.precedent.answer != "approve"]
+        refused_values = {condition.value_of(entry) for entry in against}
+        if len(against) < 2 or None in refused_values:
+            continue
+        on_their_side = [entry for entry in others if condition.value_of(entry) in refused_values]
+        # A first refusal of something new may be a change of mind about the whole shape.
+        is_habit = sum(condition.value_of(entry) == condition.value_of(against[-1]) for entry in against) > 1
+        if len(on_their_side) == len(against) and is_habit:
+            cited = tuple(entry.precedent for entry in same[: -_CITED - 1 : -1])
+            return Cover("settled", cited, len(same), condition=condition.name)
+    return None
+
+
+def cover_by_refusals(request: Request, records: Records) -> Cover | None:
+    """Settled evidence for skipping. It is about the whole request: refusing a chain condemns no single part."""
+    shape = request.shape
+    record = records.here(shape, request)
+    if record is None or not record.refused:
+        return None
+    standing = record.standing
+    if standing and standing.answer == "skip" and standing.request.shape == shape:
+        # "Never this file" must not silence the requests for its neighbours, which the person approves.
+        is_mixed = any(entry.precedent.answer == "approve" for entry in record.entries[-WINDOW:])
+        if standing.request.detail == request.detail or not is_mixed:
+            return Cover("standing", (standing,), 1)
+    recent = record.entries[-WINDOW:]
+    if len(recent) < SKIPS_TO_SETTLE:
+        return None
+    on_branch = [entry for entry in recent if request.branch and entry.precedent.request.branch == request.branch]
+    on_target = [entry for entry in recent if entry.precedent.request.detail == request.detail]
+    if not _all(on_branch[-1:], "skip"):
+        return None
+    candidates = ((None, recent), ("target", on_target), ("branch", on_branch))
+    for name, entries in candidates:
+        # On the very same request only the latest answers matter; a wider claim must never have been contradicted.
+        tested = entries[-SKIPS_TO_SETTLE:] if name == "target" else entries
+        skips = [entry.precedent for entry in tested if entry.precedent.request.shape == shape]
+        if len(skips) >= SKIPS_TO_SETTLE and _all(tested, "skip"):
+            is_plain = _all(recent[-SKIPS_TO_SETTLE:], "skip")
+            return Cover("settled", tuple(skips[: -_CITED - 1 : -1]), len(skips), condition=None if is_plain else name)
+    return None
+
+
+def _all(entries: list[Entry], answer: str) -> bool:
+    return all(entry.precedent.answer == answer for entry in entries)

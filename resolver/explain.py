@@ -1,0 +1,122 @@
+"""A decision in plain words. An agent reads `why`, so it quotes nothing but the agent's own request."""
+
+from datetime import UTC, datetime
+
+from resolver.action import Action
+from resolver.evidence import COVERING, Cover
+from resolver.gate import Judgment
+from resolver.opinion import Opinion
+from resolver.precedent import Precedent
+from resolver.record import APPROVALS_TO_SETTLE
+from resolver.request import step_of, weighty_actions
+from resolver.verdict import ActionTrace
+from resolver.weighing import Weighing
+
+_PAST = {"approve": "approved", "skip": "skipped", "takeover": "took over"}
+_DAY = 86_400
+
+
+def why(weighing: Weighing, judgment: Judgment, opinion: Opinion | None, now: float) -> str:
+    assessment = weighing.case.assessment
+    confidence = f"{judgment.odds.of(weighing.supported or judgment.odds.likeliest):.0%}"
+    if weighing.stated and (weighing.stated.answer == "skip" or (weighing.standing and not weighing.cited)):
+        return f"Your rule {weighing.stated.rule} says to {weighing.stated.answer} this: {weighing.stated.because}"
+    evidence = _summary(weighing, now)
+    match judgment.asked_because:
+        case "hard_rule":
+            return f"Only you decide this ({assessment.hard_rule} rule): {assessment.reasons[0]}."
+        case "unreadable":
+            return f"This cannot be judged safely: {next(a.reason for a in assessment.actions if a.opaque)}."
+        case "takeover":
+            return f"{evidence} Taking over is only ever suggested."
+        case "below_bar":
+            return f"{evidence} That makes it {confidence} sure, under the bar of {judgment.bar:.0%}."
+        case "model_error" if opinion:
+            return f"{evidence} The model gave no usable opinion: {opinion.error}"
+        case "model_disagrees" if opinion:
+            return f"{evidence} The model disagrees, and would {opinion.decision}."
+        case "uncovered" if weighing.needs_model:
+            return f"{evidence} That is not enough without a trusted model's agreement."
+        case None if judgment.basis == "model":
+            return f"{evidence} The model agrees."
+    return evidence
+
+
+def _summary(weighing: Weighing, now: float) -> str:
+    """The evidence on the action that matters most: the riskiest of those least covered."""
+    case = weighing.case
+    pairs = [(action, weighing.covers[step_of(action, case.blocker)]) for action in weighty_actions(case.assessment)]
+    action, found = min(pairs, key=lambda pair: (_firmness(pair[1]), -pair[0].score))
+    others = len({step.shape for step in weighing.covers}) - 1
+    text = _evidence(action, found, now)
+    if others and weighing.supported == "approve":
+        text += f" The other {'action is' if others == 1 else f'{others} actions are'} covered too."
+    return text
+
+
+def _firmness(found: Cover) -> int:
+    return {"rule": 4, "standing": 3, "settled": 2}.get(found.kind, found.kind in COVERING)
+
+
+def _evidence(action: Action, found: Cover, now: float) -> str:
+    what = f"`{_short(action.text)}`"
+    last = max(found.precedents, key=lambda precedent: precedent.at, default=None)
+    if found.kind == "rule" and action.stated:
+        return f"Your rule {action.stated.rule} covers {what}."
+    if last is None:
+        return f"You have not answered anything like {what} before."
+    did, when = _PAST[last.answer], _when(last, now)
+    if _short(action.text) not in last.request.text:
+        what = f"requests like {what}" if found.here + found.elsewhere > 1 else f"a request like {what}"
+    match found.kind:
+        case "standing":
+            return f"You said always to {last.answer} {what} in this project, {when}."
+        case "contested":
+            return f"You {did} {what} {when}."
+        case "changed":
+            return f"You approved {what} {when}, but not as it is defined now."
+        case "kin" | "alike":
+            return f"You {did} {found.here} requests similar to `{_short(action.text)}`, last {when}."
+    places = [(found.here, f"on this {found.condition}" if found.condition else "in this project")]
+    places.append((found.elsewhere, "in other projects"))
+    times = " and ".join(f"{place} {_times(count)}" for count, place in places if count)
+    text = f"You {did} {what} {times}, {'last ' if found.here + found.elsewhere > 1 else ''}{when}."
+    return f"{text} {APPROVALS_TO_SETTLE} approvals here settle it." if found.kind == "none" else text
+
+
+def action_traces(weighing: Weighing, now: float) -> list[ActionTrace]:
+    case, traces = weighing.case, []
+    weighty = {id(action) for action in weighty_actions(case.assessment)}
+    for action in case.assessment.actions:
+        fields = {name: getattr(action, name) for name in ("shape", "score", "category", "rule", "reason", "hard_rule")}
+        found = weighing.covers[step_of(action, case.blocker)] if id(action) in weighty else None
+        if action.stated and action.stated.answer == "skip":
+            fields |= {"cover": "rule", "evidence": f"Your rule {action.stated.rule} skips it."}
+        elif action.hard_rule:
+            fields |= {"cover": "hard", "evidence": "No history answers it."}
+        elif action.opaque:
+            fields |= {"cover": "unreadable", "evidence": "No history answers it."}
+        elif found is None:
+            fields |= {"cover": "inert", "evidence": "It needs no evidence."}
+        else:
+            fields |= {"cover": found.kind, "evidence": _evidence(action, found, now)}
+        cited = [precedent.id for precedent in found.precedents] if found else []
+        traces.append(ActionTrace(text=_short(action.text, 400), precedents=cited, **fields))
+    return traces
+
+
+def _short(text: str, limit: int = 80) -> str:
+    line = " ".join(text[: 4 * limit].split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count, f"{count} times")
+
+
+def _when(precedent: Precedent, now: float) -> str:
+    age = now - precedent.at
+    for limit, unit, name in ((3600, 60, "minutes"), (2 * _DAY, 3600, "hours"), (14 * _DAY, _DAY, "days")):
+        if age < 2 * limit and age < 14 * _DAY:
+            return "just now" if age < 120 else f"{int(age // unit)} {name} ago"
+    return f"on {datetime.fromtimestamp(precedent.at, UTC):%Y-%m-%d}"

@@ -1,0 +1,76 @@
+"""Whether to answer, or to ask the person."""
+
+from typing import NamedTuple
+
+from resolver.estimate import Odds
+from resolver.opinion import Opinion
+from resolver.policy import Policy
+from resolver.trust import Trust, logit, sigmoid, strength_of
+from resolver.verdict import AskedBecause, Basis
+from resolver.weighing import Weighing
+
+# Nobody is that predictable on something they have not settled.
+_CEILING = 0.995
+
+
+class Judgment(NamedTuple):
+    """What the evidence and the model allow, before modes, brakes and spot checks."""
+
+    odds: Odds
+    bar: float
+    basis: Basis | None
+    asked_because: AskedBecause | None = None
+    # The confidence of a judgment call that cleared the bar before its category was tightened.
+    claimed: float | None = None
+
+
+def judge(weighing: Weighing, opinion: Opinion | None, trust: Trust, policy: Policy) -> Judgment:
+    assessment, answer = weighing.case.assessment, weighing.supported
+    bar = max(policy.bar(step.category, step.score) for step in weighing.case.request.steps)
+    if weighing.standing:
+        return Judgment(weighing.odds, bar, "standing")
+    odds = weighing.odds if weighing.settled else _with_opinion(weighing.odds, opinion, trust)
+
+    def ask(because: AskedBecause, claimed: float | None = None) -> Judgment:
+        return Judgment(odds, bar, None, because, claimed)
+
+    if assessment.hard_rule:
+        return ask("hard_rule")
+    if not weighing.case.request.answerable:
+        return ask("unreadable")
+    if answer is None:
+        return ask("takeover" if odds.likeliest == "takeover" else "uncovered")
+    if opinion and opinion.error:
+        return ask("model_error")
+    if opinion and opinion.decision != answer:
+        return ask("model_disagrees")
+    if opinion and opinion.precedent not in (None, *(match.precedent.id for match in weighing.matches)):
+        return ask("uncovered")  # what it cited was retracted while it thought
+    if weighing.settled:
+        return Judgment(odds, bar, "settled") if odds.of(answer) >= bar else ask("below_bar")
+    if weighing.needs_model and not (opinion and trust.has_earned_say(opinion)):
+        return ask("uncovered")
+    claimed = odds.of(answer)
+    if claimed < bar:
+        return ask("below_bar")
+    odds = odds.given(answer, claimed * trust.kept(assessment.category))
+    if odds.of(answer) < bar:
+        return ask("below_bar", claimed)
+    return Judgment(odds, bar, "model" if opinion else "estimate", None, claimed)
+
+
+def model_could_decide(weighing: Weighing, model: str, trust: Trust, policy: Policy) -> bool:
+    """Whether the outcome depends on the model. If it does not, the person need not wait for it."""
+    if weighing.standing or weighing.supported is None:
+        return False
+    if weighing.settled and not policy.model_sees_settled:
+        return False
+    return judge(weighing, Opinion(model, weighing.supported), trust, policy).asked_because is None
+
+
+def _with_opinion(odds: Odds, opinion: Opinion | None, trust: Trust) -> Odds:
+    if opinion is None or opinion.decision is None:
+        return odds
+    lift = trust.weight(opinion.name) * strength_of(opinion)
+    before = odds.of(opinion.decision)
+    return odds.given(opinion.decision, max(before, min(sigmoid(logit(before) + lift), _CEILING)))

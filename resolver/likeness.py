@@ -1,0 +1,170 @@
+"""Odds for a call that only resembles earlier ones: a small Gaussian process over this person's answers."""
+
+import math
+from collections import Counter, deque
+from typing import NamedTuple
+
+import numpy as np
+
+from resolver.blocker import DECISIONS
+from resolver.precedent import Precedent
+from resolver.request import Request
+from resolver.retrieve import words_of
+
+_WINDOW = 200
+
+# People differ in what drives their answers, so three kinds of person are fitted at once, and weighed by how well
+# each has predicted this one. The columns are how much answers vary: by person, caller's label, tool, thing,
+# thing within a label, words of the purpose, exact purpose, and whether the purpose mentions the thing.
+_VARIANCES = np.array(
+    [
+        [1.0, 1.0, 0.1, 1.2, 0.2, 0.05, 0.1, 0.8],  # changeable
+        [2.0, 3.0, 0.25, 4.0, 1.0, 0.3, 0.15, 1.0],  # principled
+        [30.0, 0.6, 0.2, 1.0, 0.2, 0.1, 0.2, 0.2],  # nearly always the same answer
+    ]
+)
+_SHARES = np.array([0.7, 0.25, 0.05])
+# Before any answer, in standard deviations: people lean to yes, more so for a thing that the purpose calls for.
+_LEAN, _LEAN_IF_MENTIONED = 0.5, 0.3
+
+
+class _Call(NamedTuple):
+    label: str | None
+    tool: str | None
+    thing: frozenset[str]
+    purpose: frozenset[str]
+    purpose_fragments: frozenset[str]
+
+
+def _fragments(text: str) -> frozenset[str]:
+    """Four letters at a time, so that "address" is close to "addresses"."""
+    return frozenset(f" {word} "[at : at + 4] for word in words_of(text) for at in range(max(len(word) - 1, 1)))
+
+
+def _call(request: Request) -> _Call:
+    purpose = request.text.replace(request.thing or "", "", 1)
+    words = frozenset(words_of(purpose.replace(request.tool or "", "", 1)))
+    return _Call(request.label, request.tool, _fragments(request.thing or ""), words, _fragments(purpose))
+
+
+class _Space:
+    """Unit TF-IDF vectors over the terms of some texts."""
+
+    def __init__(self, texts: list[frozenset[str]], also_counted: list[frozenset[str]]) -> None:
+        self._counts = Counter(term for text in texts + also_counted for term in text)
+        self._size = len(texts) + len(also_counted) + 2
+        self._columns = {term: at for at, term in enumerate(dict.fromkeys(term for text in texts for term in text))}
+
+    def weights(self, text: frozenset[str]) -> dict[str, float]:
+        idf = {term: math.log(self._size / (self._counts[term] + 1)) for term in text}
+        length = math.hypot(*idf.values()) or 1
+        return {term: weight / length for term, weight in idf.items()}
+
+    def vectors(self, texts: list[frozenset[str]]) -> np.ndarray:
+        rows = np.zeros((len(texts), len(self._columns)))
+        for row, text in zip(rows, texts, strict=True):
+            for term, weight in self.weights(text).items():
+                if term in self._columns:
+                    row[self._columns[term]] = weight
+        return rows
+
+
+class _Points(NamedTuple):
+    identities: np.ndarray
+    things: np.ndarray
+    purposes: np.ndarray
+    mentioned: np.ndarray
+
+
+class _Posterior:
+    """A probit Gaussian process for each kind of person, by assumed-density filtering in the order of the answers."""
+
+    def __init__(self, calls: list[_Call], approved: list[bool]) -> None:
+        self._things = _Space([call.thing for call in calls], [call.purpose_fragments for call in calls])
+        self._purposes = _Space([call.purpose for call in calls], [])
+        self._numbers: dict[object, int] = {}
+        self._known = self._points(calls)
+        kinds, size = len(_SHARES), len(calls)
+        self._alpha, self._shrink = np.zeros((kinds, size)), np.zeros((kinds, size, size))
+        log_shares = np.log(_SHARES)
+        kernel, means = self._kernel(self._known), _means(self._known)
+        for at, sign in enumerate(1 if answer else -1 for answer in approved):
+            column, seen = kernel[:, at, : at + 1], slice(at + 1)
+            direction = np.einsum("kij,kj->ki", self._shrink[:, seen, seen], column)
+            spread = np.sqrt(1 + column[:, at] + (direction * column).sum(axis=1))
+            z = np.maximum(sign * (means[:, at] + (self._alpha[:, seen] * column).sum(axis=1)) / spread, -8)
+            likelihood = _normal_cdf(z)
+            pull = np.exp(-z * z / 2) / math.sqrt(2 * math.pi) / likelihood
+            direction[:, at] += 1
+            self._alpha[:, seen] += (sign * pull / spread)[:, None] * direction
+            scaled = (pull * (z + pull) / spread**2)[:, None] * direction
+            self._shrink[:, seen, seen] -= scaled[:, :, None] * direction[:, None, :]
+            log_shares += np.log(likelihood)
+        shares = np.exp(log_shares - log_shares.max())
+        self._shares = shares / shares.sum()
+
+    def approval(self, call: _Call) -> float:
+        point = self._points([call])
+        column = self._kernel(point)[:, 0]
+        mean = _means(point)[:, 0] + (self._alpha * column).sum(axis=1)
+        prior = _VARIANCES[:, :-1].sum(axis=1) + _VARIANCES[:, -1] * _centred(point)[0] ** 2
+        variance = prior + np.einsum("ki,kij,kj->k", column, self._shrink, column)
+        return float(self._shares @ _normal_cdf(mean / np.sqrt(1 + np.maximum(variance, 0))))
+
+    def _points(self, calls: list[_Call]) -> _Points:
+        identities = [
+            [self._numbers.setdefault(value, len(self._numbers)) for value in (call.label, call.tool, call.purpose)]
+            for call in calls
+        ]
+        return _Points(
+            np.array(identities).reshape(len(calls), 3),
+            self._things.vectors([call.thing for call in calls]),
+            self._purposes.vectors([call.purpose for call in calls]),
+            np.array([self._mentioned(call) for call in calls]),
+        )
+
+    def _mentioned(self, call: _Call) -> float:
+        purpose = self._things.weights(call.purpose_fragments)
+        overlap = sum(weight * purpose.get(term, 0) for term, weight in self._things.weights(call.thing).items())
+        return min(6 * overlap, 1)
+
+    def _kernel(self, points: _Points) -> np.ndarray:
+        known = self._known
+        label, tool, purpose = (points.identities[:, None, :] == known.identities[None, :, :]).transpose(2, 0, 1)
+        thing = points.things @ known.things.T
+        words = points.purposes @ known.purposes.T
+        mention = np.outer(_centred(points), _centred(known))
+        parts = np.array([np.ones_like(thing), label, tool, thing, thing * label, words, purpose, mention])
+        return np.tensordot(_VARIANCES, parts, 1)
+
+
+def _centred(points: _Points) -> np.ndarray:
+    return np.asarray(points.mentioned - 0.3)
+
+
+def _means(points: _Points) -> np.ndarray:
+    spread = np.sqrt(1 + _VARIANCES[:, :-1].sum(axis=1))
+    return np.outer(spread, _LEAN + _LEAN_IF_MENTIONED * _centred(points))
+
+
+def _normal_cdf(z: np.ndarray) -> np.ndarray:
+    return np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in z])
+
+
+class Likeness:
+    def __init__(self) -> None:
+        self._recent: deque[Precedent] = deque(maxlen=_WINDOW)
+        self._posterior: _Posterior | None = None
+        # How this person refuses, by decision.
+        self.refusals = [0] * len(DECISIONS)
+
+    def add(self, precedent: Precedent) -> None:
+        self._recent.append(precedent)
+        self._posterior = None
+        self.refusals[DECISIONS.index(precedent.answer)] += precedent.answer != "approve"
+
+    def approval(self, request: Request) -> float:
+        if self._posterior is None:
+            calls = [_call(precedent.request) for precedent in self._recent]
+            self._posterior = _Posterior(calls, [precedent.answer == "approve" for precedent in self._recent])
+        return self._posterior.approval(_call(request))

@@ -1,0 +1,24 @@
+"""One answer that a person gave."""
+
+from typing import NamedTuple
+
+from resolver.blocker import Decision
+from resolver.request import Request
+
+
+class Precedent(NamedTuple):
+    id: str
+    # Seconds since the epoch.
+    at: float
+    request: Request
+    answer: Decision
+    reason: str | None = None
+    choices: tuple[str, ...] = ()
+    always: bool = False
+
+
+class Match(NamedTuple):
+    """A precedent, with its text's similarity to the request at hand, from 0 to 1."""
+
+    precedent: Precedent
+    similarity: float

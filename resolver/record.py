@@ -1,0 +1,82 @@
+"""The answers given to one shape."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from resolver.blocker import DECISIONS
+from resolver.precedent import Precedent
+
+APPROVALS_TO_SETTLE = 3
+SKIPS_TO_SETTLE = 5
+# How far back a search for a separating condition looks.
+WINDOW = 60
+
+
+class Entry(NamedTuple):
+    precedent: Precedent
+    detail: str
+
+
+class Condition(NamedTuple):
+    """Something that may tell apart the times a shape was approved from the times it was refused."""
+
+    name: str
+    value_of: Callable[[Entry], str | None]
+
+
+CONDITIONS = (
+    Condition("target", lambda entry: entry.detail),
+    Condition("branch", lambda entry: entry.precedent.request.branch),
+)
+
+
+class Record:
+    __slots__ = ("approvals", "definitions", "entries", "refused", "shared", "standing")
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        # Approvals since the last answer against.
+        self.approvals = 0
+        # Details whose latest answer was a refusal. Approving their neighbours does not clear them.
+        self.refused: dict[str, Precedent] = {}
+        self.standing: Precedent | None = None
+        self.definitions: frozenset[str] = frozenset()
+        # How much of the category's and the overall counts came from here, by decision.
+        self.shared = [0] * len(DECISIONS)
+
+    def add(self, precedent: Precedent, detail: str, definition: str | None = None) -> bool:
+        """Whether the answer is new here: it counts once, however many of its actions have this shape."""
+        is_new = not self.entries or self.entries[-1].precedent is not precedent
+        if is_new:
+            self.entries.append(Entry(precedent, detail))
+        if precedent.answer == "approve":
+            same_choice = len(self.entries) < 2 or self.entries[-2].precedent.choices == precedent.choices
+            self.approvals = self.approvals + is_new if same_choice else 1
+            self.refused.pop(detail, None)
+            if definition:
+                self.definitions |= {definition}
+        else:
+            self.approvals = 0
+            self.refused[detail] = precedent
+        standing = self.standing
+        if precedent.always:
+            self.standing = precedent
+        elif standing and (standing.answer, standing.choices) != (precedent.answer, precedent.choices):
+            self.standing = None
+        return is_new
+
+    @property
+    def last(self) -> Precedent:
+        return self.entries[-1].precedent
+
+    def latest(self, count: int) -> list[Precedent]:
+        """Newest first."""
+        return [entry.precedent for entry in self.entries[: -count - 1 : -1]]
+
+    def split(self, condition: Condition, value: str | None) -> tuple[list[Entry], list[Entry]]:
+        """The recent entries that share the condition's value, and the others."""
+        recent = self.entries[-WINDOW:]
+        return (
+            [entry for entry in recent if condition.value_of(entry) == value],
+            [entry for entry in recent if condition.value_of(entry) != value],
+        )

@@ -1,0 +1,136 @@
+"""A blocker reduced to what evidence is kept by. It is derived, and rebuilt when the risk rules change."""
+
+import hashlib
+import json
+import re
+from typing import NamedTuple
+
+from resolver.action import Action, Assessment
+from resolver.blocker import Blocker, Kind
+
+INERT_SHAPE = "commands without effect"
+_TEXT_LIMIT = 600
+_REMOTE_URL = re.compile(r"(?:[a-z+]+://(?:[^@/]+@)?([^/:]+)(?::\d+)?/|[^@/:]+@([^/:]+):)(.+)")
+
+
+class Step(NamedTuple):
+    """An action that needs evidence."""
+
+    shape: str
+    detail: str
+    score: float
+    category: str
+    portable: bool = False
+    family: str | None = None
+    definition: str | None = None
+    by_likeness: bool = False
+    marks: tuple[str, ...] = ()
+
+
+class Request(NamedTuple):
+    text: str
+    kind: Kind
+    project: str
+    branch: str | None
+    # The agent's run; None when the caller names no session.
+    run: str | None
+    category: str
+    score: float
+    # False under a hard rule, and when some action could not be read.
+    answerable: bool
+    steps: tuple[Step, ...]
+    # The caller's own words for it, which only likeness uses.
+    label: str | None = None
+    tool: str | None = None
+    thing: str | None = None
+
+    @property
+    def shape(self) -> str:
+        return " + ".join(sorted({step.shape for step in self.steps}))
+
+    @property
+    def detail(self) -> str:
+        return " + ".join(sorted({step.detail for step in self.steps}))
+
+    def to_json(self) -> str:
+        return json.dumps(self, separators=(",", ":"))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Request":
+        fields = json.loads(text)
+        fields[8] = tuple(Step._make((*step[:-1], tuple(step[-1]))) for step in fields[8])
+        return cls._make(fields)
+
+
+def project_of(blocker: Blocker) -> str:
+    """One name for all worktrees and clones of a repository, however its remote is spelt."""
+    if not blocker.repo:
+        return (blocker.project or blocker.cwd or "").rstrip("/")
+    repo = blocker.repo.strip().rstrip("/")
+    if url := _REMOTE_URL.fullmatch(repo):
+        repo = f"{(url[1] or url[2]).lower()}/{url[3].lstrip('/')}"
+    return repo if repo.startswith("/") else repo.removesuffix(".git")
+
+
+def run_of(blocker: Blocker) -> str | None:
+    return f"{blocker.agent or ''}/{blocker.session}" if blocker.session else None
+
+
+def step_of(action: Action, blocker: Blocker) -> Step:
+    shape, detail = action.shape, _brief(" ".join((action.detail or action.text).split()))
+    family, by_likeness = action.family, action.by_likeness and blocker.kind == "permission"
+    if action.inert:
+        shape = INERT_SHAPE
+    if by_likeness:
+        shape = f"{shape}: {detail}"
+    if blocker.kind != "permission":
+        # Accepting a failed step is not permission to run it, nor the other way round.
+        shape, family = f"{blocker.kind}: {shape}", family and f"{blocker.kind}: {family}"
+    if blocker.kind == "question" or blocker.options:
+        shape, family, by_likeness = f"{shape} [{' | '.join(sorted(blocker.options or ()))}]", None, False
+    return Step(
+        shape=_brief(shape),
+        detail=detail,
+        score=action.score,
+        category=action.category,
+        portable=(action.portable or action.inert) and blocker.kind == "permission",
+        family=family,
+        definition=action.definition,
+        by_likeness=by_likeness,
+        marks=tuple(sorted(action.marks)),
+    )
+
+
+def weighty_actions(assessment: Assessment) -> list[Action]:
+    """The actions that need evidence. A blocker needs some even when all its actions are inert."""
+    return [action for action in assessment.actions if not action.inert] or [assessment.actions[0]]
+
+
+def request_of(blocker: Blocker, assessment: Assessment) -> Request:
+    steps = tuple(dict.fromkeys(step_of(action, blocker) for action in weighty_actions(assessment)))
+    alike = any(step.by_likeness for step in steps)
+    return Request(
+        text=_cut((alike and blocker.summary) or blocker.headline),
+        kind=blocker.kind,
+        project=project_of(blocker),
+        branch=blocker.branch,
+        run=run_of(blocker),
+        category=assessment.category,
+        score=assessment.score,
+        answerable=not any(action.hard_rule or action.opaque for action in assessment.actions),
+        steps=steps,
+        label=blocker.category,
+        tool=blocker.tool if alike else None,
+        thing=_cut(", ".join(blocker.targets)) if alike else None,
+    )
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _TEXT_LIMIT else text[: _TEXT_LIMIT - 1] + "…"
+
+
+def _brief(text: str) -> str:
+    """Bounds a key's length, and keeps different texts different."""
+    if len(text) <= _TEXT_LIMIT:
+        return text
+    return f"{text[:200]}… #{hashlib.sha256(text.encode(errors='replace')).hexdigest()[:24]}"

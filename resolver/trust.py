@@ -1,0 +1,147 @@
+"""How often Decisis and the model have been right, measured against the person's answers."""
+
+import math
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from resolver.blocker import Decision
+from resolver.opinion import Opinion
+
+# Before any test, a settled matter is taken to hold 39 times in 40.
+_HOLD_PRIOR = 0.975
+_HOLD_STRENGTH = 40
+# Each new test fades the earlier ones, so that a few hundred set the figure.
+_FADE = 0.995
+_PROMISE_STRENGTH = 20
+
+# A new model's agreement multiplies the odds by e^0.5, about 1.65: it lifts 0.85 to 0.90.
+FIRST_WEIGHT = 0.5
+_WEIGHT_SPREAD = 0.8
+_MOST_WEIGHT = 3.0
+_OPINIONS_KEPT = 400
+
+
+class Tally:
+    __slots__ = ("hits", "tries")
+
+    def __init__(self) -> None:
+        self.hits = self.tries = 0.0
+
+    def add(self, hit: bool, tries: float = 1) -> None:
+        self.hits = self.hits * _FADE + hit
+        self.tries = self.tries * _FADE + tries
+
+
+class HoldRates:
+    """How often the person, asked about a settled matter, answered as before."""
+
+    def __init__(self) -> None:
+        self._tallies: defaultdict[tuple[Decision, bool], defaultdict[str, Tally]] = defaultdict(
+            lambda: defaultdict(Tally)
+        )
+
+    def add(self, category: str, answer: Decision, held: bool, after_refusal: bool) -> None:
+        self._tallies[answer, after_refusal][category].add(held)
+
+    def rate(self, category: str, answer: Decision, after_refusal: bool = False) -> float:
+        tallies = self._tallies[answer, after_refusal]
+        others = [tally for name, tally in tallies.items() if name != category]
+        # Other categories weigh half, so that one which slips does not take the rest with it.
+        prior = _smoothed(sum(t.hits for t in others) / 2, sum(t.tries for t in others) / 2, _HOLD_PRIOR)
+        own = tallies.get(category) or Tally()
+        return _smoothed(own.hits, own.tries, prior)
+
+
+def _smoothed(hits: float, tries: float, prior: float) -> float:
+    return (hits + _HOLD_STRENGTH * prior) / (tries + _HOLD_STRENGTH)
+
+
+class Trial(NamedTuple):
+    """A forecast that the person's answer later put to the test."""
+
+    category: str
+    answer: Decision
+    # What the record alone suggested, and its probability.
+    suggestion: Decision
+    prior: float
+    # The confidence of a judgment call that cleared its bar before any tightening; otherwise None.
+    claimed: float | None = None
+    model: str | None = None
+    model_decision: Decision | None = None
+    model_strength: float = 1
+
+
+def strength_of(opinion: Opinion) -> float:
+    """How much of the model's weight one opinion carries. Stated confidence showed no signal, so it plays no part."""
+    return 1 if opinion.probability is None else max(0.0, min(1.0, (opinion.probability - 1 / 3) * 2))
+
+
+class Trust:
+    def __init__(self, trials: Iterable[Trial] = ()) -> None:
+        """`trials` come oldest first."""
+        self._promises: defaultdict[str, Tally] = defaultdict(Tally)
+        self._opinions: defaultdict[str, deque[Trial]] = defaultdict(lambda: deque(maxlen=_OPINIONS_KEPT))
+        self._weights: dict[str, float] = {}
+        for trial in trials:
+            self.add(trial)
+
+    def add(self, trial: Trial) -> None:
+        if trial.claimed is not None:
+            self._promises[trial.category].add(trial.answer == trial.suggestion, tries=trial.claimed)
+        if trial.model and trial.model_decision:
+            self._opinions[trial.model].append(trial)
+            self._weights.pop(trial.model, None)
+
+    def kept(self, category: str) -> float:
+        """Right answers over promised ones among checked judgment calls, at most 1. It scales their confidence."""
+        tally = self._promises.get(category) or Tally()
+        return min(1.0, (tally.hits + _PROMISE_STRENGTH) / (tally.tries + _PROMISE_STRENGTH))
+
+    def opinions(self, model: str) -> int:
+        return len(self._opinions[model])
+
+    def has_earned_say(self, opinion: Opinion) -> bool:
+        """A model whose agreement has proved empty cannot stand in for missing evidence."""
+        return self.weight(opinion.name) * strength_of(opinion) >= FIRST_WEIGHT / 2
+
+    def weight(self, model: str) -> float:
+        """The log-odds that this model's agreement adds."""
+        if model not in self._weights:
+            trials = self._opinions[model]
+            self._weights[model] = max(0.0, min(_added_weight(trials), _telling_weight(trials), _MOST_WEIGHT))
+        return self._weights[model]
+
+
+def logit(probability: float) -> float:
+    bounded = min(max(probability, 1e-4), 1 - 1e-4)
+    return math.log(bounded / (1 - bounded))
+
+
+def sigmoid(log_odds: float) -> float:
+    return 1 / (1 + math.exp(-log_odds))
+
+
+def _added_weight(trials: Iterable[Trial]) -> float:
+    """What agreement told us beyond the record: a logistic regression, with the record's odds as its offset."""
+    agreed = [trial for trial in trials if trial.model_decision == trial.suggestion]
+    weight = FIRST_WEIGHT
+    for _ in range(12):
+        slope, curvature = (FIRST_WEIGHT - weight) / _WEIGHT_SPREAD**2, 1 / _WEIGHT_SPREAD**2
+        for trial in agreed:
+            expected = sigmoid(logit(trial.prior) + weight * trial.model_strength)
+            slope += ((trial.answer == trial.suggestion) - expected) * trial.model_strength
+            curvature += expected * (1 - expected) * trial.model_strength**2
+        weight += max(-1.0, min(1.0, slope / curvature))
+    return weight
+
+
+def _telling_weight(trials: Iterable[Trial]) -> float:
+    """The likelihood ratio of agreement. A model that also agrees when the suggestion is wrong earns nothing."""
+    # The prior counts give the first weight.
+    agreed, seen = {True: 0.825, False: 0.5}, {True: 1.0, False: 1.0}
+    for trial in trials:
+        was_right = trial.answer == trial.suggestion
+        agreed[was_right] += trial.model_decision == trial.suggestion
+        seen[was_right] += 1
+    return math.log(agreed[True] / seen[True] * seen[False] / agreed[False])

@@ -1,0 +1,129 @@
+"""What the resolver concluded about a blocker, with its evidence."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from resolver.action import HardRule
+from resolver.blocker import Decision
+from resolver.evidence import CoverKind
+from resolver.trust import Trial
+
+Basis = Literal["standing", "settled", "model", "estimate"]
+AskedBecause = Literal[
+    "hard_rule",
+    "unreadable",
+    "uncovered",
+    "takeover",
+    "below_bar",
+    "model_disagrees",
+    "model_error",
+    "recent_refusal",
+    "brake",
+    "spot_check",
+    "shadow",
+    "paused",
+    "fault",
+]
+
+
+class Risk(BaseModel):
+    score: float = Field(description="From 0 to 1; 0.7 or more is dangerous.")
+    category: str
+    hard_rule: HardRule | None = Field(description="The hard rule under which only the person decides.")
+    reasons: list[str]
+
+
+class Chances(BaseModel):
+    """The probability of each answer from this person."""
+
+    approve: float
+    skip: float
+    takeover: float
+
+
+class ModelOpinion(BaseModel):
+    name: str
+    decision: Decision
+    confidence: float | None = Field(description="As the model stated it.")
+    precedent: str | None = Field(description="The precedent that the model says drove it.")
+    probability: float | None = Field(default=None, description="From the decision token's log-probabilities.")
+
+
+class ModelFailure(BaseModel):
+    name: str
+    error: str
+
+
+class Ruling(BaseModel):
+    """The part of a verdict that the agent may see."""
+
+    basis: Basis | None = Field(description="What an automatic answer rests on; null when the person was asked.")
+    risk: Risk
+    odds: Chances
+    confidence: float = Field(description="The probability that the person would give the suggestion.")
+    bar: float
+    suggestion: Decision | None = Field(description="Null when nothing that the person did bears on it.")
+    precedents: list[str] = Field(description="The ids of the precedents cited.")
+    model: ModelOpinion | ModelFailure | None
+    why: str
+    asked_because: AskedBecause | None = None
+
+
+class ActionTrace(BaseModel):
+    text: str
+    shape: str
+    score: float
+    category: str
+    rule: str
+    reason: str
+    hard_rule: HardRule | None
+    cover: CoverKind | Literal["inert", "hard", "unreadable"]
+    evidence: str = Field(description="What covers it, or what is missing, in words.")
+    precedents: list[str]
+
+
+class PrecedentTrace(BaseModel):
+    id: str
+    request: str
+    answer: Decision
+    similarity: float
+
+
+class Forecast(BaseModel):
+    """What Decisis would have answered, had it not been held back by a mode, a brake or a spot check."""
+
+    answer: Decision
+    basis: Basis
+    reason: str | None = None
+    choices: list[str] | None = None
+
+
+class Verdict(Ruling):
+    """A ruling with its full trace, which is the owner's alone."""
+
+    forecast: Forecast | None
+    actions: list[ActionTrace]
+    matches: list[PrecedentTrace]
+    # What the record alone suggested and its probability, then the claim before any tightening.
+    prior_suggestion: Decision
+    prior: float
+    claimed: float | None = None
+    model_strength: float = 1
+
+    @property
+    def automatic(self) -> Forecast | None:
+        return None if self.asked_because else self.forecast
+
+    def trial(self, answer: Decision) -> Trial:
+        opinion = self.model if isinstance(self.model, ModelOpinion) else None
+        return Trial(
+            category=self.risk.category,
+            answer=answer,
+            suggestion=self.prior_suggestion,
+            prior=self.prior,
+            claimed=self.claimed,
+            model=opinion.name if opinion else None,
+            model_decision=opinion.decision if opinion else None,
+            model_strength=self.model_strength,
+        )

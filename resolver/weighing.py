@@ -1,0 +1,152 @@
+"""The evidence on one case: what covers each action, the closest precedents, and the odds."""
+
+from dataclasses import dataclass
+
+from resolver.action import Stated
+from resolver.blocker import Decision
+from resolver.case import Case
+from resolver.estimate import Odds, jointly, step_odds
+from resolver.evidence import COVERING, SETTLING, Cover, cover, cover_by_refusals, is_no_milder
+from resolver.memory import Memory
+from resolver.opinion import Brief, Example
+from resolver.precedent import Match, Precedent
+from resolver.request import Request, Step, step_of, weighty_actions
+
+# Different similar calls that must have had an answer before likeness covers a new one.
+_ALIKE_NEEDED = 3
+_CITED = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Weighing:
+    case: Case
+    covers: dict[Step, Cover]
+    # Closest first: the precedents that cover it, and others that are relevant.
+    matches: list[Match]
+    cited: list[Precedent]
+    odds: Odds
+    # The answer that the evidence supports for every action, if there is one.
+    supported: Decision | None
+    # Set when that answer needs no judgment.
+    standing: bool = False
+    settled: bool = False
+    # The evidence is only about similar requests, or too thin, to go on without the model.
+    needs_model: bool = False
+    stated: Stated | None = None
+
+    def brief(self, rules: tuple[str, ...]) -> Brief:
+        project = self.case.request.project
+        examples = tuple(
+            Example(p.id, p.request.text, p.answer, p.reason, p.request.project == project, similarity)
+            for p, similarity in self.matches
+        )
+        return Brief(self.case.blocker, self.case.assessment, examples, rules)
+
+
+def weigh(case: Case, memory: Memory) -> Weighing:
+    request = case.request
+    covers = {step: cover(step, request, memory.records) for step in request.steps}
+    stated = _apply_rules(case, covers)
+    parts = {step: step_odds(step, request, memory) for step in request.steps}
+    odds = jointly(list({step.shape: odds for step, odds in parts.items()}.values()))
+
+    if stated and stated.answer == "skip":
+        return Weighing(case, covers, [], [], odds.given("skip", 1), "skip", standing=True, stated=stated)
+    if request.answerable and (refusals := cover_by_refusals(request, memory.records)):
+        return _settled(case, dict.fromkeys(covers, refusals), "skip", odds, memory, None)
+    if request.answerable and all(found.kind in SETTLING for found in covers.values()):
+        if _choices_fit(case, covers):
+            return _settled(case, covers, "approve", odds, memory, stated)
+        covers = dict.fromkeys(covers, Cover("none"))
+
+    relevant = memory.index.search(request, limit=3 * _CITED if request.tool else _CITED)
+    in_doubt = {step.shape: parts[step] for step, found in covers.items() if found.kind not in SETTLING}
+    if in_doubt:
+        held = memory.holds.rate(request.category, "approve") if len(in_doubt) < len({s.shape for s in covers}) else 1
+        odds = jointly([*in_doubt.values(), odds.given("approve", held)])
+    for step, found in covers.items():
+        if step.by_likeness and found.kind == "none":
+            covers[step] = _cover_by_likeness(step, odds.likeliest, relevant) or found
+    supported, needs_model = _judgment(case, covers, odds.likeliest, memory)
+    cited = _cited(covers)
+    matches = _merged(memory.index.compare(request, cited), relevant)
+    return Weighing(case, covers, matches, cited, odds, supported, needs_model=needs_model, stated=stated)
+
+
+def _apply_rules(case: Case, covers: dict[Step, Cover]) -> Stated | None:
+    """Marks the steps that the person's config answers, and returns the rule to cite. One "skip" skips the whole."""
+    ruled: dict[Step, Stated | None] = {}
+    for action in weighty_actions(case.assessment):
+        step = step_of(action, case.blocker)
+        ruled[step] = action.stated if ruled.get(step, True) else None
+    if skip := next((a.stated for a in case.assessment.actions if a.stated and a.stated.answer == "skip"), None):
+        return skip
+    cited = None
+    for step, stated in ruled.items():
+        # A refusal of this very thing is narrower and newer than a general rule.
+        refused = covers[step].kind == "contested" and step.detail in covers[step].precedents[0].request.detail
+        if stated and not refused and case.blocker.kind == "permission":
+            covers[step], cited = Cover("rule"), stated
+    return cited
+
+
+def _settled(
+    case: Case, covers: dict[Step, Cover], answer: Decision, odds: Odds, memory: Memory, stated: Stated | None
+) -> Weighing:
+    standing = all(found.kind != "settled" for found in covers.values())
+    cited = _cited(covers)
+    odds = odds.given(answer, memory.holds.rate(case.request.category, answer))
+    matches = memory.index.compare(case.request, cited)
+    return Weighing(case, covers, matches, cited, odds, answer, standing, settled=not standing, stated=stated)
+
+
+def _choices_fit(case: Case, covers: dict[Step, Cover]) -> bool:
+    """A question with options is answered only with a choice, and the same one throughout."""
+    choices = {precedent.choices for precedent in _cited(covers)}
+    return not case.blocker.options or (len(choices) == 1 and choices != {()})
+
+
+def _cover_by_likeness(step: Step, decision: Decision, relevant: list[Match]) -> Cover | None:
+    alike = {
+        match.precedent.request.shape: match.precedent
+        for match in reversed(relevant)
+        if match.precedent.answer == decision and match.precedent.request.tool and is_no_milder(match.precedent, step)
+    }
+    if len(alike) < _ALIKE_NEEDED:
+        return None
+    return Cover("alike", tuple(reversed(alike.values()))[:_CITED], len(alike))
+
+
+def _judgment(
+    case: Case, covers: dict[Step, Cover], decision: Decision, memory: Memory
+) -> tuple[Decision | None, bool]:
+    """The unsettled answer that the evidence supports, and whether it needs the model to agree."""
+    request, kinds = case.request, {found.kind for found in covers.values()}
+    if not request.answerable or request.kind == "question" or case.blocker.options:
+        return None, False
+    if decision == "approve" and kinds <= COVERING:
+        return "approve", "kin" in kinds
+    if decision == "skip" and kinds == {"alike"}:
+        return "skip", False
+    if decision == "skip" and _was_only_skipped(request, memory):
+        return "skip", True
+    return None, False
+
+
+def _was_only_skipped(request: Request, memory: Memory) -> bool:
+    """One short of settled. People often refuse something three times, and then want it."""
+    record = memory.records.here(request.shape, request)
+    answers = record.latest(_CITED) if record else []
+    return len(answers) > 3 and all(p.answer == "skip" and p.request.shape == request.shape for p in answers)
+
+
+def _cited(covers: dict[Step, Cover]) -> list[Precedent]:
+    """Every action's evidence is cited, however many there are."""
+    each = max(_CITED // len(covers), 1)
+    return list({p.id: p for found in covers.values() for p in found.precedents[:each]}.values())
+
+
+def _merged(cited: list[Match], relevant: list[Match]) -> list[Match]:
+    ids = {match.precedent.id for match in cited[:_CITED]}
+    others = [match for match in relevant if match.precedent.id not in ids]
+    return sorted(cited[:_CITED] + others[: max(_CITED - len(ids), 3)], key=lambda match: -match.similarity)

@@ -1,0 +1,61 @@
+"""The HTTP API."""
+
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
+from resolver.faults import describe
+from service.api import blockers, owner, reference
+from service.api.guard import Guard
+from service.api.shared import problems
+from service.daemon import Daemon
+from service.home import Role
+from service.jobs import Jobs
+
+_STATUSES = {NotFound: 404, Conflict: 409, BadAnswer: 422, RequestValidationError: 422, LedgerError: 503}
+
+
+def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
+    jobs = Jobs(daemon)
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        await daemon.start()
+        jobs.start()
+        yield
+        jobs.stop()
+        await daemon.stop()
+
+    app = FastAPI(
+        title="Decisis",
+        summary="Answers your agents the way you have answered before, and wakes you for the rest.",
+        version=version("decisis"),
+        lifespan=lifespan,
+        # The stock pages load their scripts from the network.
+        docs_url=None,
+        redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.daemon, app.state.jobs = daemon, jobs
+    app.add_middleware(Guard, tokens=tokens)
+    for fault in _STATUSES:
+        app.add_exception_handler(fault, _explain)
+
+    @app.get("/healthz", tags=["Anyone"], responses=problems(403))
+    async def check_health() -> dict[str, str]:
+        """200 when the daemon is ready. It needs no token."""
+        return {"status": "ok"}
+
+    for routes in (blockers, owner, reference):
+        app.include_router(routes.router)
+    return app
+
+
+async def _explain(_request: Request, error: Exception) -> JSONResponse:
+    detail = f"{describe(error.errors())}." if isinstance(error, RequestValidationError) else str(error)
+    return JSONResponse({"detail": detail}, _STATUSES[type(error)])

@@ -1,0 +1,73 @@
+"""The routes that only the person may use."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Query, Request
+from pydantic import BaseModel
+
+from ledger.escalations import Escalation, Resolution, Status
+from ledger.history import HistoryRow
+from resolver.blocker import Answer
+from resolver.policy import Mode
+from service.api.shared import OWNER, Limit, Offset, Page, TheDaemon, problems
+
+router = APIRouter(prefix="/v1", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))
+
+Via = Annotated[Literal["http", "cli"], Query(description="Where the answer was given, for the record.")]
+_WRITE_PROBLEMS = problems(400, 404, 409, 413)
+
+
+class DaemonStatus(BaseModel):
+    mode: Mode
+    model: str
+    notifications: str
+    precedents: int
+    escalations: dict[str, int]
+    problems: list[str]
+
+
+@router.post("/blockers/{id}/answer", responses=_WRITE_PROBLEMS)
+async def answer_a_blocker(id: str, answer: Answer, daemon: TheDaemon, via: Via = "http") -> Resolution:
+    """The first answer wins, and a later one gets 409. A late answer to an expired blocker only teaches."""
+    return (await daemon.answer(id, answer, via)).resolution
+
+
+@router.get("/escalations")
+async def list_escalations(
+    daemon: TheDaemon, status: Status | None = None, limit: Limit = 100, offset: Offset = 0
+) -> Page[Escalation]:
+    """Every blocker received, newest first. `status=pending` is the inbox."""
+    counts = await daemon.at_desk(daemon.desk.escalations.counts)
+    items = await daemon.at_desk(daemon.desk.escalations.page, status, limit, offset)
+    return Page(items=items, total=counts.get(status, 0) if status else sum(counts.values()))
+
+
+@router.get("/escalations/{id}", responses=problems(404))
+async def read_an_escalation(id: str, daemon: TheDaemon) -> Escalation:
+    """A blocker with its whole trace. The start of an id is enough."""
+    return await daemon.at_desk(daemon.desk.escalations.get, id, by_prefix=True)
+
+
+@router.get("/precedents")
+async def list_precedents(daemon: TheDaemon, limit: Limit = 100, offset: Offset = 0) -> Page[HistoryRow]:
+    """The person's answers as history rows, newest first, without the retracted."""
+    items = await daemon.at_desk(daemon.desk.precedents.page, limit, offset)
+    return Page(items=items, total=await daemon.at_desk(daemon.desk.precedents.count))
+
+
+@router.get("/status")
+async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
+    """The mode, the model, the counts, and anything that needs mending."""
+    desk = daemon.desk
+    desk.config_file.refresh()
+    await daemon.consultant.follow(desk.settings.model)
+    await daemon.consultant.probe()
+    faults = [desk.config_file.fault, *request.app.state.jobs.faults.values()]
+    return DaemonStatus(
+        mode=desk.settings.mode,
+        model=daemon.consultant.state,
+        notifications=await daemon.notifier.problem() or "on",
+        precedents=await daemon.at_desk(desk.precedents.count),
+        escalations=await daemon.at_desk(desk.escalations.counts),
+        problems=list(dict.fromkeys(filter(None, faults))),
+    )

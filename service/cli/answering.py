@@ -1,0 +1,169 @@
+"""`inbox`, `answer`, `log` and `why`: the person's side."""
+
+from enum import StrEnum
+from pathlib import PurePath
+from typing import Annotated, Any
+
+import typer
+
+from service.cli.output import AsJson, age, facts, print_json, say, shorten, table
+from service.cli.trace import show_blocker, show_verdict
+from service.client import Client
+from service.errors import NoDaemon
+
+commands = typer.Typer()
+
+
+class Choice(StrEnum):
+    approve = "approve"
+    skip = "skip"
+    takeover = "takeover"
+
+
+class Status(StrEnum):
+    auto = "auto"
+    pending = "pending"
+    answered = "answered"
+    expired = "expired"
+    withdrawn = "withdrawn"
+
+
+Id = Annotated[str, typer.Argument(help="The id, or its first four or more characters.")]
+Reason = Annotated[str | None, typer.Option("--reason", "-r", help="Your words, passed to the agent.")]
+Choices = Annotated[list[str] | None, typer.Option("--choice", help="The option chosen. Repeatable.")]
+Always = Annotated[bool, typer.Option("--always", help="Answer it so from now on, in this project.")]
+_PAGE = 1000
+
+
+def _escalations(status: Status | None, limit: int) -> list[dict[str, Any]]:
+    """From the daemon, which is quicker, or else from the ledger."""
+    try:
+        items: list[dict[str, Any]] = Client("owner").call("GET", "escalations", status=status, limit=limit)["items"]
+        return items
+    except NoDaemon:
+        from service.cli.local import open_desk
+
+        with open_desk() as desk:
+            return [
+                one.model_dump(mode="json") for one in desk.escalations.page(status.value if status else None, limit)
+            ]
+
+
+def _escalation(id: str) -> dict[str, Any]:
+    try:
+        return dict(Client("owner").call("GET", "escalations", id))
+    except NoDaemon:
+        from service.cli.local import open_desk
+
+        with open_desk() as desk:
+            return desk.escalations.get(id, by_prefix=True).model_dump(mode="json")
+
+
+def _who(escalation: dict[str, Any]) -> str:
+    blocker = escalation["blocker"]
+    project = PurePath(blocker["project"] or blocker["repo"] or blocker["cwd"] or "").name
+    return shorten(" in ".join(filter(None, (blocker["agent"], project))), 30)
+
+
+def _risk(escalation: dict[str, Any]) -> str:
+    return f"{escalation['risk']['score']:.2f}" + (" hard" if escalation["risk"]["hard_rule"] else "")
+
+
+@commands.command()
+def inbox(as_json: AsJson = False) -> None:
+    """List the blockers that wait for you, oldest first."""
+    pending = _escalations(Status.pending, _PAGE)[::-1]
+    if as_json:
+        return print_json(pending)
+    if not pending:
+        return say("Nothing is waiting for you.")
+    rows = [
+        (one["id"][:8], age(one["created_at"]), _who(one), _risk(one), one["suggestion"] or "", shorten(one["request"]))
+        for one in pending
+    ]
+    table(("Id", "Age", "From", "Risk", "Suggestion", "Request"), rows, wide=["From", "Request"])
+    say("\nRead one with `decisis why ID`. Answer with `decisis answer ID approve|skip|takeover`.", "dim")
+
+
+@commands.command()
+def answer(
+    id: Id,
+    decision: Choice,
+    reason: Reason = None,
+    choice: Choices = None,
+    always: Always = False,
+    as_json: AsJson = False,
+) -> None:
+    """Answer a pending blocker. Your answer becomes a precedent."""
+    body = {"answer": decision, "reason": reason, "choices": choice, "always": always}
+    resolution = Client("owner").call("POST", "blockers", id, "answer", body=body, via="cli")
+    if as_json:
+        return print_json(resolution)
+    if resolution["status"] == "expired":
+        say(f"Learned: {decision}. The blocker had expired, so no agent was released.")
+    else:
+        say(f"Answered {resolution['id']}: {decision}.")
+    if always and resolution["risk"]["hard_rule"]:
+        say("It is under a hard rule, so you will still be asked each time.")
+
+
+@commands.command()
+def log(
+    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=_PAGE)] = 20,
+    status: Status | None = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the latest blockers, and who answered them."""
+    escalations = _escalations(status, limit)[::-1]
+    if as_json:
+        return print_json(escalations)
+    if not escalations:
+        return say("No blockers yet.")
+    rows = [
+        (
+            one["id"][:8],
+            age(one["created_at"]),
+            _who(one),
+            _risk(one),
+            one["answer"] or one["status"],
+            _by(one),
+            shorten(one["request"]),
+        )
+        for one in escalations
+    ]
+    table(("Id", "Age", "From", "Risk", "Outcome", "By", "Request"), rows, wide=["From", "Request"])
+
+
+def _by(escalation: dict[str, Any]) -> str:
+    if escalation["status"] == "auto":
+        is_overruled = escalation["reply"] and escalation["reply"]["answer"] != escalation["answer"]
+        return "overruled" if is_overruled else str(escalation["basis"])
+    return "you" if escalation["status"] == "answered" else ""
+
+
+@commands.command()
+def why(id: Id, as_json: AsJson = False) -> None:
+    """Show a blocker in full, with the evidence behind its outcome."""
+    escalation = _escalation(id)
+    if as_json:
+        return print_json(escalation)
+    show_blocker({"id": escalation["id"], "received": f"{age(escalation['created_at'])} ago"} | escalation["blocker"])
+    say()
+    outcome = {
+        "auto": f"Answered automatically: {escalation['answer']} ({escalation['basis']}).",
+        "answered": f"You were asked, and answered: {escalation['answer']}.",
+        "pending": "Waiting for you.",
+        "expired": "It expired without an answer.",
+        "withdrawn": "The agent withdrew it.",
+    }[escalation["status"]]
+    show_verdict(escalation, outcome, escalation["answer"] or escalation["status"])
+    if reply := escalation["reply"]:
+        say()
+        facts(
+            [
+                ("Your answer", f"{reply['answer']}{', always' * reply['always']}, by {escalation['replied_via']}"),
+                ("Your choice", ", ".join(reply["choices"] or ())),
+                ("Your reason", reply["reason"]),
+                ("Precedent", escalation["precedent_id"]),
+            ]
+        )

@@ -1,0 +1,39 @@
+"""`import` and `export`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from service.cli.output import AsJson, print_json
+
+commands = typer.Typer()
+
+
+@commands.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="History rows as JSON Lines, or - for standard input.")],
+    as_json: AsJson = False,
+) -> None:
+    """Add history rows as precedents: all of them, or none if one is faulty."""
+    from service.cli.local import open_desk, rows_in
+
+    rows = rows_in(file)
+    with open_desk() as desk:
+        merged = desk.precedents.merge(rows, str(file), desk.rules, desk.clock())
+    if as_json:
+        return print_json(asdict(merged))
+    left_out = f", {merged.automatic} left out because no person gave them" if merged.automatic else ""
+    print(f"{merged.added} added, {merged.updated} updated, {merged.unchanged} already there{left_out}.")
+
+
+@commands.command()
+def export() -> None:
+    """Print the precedents as history rows. Automatic answers are never among them."""
+    from service.cli.local import open_desk
+
+    with open_desk() as desk:
+        for row in desk.precedents.export():
+            sys.stdout.buffer.write(f"{row.to_line()}\n".encode())

@@ -1,0 +1,38 @@
+"""For commands that work on the ledger itself, with or without a daemon. It is slow to import."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ledger.history import ReplayRow, read_rows
+from resolver.faults import describe
+from service.desk import Desk
+from service.errors import UserError
+from service.home import Home
+
+Model = TypeVar("Model", bound=BaseModel)
+
+
+@contextmanager
+def open_desk(home: Home | None = None) -> Iterator[Desk]:
+    home = home or Home.find()
+    with closing(Desk(home, home.running_port())) as desk:
+        yield desk
+
+
+def validated(model: type[Model], fields: dict[str, Any]) -> Model:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise UserError(f"{describe(error.errors())}.") from error
+
+
+def rows_in(file: Path) -> list[tuple[int, ReplayRow]]:
+    try:
+        return read_rows(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes(), str(file))
+    except OSError as error:
+        raise UserError(f"{file} cannot be read: {error.strerror}.") from error

@@ -1,0 +1,87 @@
+"""`serve`, `status`, `mode` and `demo`."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from service.cli.output import AsJson, ModelName, print_json, warn
+from service.client import Client
+from service.errors import NoDaemon
+from service.home import Home
+
+commands = typer.Typer()
+
+
+class Mode(StrEnum):
+    auto = "auto"
+    shadow = "shadow"
+    paused = "paused"
+
+
+_MEANINGS = {
+    "auto": "Decisis answers what it can, and asks you the rest.",
+    "shadow": "Decisis asks you everything, and records what it would have said.",
+    "paused": "Decisis asks you everything, and consults no model.",
+}
+
+
+@commands.command()
+def serve(
+    port: Annotated[int | None, typer.Option(min=0, max=65_535, help="Default: 7347, or as configured.")] = None,
+    model: ModelName = None,
+) -> None:
+    """Run the daemon in the foreground, on 127.0.0.1."""
+    from service import server
+
+    server.serve(Home.find(), port, model)
+
+
+@commands.command()
+def status(as_json: AsJson = False) -> None:
+    """Say whether the daemon runs, and how. Exits 6 if it does not."""
+    try:
+        client = Client("owner")
+        state = {"running": True, "url": client.url} | client.call("GET", "status")
+    except NoDaemon:
+        if as_json:
+            print_json({"running": False})
+        raise
+    if as_json:
+        return print_json(state)
+    counts = state["escalations"]
+    print(f"Running at {state['url']}, in {state['mode']} mode.")
+    print(f"Model:          {state['model']}")
+    print(f"Notifications:  {state['notifications']}")
+    print(f"Precedents:     {state['precedents']}")
+    print(
+        f"Blockers:       {counts.get('pending', 0)} pending, {counts.get('auto', 0)} answered automatically,", end=" "
+    )
+    print(f"{counts.get('answered', 0)} by you")
+    for problem in state["problems"]:
+        warn(f"Problem: {problem}")
+
+
+@commands.command()
+def mode(
+    new: Annotated[Mode | None, typer.Argument(metavar="[auto|shadow|paused]")] = None, as_json: AsJson = False
+) -> None:
+    """Show the mode, or switch it. A running daemon follows at once."""
+    from service.config import change_setting, load_config
+
+    home = Home.find()
+    if new:
+        home.prepare()
+        change_setting(home.config, "mode", new.value)
+    current = load_config(home.config).settings.mode
+    if as_json:
+        return print_json({"mode": current})
+    print(f"{current}: {_MEANINGS[current]}")
+
+
+@commands.command()
+def demo() -> None:
+    """Take a one-minute tour, on a throwaway ledger."""
+    from service.cli.tour import tour
+
+    tour()

@@ -1,0 +1,176 @@
+"""config.toml: reading it, noticing changes, and editing it."""
+
+import re
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from resolver.action import Category
+from resolver.assess import OWN_KEYS, OwnRules, RuleError
+from resolver.faults import describe
+from resolver.policy import Mode, Policy
+from service.errors import ConfigError
+from service.home import DEFAULT_PORT, write_privately
+
+DEFAULT_MODEL = "qwen3:4b-instruct-2507-q4_K_M"
+DEFAULT_CONFIG = Path(__file__).with_name("default_config.toml")
+BAR_NAMES = ("default", "risky", *get_args(Category))
+_UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_DEFAULTS = Policy()
+
+
+def seconds_in(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    if value == "never":
+        return None
+    if duration := re.fullmatch(r"(\d+(?:\.\d+)?) ?([smhd]?)", value.strip()):
+        return float(duration[1]) * _UNITS[duration[2]]
+    raise ValueError('must be a time such as "90s", "10m", "12h" or "7d", or "never"')
+
+
+def _known_bars(bars: dict[str, float]) -> dict[str, float]:
+    if unknown := sorted(bars.keys() - set(BAR_NAMES)):
+        raise ValueError(f"there is no category {unknown[0]!r}; choose from {', '.join(BAR_NAMES)}")
+    return bars
+
+
+Seconds = Annotated[float, Field(gt=0, lt=1e9), BeforeValidator(seconds_in)]
+SecondsOrNever = Annotated[Annotated[float, Field(gt=0, lt=1e9)] | None, BeforeValidator(seconds_in)]
+Bar = Annotated[float, Field(ge=0.5, le=1)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True)
+
+
+class ModelSettings(_Section):
+    name: str | None = Field(default=None, min_length=1)
+    host: str | None = None
+    allow_remote: bool = False
+    timeout: Seconds = 20
+    context: int = Field(default=4096, ge=1024)
+    see_settled: bool = False
+
+
+class PendingSettings(_Section):
+    remind_after: SecondsOrNever = 600
+    expire_after: SecondsOrNever = 86_400
+
+
+class CheckSettings(_Section):
+    spot_rate: float = Field(default=_DEFAULTS.spot_rate, ge=0, le=1)
+    seed: int = 0
+    borderline_run: int = Field(default=_DEFAULTS.borderline_run, ge=0)
+    repeated_failure: int = Field(default=_DEFAULTS.repeated_failure, ge=0)
+    careful_for: Seconds = _DEFAULTS.careful_seconds
+    careful_answers: int = Field(default=_DEFAULTS.careful_answers, ge=0)
+
+
+class BackupSettings(_Section):
+    every: SecondsOrNever = 86_400
+    keep: int = Field(default=7, ge=1)
+
+
+class Settings(_Section):
+    mode: Mode = "auto"
+    port: int = Field(default=DEFAULT_PORT, ge=0, le=65_535)
+    bars: Annotated[dict[str, Bar], AfterValidator(_known_bars)] = {}
+    model: ModelSettings = ModelSettings()
+    pending: PendingSettings = PendingSettings()
+    checks: CheckSettings = CheckSettings()
+    backups: BackupSettings = BackupSettings()
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(
+            mode=self.mode,
+            default_bar=self.bars.get("default", _DEFAULTS.default_bar),
+            risky_bar=self.bars.get("risky", _DEFAULTS.risky_bar),
+            category_bars={name: bar for name, bar in self.bars.items() if name not in ("default", "risky")},
+            spot_rate=self.checks.spot_rate,
+            model_sees_settled=self.model.see_settled,
+            borderline_run=self.checks.borderline_run,
+            repeated_failure=self.checks.repeated_failure,
+            careful_seconds=self.checks.careful_for,
+            careful_answers=self.checks.careful_answers,
+        )
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    own_rules: OwnRules
+
+
+def parse_config(text: str, source: str) -> Config:
+    try:
+        table = tomllib.loads(text)
+        settings = Settings.model_validate({key: value for key, value in table.items() if key not in OWN_KEYS})
+        return Config(settings, OwnRules.parse(text, source))
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{source} is not valid TOML: {error}.") from error
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise ConfigError(f"{source}{_line_of(first['loc'], text)}: {describe([first])}.") from error
+    except RuleError as error:
+        raise ConfigError(str(error)) from error
+
+
+def _line_of(location: tuple[int | str, ...], text: str) -> str:
+    """ ", line N" for the deepest part of a setting's name that the text spells out."""
+    found, start = "", 0
+    for part in location:
+        if key := re.compile(rf"""^[ \t\[]*["']?{re.escape(str(part))}["']?\s*[=\].]""", re.M).search(text, start):
+            start = key.start()
+            found = f", line {text.count(chr(10), 0, start) + 1}"
+    return found
+
+
+def _text_of(path: Path) -> str | None:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        return None
+    except (OSError, UnicodeDecodeError) as error:
+        raise ConfigError(f"{path} cannot be read: {getattr(error, 'strerror', 'it is not UTF-8')}.") from error
+
+
+def load_config(path: Path) -> Config:
+    return parse_config(_text_of(path) or "", str(path))
+
+
+class ConfigFile:
+    """The config as it is on disk now. While the file is broken, it keeps the last good one and says so."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._text = _text_of(path)
+        self.config = parse_config(self._text or "", str(path))
+        self.fault: str | None = None
+
+    def refresh(self) -> None:
+        try:
+            text = _text_of(self._path)
+            if text != self._text or self.fault:
+                self.config, self._text, self.fault = parse_config(text or "", str(self._path)), text, None
+        except ConfigError as error:
+            self.fault = str(error)
+
+
+def change_setting(path: Path, name: str, value: Any) -> None:
+    """Sets `mode`, or `section.key`, and keeps the rest of the file as the person wrote it."""
+    import tomlkit
+
+    text = _text_of(path) or DEFAULT_CONFIG.read_text()
+    parse_config(text, str(path))
+    table: Any = (document := tomlkit.parse(text))
+    *sections, key = name.split(".")
+    for section in sections:
+        table = table.setdefault(section, tomlkit.table())
+    table[key] = value
+    parse_config(document.as_string(), str(path))
+    write_privately(path, document.as_string())

@@ -1,0 +1,112 @@
+"""Which model is in use, and the queue of questions for it."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import TypeVar
+
+from resolver.consult import consult
+from resolver.opinion import Brief, Opinion
+from service.config import DEFAULT_MODEL, ModelSettings
+from service.ollama_model import OllamaModel
+
+Result = TypeVar("Result")
+
+OFF = "off"
+_AT_ONCE = 2
+
+
+def chosen_model(settings: ModelSettings, override: str | None) -> tuple[OllamaModel | None, bool]:
+    """The model to try, and whether the person named it. The default is used only if Ollama has it."""
+    name = override or settings.name
+    if name == OFF:
+        return None, True
+    model = OllamaModel(
+        name or DEFAULT_MODEL,
+        settings.host,
+        allow_remote=settings.allow_remote,
+        timeout=settings.timeout,
+        context=settings.context,
+    )
+    return model, name is not None
+
+
+def usable_model(settings: ModelSettings, override: str | None) -> OllamaModel | None:
+    """For a command that runs once."""
+    model, is_named = chosen_model(settings, override)
+    return model if model and (is_named or model.problem() is None) else None
+
+
+def model_asker(settings: ModelSettings, override: str | None) -> Callable[[Brief], Opinion] | None:
+    model = usable_model(settings, override)
+    return partial(consult, model) if model else None
+
+
+class Consultant:
+    def __init__(self, settings: ModelSettings, override: str | None) -> None:
+        self.override = override
+        self._urgent, self._background = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore(1)
+        self._adopt(settings)
+
+    def _adopt(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._model, self._is_in_use = chosen_model(settings, self.override)
+        self.problem: str | None = None
+
+    @property
+    def name(self) -> str | None:
+        """None when judgment calls rest on precedents alone."""
+        return self._model.name if self._model and self._is_in_use else None
+
+    @property
+    def state(self) -> str:
+        if self._model is None:
+            return "off; working from precedents alone"
+        if self.name is None:
+            return f"none; working from precedents alone ({self.problem})"
+        return (
+            f"{self.name}, which is failing, so judgment calls go to you ({self.problem})"
+            if self.problem
+            else self.name
+        )
+
+    async def follow(self, settings: ModelSettings) -> None:
+        if settings != self._settings:
+            self._adopt(settings)
+            await self.probe()
+
+    async def probe(self) -> None:
+        """Once found, a model stays in use: its later silence must send matters to the person, not round it."""
+        if model := self._model:
+            problem = await _in_thread(model.problem)
+            if model is self._model:
+                self.problem, self._is_in_use = problem, self._is_in_use or problem is None
+
+    async def opinion(self, brief: Brief, *, urgent: bool) -> Opinion:
+        """The deadline includes the time in the queue."""
+        model = self._model
+        if model is None:
+            return Opinion(OFF, error="the model was switched off")
+        patience = self._settings.timeout * (1 if urgent else 3)
+        try:
+            async with asyncio.timeout(patience + 0.25), self._urgent if urgent else self._background:
+                return await _in_thread(lambda: consult(model, brief))
+        except TimeoutError:
+            return Opinion(model.name, error=f"no reply within {patience:g} s")
+
+
+async def _in_thread(call: Callable[[], Result]) -> Result:
+    """In a daemon thread, so that a hung model cannot hold up shutdown."""
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)

@@ -1,0 +1,189 @@
+"""The life of a blocker in the running daemon: deciding, waking the person, and releasing the agent."""
+
+import asyncio
+import hashlib
+import hmac
+import json
+import logging
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import PurePath
+from typing import Any, Literal, ParamSpec, TypeVar
+
+from ledger.errors import Conflict, LedgerError
+from ledger.escalations import Attempt, Escalation
+from resolver.blocker import Answer, Blocker, Decision
+from service.consultant import Consultant
+from service.desk import Consultation, Desk
+from service.notifier import Desktop, Notice, Notifier
+
+log = logging.getLogger(__name__)
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+OnAnswer = Callable[[str, Decision], Coroutine[Any, Any, None]]
+
+# A caller that does not wait for the person still gets the model's opinion, if it comes this soon.
+_OPINION_GRACE = 5.0
+
+
+@dataclass
+class Waiting:
+    """A pending blocker."""
+
+    created_at: float
+    notice: Notice
+    notified_at: float
+    delivered: bool = False
+    closed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Daemon:
+    def __init__(
+        self, desk: Desk, secret: str, model: str | None = None, notifier: Callable[[OnAnswer], Notifier] = Desktop
+    ) -> None:
+        self.desk = desk
+        self.consultant = Consultant(desk.settings.model, model)
+        self.notifier = notifier(self._pressed)
+        self.waiting: dict[str, Waiting] = {}
+        self._secret = secret.encode()
+        self._thread = ThreadPoolExecutor(1, "desk")
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._is_stopping = False
+
+    async def at_desk(
+        self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Runs on the desk's one thread, so the disk never stalls the event loop and the desk needs no locks."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, partial(call, *args, **kwargs))
+
+    async def start(self) -> None:
+        await asyncio.gather(self.at_desk(self.desk.catch_up), self.consultant.probe())
+        for escalation in reversed(await self.at_desk(self.desk.escalations.page, "pending", -1)):
+            self._hold(escalation)
+        await self.expire_overdue()
+
+    def release_waiters(self) -> None:
+        """On shutdown, each open wait ends with its blocker still pending."""
+        self._is_stopping = True
+        for waiting in self.waiting.values():
+            waiting.closed.set()
+
+    async def stop(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await self.notifier.close()
+        await self.at_desk(self.desk.close)
+        self._thread.shutdown()
+
+    async def post(self, blocker: Blocker, wait: float | None) -> Escalation:
+        attempt = self._attempt(blocker)
+        self.desk.config_file.refresh()
+        await self.consultant.follow(self.desk.settings.model)
+        receipt = await self.at_desk(self.desk.receive, blocker, attempt, self.consultant.name)
+        if receipt.escalation is None and receipt.consultation:
+            opinion = await self.consultant.opinion(receipt.consultation.brief, urgent=True)
+            receipt = await self.at_desk(self.desk.conclude, blocker, attempt, opinion)
+        escalation = receipt.escalation
+        assert escalation is not None
+        if escalation.status != "pending":
+            return escalation
+        if receipt.is_new:
+            self._hold(escalation)
+        if receipt.consultation:
+            gathering = self.spawn(self._gather_opinion(escalation.id, receipt.consultation))
+            if wait is None:
+                await self._first_of(gathering, escalation.id, _OPINION_GRACE)
+        return await self.get(escalation.id, wait or 0) if wait or receipt.consultation else escalation
+
+    async def get(self, id: str, wait: float = 0) -> Escalation:
+        if wait and not self._is_stopping and (waiting := self.waiting.get(id)):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(waiting.closed.wait(), wait)
+        return await self.at_desk(self.desk.escalations.get, id)
+
+    async def answer(self, id: str, answer: Answer, via: str, *, overrule: bool = False) -> Escalation:
+        # An overdue blocker must not release its agent just because the sweep has not come round.
+        await self.expire_overdue()
+        return self._let_go(await self.at_desk(self.desk.reply, id, answer, via, overrule=overrule))
+
+    async def close(self, id: str, status: Literal["expired", "withdrawn"]) -> Escalation:
+        return self._let_go(await self.at_desk(self.desk.escalations.close, id, status, self.desk.clock()))
+
+    async def expire_overdue(self) -> None:
+        if limit := self.desk.settings.pending.expire_after:
+            cutoff = self.desk.clock() - limit
+            for id in [id for id, waiting in self.waiting.items() if waiting.created_at <= cutoff]:
+                await self.close(id, "expired")
+
+    async def notify(self, waiting: Waiting, notice: Notice) -> None:
+        waiting.notified_at = self.desk.clock()
+        if not waiting.closed.is_set():
+            waiting.delivered = await self.notifier.show(notice)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _hold(self, escalation: Escalation) -> None:
+        waiting = Waiting(escalation.created_at.timestamp(), notice_of(escalation), self.desk.clock())
+        self.waiting[escalation.id] = waiting
+        self.spawn(self.notify(waiting, waiting.notice))
+
+    def _let_go(self, escalation: Escalation) -> Escalation:
+        if escalation.status != "pending" and (waiting := self.waiting.pop(escalation.id, None)):
+            waiting.closed.set()
+            self.spawn(self.notifier.withdraw(escalation.id))
+        return escalation
+
+    async def _first_of(self, task: asyncio.Task[None], id: str, seconds: float) -> None:
+        if waiting := self.waiting.get(id):
+            closed = asyncio.create_task(waiting.closed.wait())
+            await asyncio.wait((task, closed), timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            closed.cancel()
+
+    async def _gather_opinion(self, id: str, consultation: Consultation) -> None:
+        opinion = await self.consultant.opinion(consultation.brief, urgent=False)
+        try:
+            await self.at_desk(self.desk.add_opinion, id, consultation.weighing, opinion)
+        except LedgerError as error:
+            log.warning("The model's opinion on %s was not recorded. %s", id, error)
+
+    async def _pressed(self, id: str, decision: Decision) -> None:
+        try:
+            await self.answer(id, Answer(answer=decision), "notification")
+        except Conflict as error:
+            log.info("%s", error)
+        except LedgerError as error:
+            log.error("The answer to %s was not recorded. %s", id, error)
+            if waiting := self.waiting.get(id):
+                self.spawn(self.notify(waiting, replace(waiting.notice, note="Your answer was not saved")))
+
+    def _attempt(self, blocker: Blocker) -> Attempt | None:
+        """Keyed digests of the unmasked body: two requests that differ only in a secret are different requests."""
+        if not blocker.key:
+            return None
+        scope = (blocker.host, blocker.agent, blocker.session, blocker.key)
+        key, body = (json.dumps(part, sort_keys=True).encode() for part in (scope, blocker.model_dump()))
+        return Attempt(*(hmac.new(self._secret, part, hashlib.sha256).hexdigest() for part in (key, body)))
+
+
+def notice_of(escalation: Escalation) -> Notice:
+    blocker, risk = escalation.blocker, escalation.risk
+    return Notice(
+        id=escalation.id,
+        agent=blocker.agent,
+        project=PurePath(blocker.project or blocker.repo or blocker.cwd or "").name or None,
+        request=blocker.headline,
+        score=risk.score,
+        category=risk.category,
+        hard_rule=risk.hard_rule,
+        suggestion=escalation.suggestion,
+        confidence=escalation.confidence,
+        note="Spot check" if escalation.asked_because == "spot_check" else None,
+        options=blocker.options,
+    )

@@ -1,0 +1,152 @@
+"""The resolver joined to the ledger and the config. It is not thread-safe: the daemon gives it one thread."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from ledger.database import Database
+from ledger.escalations import Attempt, Escalation, Escalations
+from ledger.precedents import Mark, Precedents
+from profiles.written import applicable, read_rules
+from resolver.blocker import Answer, Blocker
+from resolver.case import Case
+from resolver.memory import Memory
+from resolver.opinion import Brief, Opinion
+from resolver.resolver import Resolver
+from resolver.trust import Trust
+from resolver.verdict import Verdict
+from resolver.weighing import Weighing
+from service.config import ConfigFile, Settings
+from service.home import Home
+from service.machine import rules_in_force, this_machine
+
+# How long after its escalation closed a key still means "the same attempt".
+RETRY_SECONDS = 600
+_TRIALS_LOADED = 2000
+_RUN_HISTORY = 500
+
+
+class Consultation(NamedTuple):
+    """A question for the model."""
+
+    weighing: Weighing
+    brief: Brief
+
+
+class Receipt(NamedTuple):
+    """Without an escalation, nothing is recorded until the consultation is done. With one, it can follow later."""
+
+    escalation: Escalation | None
+    consultation: Consultation | None = None
+    is_new: bool = False
+
+
+def brief_for(weighing: Weighing, home: Home) -> Brief:
+    return weighing.brief(applicable(read_rules(home.profile), weighing.case.request.text))
+
+
+class Desk:
+    def __init__(self, home: Home, port: int | None = None, clock: Callable[[], float] = time.time) -> None:
+        home.prepare()
+        self.home, self.clock = home, clock
+        self.config_file = ConfigFile(home.config)
+        self.database = Database(home.ledger)
+        self.escalations, self.precedents = Escalations(self.database), Precedents(self.database)
+        self._machine = this_machine(home, port or self.settings.port)
+        self._own_rules = self.config_file.config.own_rules
+        assessor, self.rules = rules_in_force(self._machine, self._own_rules)
+        self.resolver = Resolver(assessor, self.settings.policy, clock, Random())
+        self._mark: Mark | None = None
+        self._is_resumed = False
+
+    @property
+    def settings(self) -> Settings:
+        return self.config_file.config.settings
+
+    def close(self) -> None:
+        self.database.close()
+
+    def catch_up(self) -> None:
+        """Takes in whatever has changed in the config or the ledger, whoever changed it."""
+        self.config_file.refresh()
+        own_rules = self.config_file.config.own_rules
+        self.resolver.policy = replace(self.settings.policy, fault=self.config_file.fault)
+        if not self._is_resumed:
+            self._resume()
+        if own_rules.digest != self._own_rules.digest:
+            self.resolver.assessor, self.rules = rules_in_force(self._machine, own_rules)
+            self._own_rules, self._mark = own_rules, None
+        memory = self.resolver.memory
+        mark, added = self.precedents.since(self._mark, self.rules) if self._mark else (Mark(), None)
+        if added is None or (added and added[0].at < memory.newest):
+            mark, added = self.precedents.since(Mark(), self.rules)
+            memory = Memory()
+        for precedent in added or ():
+            memory.learn(precedent)
+        self.resolver.memory, self._mark = memory, mark
+
+    def _resume(self) -> None:
+        """Restores what the ledger's escalations say of trust and of the runs under way."""
+        replied = self.escalations.last_replied(_TRIALS_LOADED)
+        self.resolver.trust = Trust(one.trial(one.reply.answer) for one in replied if one.reply)
+        recent = self.escalations.last_requests(_RUN_HISTORY, self.rules)
+        for request, escalation in recent:
+            self.resolver.count(request, escalation)
+            if escalation.reply:
+                self.resolver.brakes.note_answer(request)
+        # Seeded, yet a restart does not replay the same draws.
+        self.resolver.random = Random(f"{self.settings.checks.seed} {sum(self.escalations.counts().values())}")
+        self._is_resumed = True
+
+    def receive(self, blocker: Blocker, attempt: Attempt | None, model: str | None) -> Receipt:
+        if retried := self._retried(attempt):
+            return Receipt(retried)
+        self.catch_up()
+        weighing = self.resolver.weigh(self.resolver.open(blocker))
+        if model is None or not self.resolver.wants_opinion(weighing):
+            return self._record(weighing, None, attempt)
+        consultation = Consultation(weighing, brief_for(weighing, self.home))
+        if self.resolver.must_wait_for(model, weighing):
+            return Receipt(None, consultation)
+        return self._record(weighing, None, attempt)._replace(consultation=consultation)
+
+    def conclude(self, blocker: Blocker, attempt: Attempt | None, opinion: Opinion) -> Receipt:
+        """Weighs afresh, since the person may have changed their mind, or their rules, while the model thought."""
+        if retried := self._retried(attempt):
+            return Receipt(retried)
+        self.catch_up()
+        weighing = self.resolver.weigh(self.resolver.open(blocker))
+        return self._record(weighing, opinion, attempt)
+
+    def add_opinion(self, id: str, weighing: Weighing, opinion: Opinion) -> Escalation:
+        """The model's view of a blocker that went to the person without it. It only ever measures the model."""
+        before = self.escalations.get(id)
+        verdict = self.resolver.with_late_opinion(before, weighing, opinion)
+        after = self.escalations.revise(id, verdict)
+        if after.reply:
+            self.resolver.trust.add(verdict.trial(after.reply.answer)._replace(claimed=None))
+        return after
+
+    def check(self, blocker: Blocker, ask_model: Callable[[Brief], Opinion] | None) -> tuple[Case, Verdict]:
+        """What would happen to a blocker. Nothing is recorded."""
+        self.catch_up()
+        weighing = self.resolver.weigh(self.resolver.open(blocker))
+        opinion = (
+            ask_model(brief_for(weighing, self.home)) if ask_model and self.resolver.wants_opinion(weighing) else None
+        )
+        return weighing.case, self.resolver.decide(weighing, opinion, probe=True)
+
+    def reply(self, id: str, answer: Answer, via: str, *, overrule: bool = False) -> Escalation:
+        self.catch_up()
+        escalation = self.escalations.reply(id, answer, via, self.clock(), overrule=overrule)
+        self.resolver.note_answer(self.resolver.open(escalation.blocker).request, escalation, answer.answer)
+        return escalation
+
+    def _retried(self, attempt: Attempt | None) -> Escalation | None:
+        return self.escalations.retried(attempt, self.clock() - RETRY_SECONDS) if attempt else None
+
+    def _record(self, weighing: Weighing, opinion: Opinion | None, attempt: Attempt | None) -> Receipt:
+        verdict = self.resolver.decide(weighing, opinion)
+        return Receipt(self.escalations.add(weighing.case, verdict, attempt, self.rules, self.clock()), is_new=True)

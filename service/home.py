@@ -1,0 +1,111 @@
+"""Where Decisis keeps its files."""
+
+import json
+import os
+import secrets
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from service.errors import UserError
+
+Role = Literal["agent", "owner"]
+DEFAULT_PORT = 7347
+_SHORTEST_TOKEN = 16
+
+
+@dataclass(frozen=True)
+class Home:
+    config_folder: Path
+    data_folder: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        if chosen := os.environ.get("DECISIS_HOME"):
+            folder = Path(chosen).expanduser().absolute()
+            return cls(folder, folder)
+        import platformdirs
+
+        folders = platformdirs.PlatformDirs("decisis", appauthor=False)
+        return cls(folders.user_config_path, folders.user_data_path)
+
+    @property
+    def config(self) -> Path:
+        return self.config_folder / "config.toml"
+
+    @property
+    def profile(self) -> Path:
+        return self.config_folder / "profile.md"
+
+    @property
+    def ledger(self) -> Path:
+        return self.data_folder / "ledger.db"
+
+    @property
+    def backups(self) -> Path:
+        return self.data_folder / "backups"
+
+    @property
+    def lock(self) -> Path:
+        return self.data_folder / "daemon.lock"
+
+    @property
+    def address(self) -> Path:
+        """Holds the running daemon's port and process id."""
+        return self.data_folder / "daemon.json"
+
+    def token_file(self, role: Role) -> Path:
+        return self.data_folder / f"{role}.token"
+
+    def prepare(self) -> None:
+        for folder in (self.config_folder, self.data_folder):
+            try:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                folder.chmod(0o700)
+            except OSError as error:
+                raise UserError(f"{folder} cannot be used as Decisis's folder: {error.strerror}.") from error
+
+    def ensure_token(self, role: Role) -> str:
+        path = self.token_file(role)
+        if not path.exists():
+            write_privately(path, secrets.token_urlsafe(32) + "\n")
+        path.chmod(0o600)
+        token = path.read_text(errors="replace").strip()
+        if len(token) < _SHORTEST_TOKEN or not token.isascii():
+            raise UserError(f"{path} holds no usable token. Delete it, and a new one will be made.")
+        return token
+
+    def publish(self, port: int, model: str | None) -> None:
+        write_privately(self.address, json.dumps({"port": port, "pid": os.getpid(), "model": model}))
+
+    def running_port(self) -> int | None:
+        return self._running().get("port")
+
+    def running_model(self) -> str | None:
+        """The `--model` that the daemon was started with."""
+        return self._running().get("model")
+
+    def _running(self) -> dict[str, Any]:
+        """Empty if the daemon that wrote the address is gone: whoever has its port now must not get a token."""
+        try:
+            address: dict[str, Any] = json.loads(self.address.read_text())
+            if os.name == "posix":
+                os.kill(address["pid"], 0)
+            return address
+        except (OSError, ValueError, KeyError, TypeError):
+            return {}
+
+
+def write_privately(path: Path, text: str, mode: int = 0o600) -> None:
+    """Replaces a file in one step, so that a reader never sees half of it. A symlink stays a symlink."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        partial.unlink(missing_ok=True)
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,0 +1,83 @@
+"""What the daemon does by the clock: expiring, reminding, backing up and refitting."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from ledger.backups import back_up_if_due
+from ledger.errors import LedgerError
+from service.daemon import Daemon
+
+log = logging.getLogger(__name__)
+# Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
+logging.getLogger("apscheduler").setLevel(logging.ERROR)
+
+# A notice that reached no desktop is tried again this often: one may have come up since.
+_RETRY_SECONDS = 30
+
+
+class Jobs:
+    def __init__(self, daemon: Daemon) -> None:
+        self._daemon = daemon
+        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+        self.faults: dict[str, str] = {}
+
+    def start(self) -> None:
+        self.every(1, self.expire)
+        self.every(1, self.remind)
+        self.every(10, self.refit, at_once=True)
+        self.every(30, self._daemon.consultant.probe)
+        self.every(60, self.back_up, at_once=True)
+        self._scheduler.start()
+
+    def stop(self) -> None:
+        self._scheduler.shutdown(wait=False)
+
+    def every(self, seconds: float, job: Callable[[], Awaitable[None]], *, at_once: bool = False) -> None:
+        first = {"next_run_time": datetime.now(UTC)} if at_once else {}
+        self._scheduler.add_job(self._run, "interval", [job], seconds=seconds, **first)
+
+    async def _run(self, job: Callable[[], Awaitable[None]]) -> None:
+        try:
+            await job()
+            self.faults.pop(job.__name__, None)
+        except LedgerError as error:
+            if self.faults.get(job.__name__) != str(error):
+                log.error("%s", error)
+            self.faults[job.__name__] = str(error)
+        except asyncio.CancelledError:
+            pass  # shutting down
+
+    async def expire(self) -> None:
+        if self._daemon.waiting:
+            self._daemon.desk.config_file.refresh()
+            await self._daemon.expire_overdue()
+
+    async def remind(self) -> None:
+        """Each reminder waits as long as the blocker has already waited, so that they thin out."""
+        desk = self._daemon.desk
+        first, now = desk.settings.pending.remind_after, desk.clock()
+        for waiting in list(self._daemon.waiting.values()):
+            quiet_for = now - waiting.notified_at
+            if first and quiet_for >= max(first, waiting.notified_at - waiting.created_at):
+                await self._daemon.notify(waiting, replace(waiting.notice, note="Reminder"))
+            elif not waiting.delivered and quiet_for >= _RETRY_SECONDS:
+                await self._daemon.notify(waiting, waiting.notice)
+
+    async def back_up(self) -> None:
+        desk = self._daemon.desk
+        every, keep = desk.settings.backups.every, desk.settings.backups.keep
+        # Copies of an empty ledger would only push out the ones worth restoring.
+        if every and await self._daemon.at_desk(desk.precedents.count):
+            home = desk.home
+            await asyncio.to_thread(back_up_if_due, home.ledger, home.backups, every=every, keep=keep, now=desk.clock())
+
+    async def refit(self) -> None:
+        await self._daemon.at_desk(self._daemon.desk.catch_up)
+        index = self._daemon.desk.resolver.memory.index
+        if index.is_stale:
+            await self._daemon.at_desk(index.adopt, await asyncio.to_thread(index.fit))

@@ -1,0 +1,1 @@
+"""Runs past answers through the resolver again, to measure it."""

@@ -1,0 +1,109 @@
+"""History rows in order, through the daemon's own resolver, on a ledger that lives only in memory."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from random import Random
+from typing import NamedTuple
+
+from ledger.history import ReplayRow
+from resolver.assess import Assessor
+from resolver.blocker import Blocker
+from resolver.case import Case, open_case
+from resolver.masking import mask_answer
+from resolver.memory import Memory
+from resolver.opinion import Opinion
+from resolver.policy import Policy
+from resolver.precedent import Precedent
+from resolver.resolver import Resolver
+from resolver.verdict import Verdict
+from resolver.weighing import Weighing
+
+AskModel = Callable[[Weighing], Opinion]
+
+
+class Turn(NamedTuple):
+    """A row, assessed once however often it is replayed."""
+
+    row: ReplayRow
+    case: Case
+    at: float
+    # None for a probe, and for an answer that no person gave.
+    precedent: Precedent | None
+
+
+def turns_of(rows: Sequence[tuple[int, ReplayRow]], assessor: Assessor, now: float) -> Iterator[Turn]:
+    """A row without a time comes a second after the one before it."""
+    at, cases = next((row.at.timestamp() for _, row in rows if row.at), now), dict[str, Case]()
+    for line, row in rows:
+        at = row.at.timestamp() if row.at else at + 1
+        blocker: Blocker = row.blocker
+        key = blocker.model_dump_json()
+        case = cases.get(key) or cases.setdefault(key, open_case(blocker, assessor))
+        precedent = None
+        if row.reply and not row.is_automatic:
+            reply, id = mask_answer(row.reply), row.id or f"line-{line}"
+            choices = tuple(sorted(reply.choices or ()))
+            precedent = Precedent(id, at, case.request, reply.answer, reply.reason, choices, reply.always)
+        yield Turn(row, case, at, precedent)
+
+
+def groups_of(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
+    for group, members in groupby(turns, lambda turn: turn.row.group):
+        if group is None:
+            yield from ([turn] for turn in members)
+        else:
+            yield list(members)
+
+
+class _Person:
+    def __init__(self, assessor: Assessor, policy: Policy, seed: int) -> None:
+        self.now = 0.0
+        self.resolver = Resolver(assessor, policy, lambda: self.now, Random(seed))
+        self._learned: dict[str, Turn] = {}
+
+    def learn(self, turn: Turn) -> None:
+        """Rows merge by id, as in an import."""
+        assert turn.precedent is not None
+        earlier = self._learned.get(turn.precedent.id)
+        if earlier is None:
+            self._learned[turn.precedent.id] = turn
+            if not turn.row.retracted:
+                self.resolver.memory.learn(turn.precedent)
+        elif not earlier.row.retracted and (turn.row.retracted or turn.row.version > earlier.row.version):
+            del self._learned[turn.precedent.id]
+            self._learned[turn.precedent.id] = turn
+            live = [one.precedent for one in self._learned.values() if one.precedent and not one.row.retracted]
+            self.resolver.memory = Memory(live)
+
+    def resolve(self, turn: Turn, ask_model: AskModel | None) -> Verdict:
+        self.now = turn.at
+        self.resolver.memory.index.refresh()
+        weighing = self.resolver.weigh(turn.case)
+        opinion = ask_model(weighing) if ask_model and self.resolver.wants_opinion(weighing) else None
+        return self.resolver.decide(weighing, opinion, probe=turn.row.answer is None)
+
+
+def replay(
+    turns: Sequence[Turn], assessor: Assessor, policy: Policy, seed: int, ask_model: AskModel | None = None
+) -> Iterator[Verdict | None]:
+    """A verdict for each turn, or None for known history. An answer is learned only if the person was asked."""
+    people: dict[str | None, _Person] = {}
+    for group in groups_of(turns):
+        asked: list[tuple[_Person, Turn, Verdict]] = []
+        for turn in group:
+            name = turn.row.person
+            # Each person's spot checks are drawn apart from the others'.
+            person = people.get(name) or people.setdefault(name, _Person(assessor, policy, seed + len(people)))
+            if turn.row.known:
+                if turn.precedent:
+                    person.learn(turn)
+                yield None
+                continue
+            verdict = person.resolve(turn, ask_model)
+            if turn.precedent and not verdict.automatic:
+                asked.append((person, turn, verdict))
+            yield verdict
+        for person, turn, verdict in asked:
+            person.learn(turn)
+            if turn.row.answer and not turn.row.retracted:
+                person.resolver.note_answer(turn.case.request, verdict, turn.row.answer)
