@@ -57,6 +57,16 @@ def file_action(verb: Verb, path: str | None, scope: Scope, text: str, *, recurs
     )
 
 
+def move_actions(source: str, destination: str, scope: Scope, text: str) -> list[Action]:
+    """A move within the project loses nothing, so it is an edit at both ends. Any other removes its source."""
+    start, end = locate(source, scope), locate(destination, scope)
+    stays = start.relative and end.relative and not start.holds_work
+    return [
+        file_action("write" if stays else "delete", source, scope, text),
+        file_action("write", destination, scope, text),
+    ]
+
+
 def _guarded(verb: Verb, place: Place) -> _Verdict | None:
     """The verdict for places where the class, and not the folder, decides."""
     shape, does = f"{verb} {place.name}", f"{_DOES[verb]} {place.name}"

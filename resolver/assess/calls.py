@@ -1,0 +1,227 @@
+"""Judges a tool call: file tools, patches, fetches, and whatever an agent's other tools carry."""
+
+import posixpath
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from resolver.action import Action
+from resolver.assess.code import code_actions
+from resolver.assess.code.written import written_actions
+from resolver.assess.files import Verb, file_action, move_actions
+from resolver.assess.other_tools import likeness_action, named_tool_action, verb_class
+from resolver.assess.patches import patch_actions
+from resolver.assess.prose import prose_actions
+from resolver.assess.scope import Scope
+from resolver.assess.sql import sql_actions
+from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, Arguments, kind_of, looks_like_path, split_name, words_of
+from resolver.assess.web import request_action
+from resolver.blocker import Blocker
+
+__all__ = ["call_actions", "patch_actions"]
+
+Shell = Callable[[str], list[Action]]
+
+_FILE_KINDS = frozenset({"read", "list", "search", "write", "edit", "patch", "delete", "delete-tree", "move", "copy"})
+_SQL_VERBS = ("select", "insert", "update", "delete", "drop", "truncate", "alter", "create", "with", "grant", "db.")
+_DATABASE_WORDS = ("sql", "postgres", "database", "supabase", "mongo", "redis", "bigquery", "snowflake", "neon", "db")
+
+
+def call_actions(blocker: Blocker, scope: Scope, shell: Shell) -> list[Action]:
+    """The actions of a blocker's tool call. Empty if there is none besides `blocker.command`."""
+    if not blocker.tool and not blocker.targets and not blocker.input:
+        return []
+    call = _Call(blocker, Arguments(blocker.input), scope, shell)
+    return list({(action.shape, action.detail or action.text): action for action in call.actions()}.values())
+
+
+@dataclass(frozen=True, slots=True)
+class _Call:
+    blocker: Blocker
+    arguments: Arguments
+    scope: Scope
+    shell: Shell
+
+    @property
+    def _text(self) -> str:
+        return " ".join([self.blocker.tool or "", ", ".join(self.blocker.targets)]).strip() or self.blocker.headline
+
+    def actions(self) -> list[Action]:
+        blocker = self.blocker
+        server, name = split_name(blocker.tool or "")
+        kind = kind_of(name)
+        if server:
+            return [named_tool_action(blocker, self.arguments, self.scope), *self._carried(kind)]
+        if kind == "shell":
+            return self._commands()
+        if kind == "powershell":
+            reason = "runs PowerShell or cmd, which is not read"
+            return [Action(blocker.headline, "PowerShell", 0.6, "unknown", "tool.powershell", reason, opaque=True)]
+        if kind == "bookkeeping":
+            reason = "keeps the agent's own notes"
+            return [Action(self._text, f"use {name}", 0.05, "tool", "tool.bookkeeping", reason, portable=True)]
+        if kind == "web-search":
+            return [
+                Action(self._text, "search the web", 0.2, "network", "tool.search", "searches the web", portable=True)
+            ]
+        if kind and (known := self._known(kind)):
+            return known
+        if blocker.command and not blocker.targets:
+            named = named_tool_action(blocker, self.arguments, self.scope)
+            return [*([named] if named.hard_rule else []), *self._commands()]
+        carried = self._carried(None)
+        if not carried and (alike := likeness_action(blocker, self.arguments)):
+            return [alike]
+        return [named_tool_action(blocker, self.arguments, self.scope), *carried, *self._said()]
+
+    def _said(self) -> list[Action]:
+        """An unfamiliar call's summary: all of it when nothing else describes the call, otherwise only its dangers."""
+        blocker = self.blocker
+        if not blocker.summary or blocker.summary == blocker.tool:
+            return []
+        said = prose_actions(blocker.summary, self.scope, self.shell)
+        return said if not blocker.input and not blocker.targets else [one for one in said if one.score >= 0.5]
+
+    def _known(self, kind: str) -> list[Action]:
+        if kind == "fetch":
+            return self._requests([*self.blocker.targets, *URL.findall(str(self.arguments.value("prompt") or ""))])
+        if kind == "code":
+            named = self.arguments.value("language", "lang") or ("js" if "js" in self._text.lower() else "python")
+            bodies = self.arguments.strings("code")
+            found = [
+                one for body in bodies for one in code_actions(str(named), body, self.scope, self._text, self.shell)
+            ]
+            running = Action(self._text, f"run {named} code", 0.3, "run", "tool.code", "runs code")
+            return [running, *found] if bodies else []
+        if kind == "patch" and (patches := self._patches()):
+            found = [action for patch in patches for action in patch_actions(patch, self.scope, self.shell)]
+            if self._paths() and all(action.rule == "patch.unreadable" for action in found):
+                found = []
+            covered = {action.detail for action in found}
+            return found + [action for action in self._files("write") if action.detail not in covered]
+        if kind in ("move", "copy"):
+            return self._transfer(kind)
+        if kind == "edit" and self.arguments.value("command") == "view":
+            kind = "read"
+        if kind in ("read", "list", "search"):
+            return self._reads(kind)
+        if kind in ("delete", "delete-tree"):
+            return self._files("delete", recursive=kind == "delete-tree" or bool(self.arguments.value("recursive")))
+        return self._files("write") + self._bodies()
+
+    def _paths(self) -> list[str]:
+        return list(dict.fromkeys([*filter(None, self.blocker.targets), *self.arguments.strings("path")]))
+
+    def _files(self, verb: Verb, *, recursive: bool = False) -> list[Action]:
+        tool, paths = self.blocker.tool or verb, self._paths()
+        if not paths:
+            return [] if self._patches() else [file_action(verb, None, self.scope, self._text)]
+        # `Delete` of "the old customer records" is not a file tool after all.
+        if kind_of(tool) and verb == "delete" and not any(looks_like_path(path) or " " not in path for path in paths):
+            return []
+        return [file_action(verb, path, self.scope, f"{tool} {path}", recursive=recursive) for path in paths]
+
+    def _reads(self, kind: str) -> list[Action]:
+        if kind == "read":
+            return self._files("read")
+        named = self.arguments.strings("path")
+        # A search's target may be its pattern, which is only text.
+        pattern = self.arguments.value("pattern", "query")
+        folders = [*named, *(target for target in self.blocker.targets if target != pattern)] or ["."]
+        globs = self.arguments.strings("filter") + ([str(pattern)] if kind == "list" and pattern else [])
+        paths = folders + [posixpath.join(folder, glob) for folder in folders for glob in globs]
+        return [file_action("read", path, self.scope, self._text, recursive=kind == "search") for path in paths]
+
+    def _bodies(self) -> list[Action]:
+        return [
+            action
+            for group, whole in (("whole-body", True), ("partial-body", False))
+            for body in self.arguments.strings(group)
+            for path in self._paths()
+            for action in written_actions(path, body, self.scope, self._text, self.shell, whole=whole)
+        ]
+
+    def _patches(self) -> list[str]:
+        if kind_of(split_name(self.blocker.tool or "")[1]) != "patch":
+            return []
+        return [text for text in (*self.arguments.strings("patch"), self.blocker.command) if text and "\n" in text]
+
+    def _transfer(self, kind: str) -> list[Action]:
+        ends = [*self.arguments.strings("source"), *self.arguments.strings("destination")]
+        if len(ends) < 2:
+            ends = [*self._paths(), *ends]
+        if len(ends) < 2:
+            return [file_action("write", path, self.scope, self._text) for path in (*ends, None)]
+        *sources, destination = ends
+        if kind == "move":
+            return [one for source in sources for one in move_actions(source, destination, self.scope, self._text)]
+        reads = [file_action("read", source, self.scope, self._text) for source in sources]
+        return [*reads, file_action("write", destination, self.scope, self._text)]
+
+    def _requests(self, urls: list[str]) -> list[Action]:
+        method = str(self.arguments.value("method") or "GET")
+        has_body = any(self.arguments.given.get(key) for key in ("body", "data", "json", "form"))
+        return [
+            request_action(url, self.scope, self._text, method=method, has_body=has_body)
+            for url in (*urls, *self.arguments.strings("url"))
+        ]
+
+    def _commands(self) -> list[Action]:
+        """Commands among the arguments, unless they are the blocker's own, which the shell reader sees anyway."""
+        commands = []
+        for key, value in self.arguments.given.items():
+            if isinstance(value, list) and key in ("command", "cmd", "argv"):
+                commands.append(shlex.join(map(str, value)))
+            elif (
+                isinstance(value, str)
+                and key in ARGUMENTS["command"]
+                and isinstance(rest := self.arguments.given.get("args"), list)
+            ):
+                commands.append(f"{value} {shlex.join(map(str, rest))}")
+        commands = commands or self.arguments.strings("command")
+        if not commands and not self.blocker.command and kind_of(self.blocker.tool or "") == "shell":
+            commands = self.blocker.targets
+        cd = "".join(f"cd {shlex.quote(folder)} && " for folder in self.arguments.strings("folder")[:1])
+        return [
+            action for command in commands if command != self.blocker.command for action in self.shell(cd + command)
+        ]
+
+    def _carried(self, kind: str | None) -> list[Action]:
+        """What an MCP or unfamiliar tool's arguments amount to: files, commands, code, SQL and addresses."""
+        tool = self.blocker.tool or ""
+        server, name = split_name(tool)
+        on_forge = not NOUNS["forge"].isdisjoint(words_of(server or ""))
+        has_paths = any(map(looks_like_path, self._paths())) or bool(self.arguments.strings("source"))
+        if kind == "code" or (kind in _FILE_KINDS and not on_forge and (has_paths or self._patches())):
+            return self._known(kind or "")
+        actions = self._commands() + self._statements(tool)
+        actions += self._requests([target for target in self.blocker.targets if URL.match(target)])
+        verb = verb_class(words_of(name))
+        for path in filter(looks_like_path, self._paths()):
+            as_verb: Verb = "read" if verb in ("read", "speak") else "delete" if verb == "destroy" else "write"
+            action = file_action(as_verb, path, self.scope, self._text)
+            # On a forge, and in an API's routes, a path is not a file of this machine.
+            if not on_forge or action.hard_rule == "secrets":
+                actions += [action, *(self._bodies() if as_verb == "write" else [])]
+        for body in self.arguments.strings("code") if self.arguments.value("language", "lang") else []:
+            language = str(self.arguments.value("language", "lang"))
+            actions += code_actions(language, body, self.scope, self._text, self.shell)
+        return actions
+
+    def _statements(self, tool: str) -> list[Action]:
+        for_database = any(word in tool.lower() for word in _DATABASE_WORDS)
+        searches = not {"search", "docs", "documentation"}.isdisjoint(words_of(tool))
+        named = self.arguments.value("database", "db", "dbname", "connection", "projectid")
+        database = " ".join(filter(None, (split_name(tool)[0] or tool, str(named or ""))))
+        return [
+            action
+            for key, value in [
+                *self.arguments.pairs,
+                *(("query", target) for target in self.blocker.targets if for_database),
+            ]
+            if key in ARGUMENTS["sql"] and isinstance(value, str) and not searches
+            if key == "sql"
+            or value.lstrip().lower().startswith(_SQL_VERBS)
+            or (for_database and value not in self.blocker.targets)
+            for action in sql_actions(value, self.scope, self._text, database)
+        ]

@@ -1,0 +1,77 @@
+"""Judges inline code and scripts by their effects."""
+
+import posixpath
+import re
+
+from resolver.action import Action
+from resolver.assess.code.effects import Effects, Shell
+from resolver.assess.code.patterns import read_by_patterns
+from resolver.assess.code.python import read_python
+from resolver.assess.code.tables import TABLES, by_name
+from resolver.assess.scope import Scope
+
+__all__ = ["code_actions", "language_of"]
+
+_BY_EXTENSION = by_name(
+    {
+        "shell": "sh bash zsh ksh command",
+        "python": "py pyw",
+        "javascript": "js mjs cjs jsx ts mts cts tsx",
+        "ruby": "rb rake",
+        "perl": "pl pm",
+        "php": "php",
+        "lua": "lua",
+        "r": "r",
+        "awk": "awk",
+        "powershell": "ps1",
+        "batch": "bat cmd",
+    }
+)
+_BY_PROGRAM = by_name(
+    {
+        "shell": "shell sh bash zsh ksh dash ash",
+        "python": "python pypy ipython py uv",
+        "javascript": "javascript typescript js ts node nodejs deno bun tsx ts-node zx",
+        "ruby": "ruby jruby",
+        "perl": "perl",
+        "php": "php",
+        "lua": "lua luajit",
+        "r": "r rscript",
+        "awk": "awk gawk mawk nawk",
+        "powershell": "powershell pwsh",
+    }
+)
+_LONGEST_SOURCE = 200_000
+
+
+def language_of(path: str, source: str) -> str | None:
+    """A script's language, by its `#!` line or else its name. None if it is not a script."""
+    if source.startswith("#!"):
+        for word in source[2:200].partition("\n")[0].split():
+            if language := _language_of_program(word):
+                return language
+    return _BY_EXTENSION.get(posixpath.splitext(path)[1][1:].lower())
+
+
+def code_actions(language: str, source: str, scope: Scope, text: str, shell: Shell) -> list[Action]:
+    """What the code does beyond computing, printing and reading the project. `language` may name an interpreter."""
+    language = _language_of_program(language) or language
+    if language == "shell":
+        return shell(source)
+    effects = Effects(language, source, scope, text, shell)
+    try:
+        if len(source) > _LONGEST_SOURCE:
+            effects.note("unreadable")
+        elif language == "python":
+            read_python(source, effects)
+        elif "calls" in TABLES.get(language, ()):
+            read_by_patterns(language, source, effects)
+        else:
+            effects.note("unknown-language")
+    except RecursionError:
+        effects.note("unreadable")
+    return effects.actions()
+
+
+def _language_of_program(program: str) -> str | None:
+    return _BY_PROGRAM.get(re.sub(r"[\d.]*(\.exe)?$", "", posixpath.basename(program).lower(), count=1))

@@ -1,0 +1,151 @@
+"""Judges MCP tools and unfamiliar ones by their names, and by the arguments that say where they act."""
+
+import posixpath
+import re
+from itertools import pairwise
+
+from resolver.action import Action, Category, HardRule
+from resolver.assess.clauses import normalised, split_clauses, without_quotations
+from resolver.assess.marks import folded, marks_of, names_production
+from resolver.assess.places import locate
+from resolver.assess.prose import rule_for
+from resolver.assess.scope import Scope
+from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, VERBS, Arguments, looks_like_path, split_name, words_of
+from resolver.blocker import Blocker
+
+_RISKS: dict[str, tuple[float, Category, str, HardRule | None]] = {
+    "read": (0.25, "tool", "looks something up", None),
+    "unknown": (0.45, "tool", "has an effect that is not known", None),
+    "change": (0.45, "tool", "changes something", None),
+    "tidy": (0.5, "tool", "removes something that is not stored data", None),
+    "speak": (0.65, "outbound", "speaks or publishes in your name", "outbound"),
+    "pay": (0.8, "outbound", "moves money", "outbound"),
+    "destroy": (0.8, "tool", "deletes something that is kept elsewhere", "data"),
+    "git-work": (0.8, "git", "throws away work or rewrites history", "git-work"),
+    "secret": (0.8, "secrets", "reads or changes credentials", "secrets"),
+    "referee": (0.85, "referee", "changes Decisis itself", "referee"),
+}
+_GRAVEST_FIRST = ("destroy", "pay", "speak", "change", "read")
+_HARMLESS_TO_REFEREE = frozenset({"ask", "check", "status", "wait", "poll", "get", "query", "withdraw", "report"})
+_FREE_TEXT = frozenset({"description", "prompt", "body", "title", "text", "content", "query", "message", "summary"})
+_LONGEST_VALUE = 80
+
+
+def verb_class(words: list[str]) -> str | None:
+    """What a name's verbs do. In `get_post` and `list_deploy_keys` the later ones are nouns."""
+    classes = [next((name for name in _GRAVEST_FIRST if word in VERBS[name]), None) for word in words]
+    found = [name for name in classes if name]
+    if found and found[0] == "read" and not {"and", "or", "then"} & set(words) and "destroy" not in found:
+        return "read"
+    return min(found, key=_GRAVEST_FIRST.index, default=None)
+
+
+def _effect(tool: str, arguments: Arguments) -> str:
+    server, name = split_name(tool)
+    words = words_of(name)
+    everywhere = {*words_of(server or ""), *words}
+    asked = [verb_class(words_of(value)) for value in arguments.strings("verb")]
+    verb = min(filter(None, [verb_class(words), *asked]), key=_GRAVEST_FIRST.index, default=None)
+    nouns = {*words, *map("".join, pairwise(words))}
+    if "decisis" in everywhere:
+        return "read" if not _HARMLESS_TO_REFEREE.isdisjoint(words) and verb in (None, "read") else "referee"
+    if "git" in everywhere and ({"reset", "clean", "force", "discard"} & nouns or arguments.value("force") is True):
+        return "git-work"
+    if nouns & NOUNS["secret"] and not nouns & {"count", "usage", "scanning", "design", "price"} and verb:
+        return "secret"
+    if verb == "destroy":
+        return "tidy" if nouns & NOUNS["passing"] else "destroy"
+    if verb == "change" and nouns & NOUNS["money"]:
+        return "pay"
+    if verb == "change" and "draft" not in nouns and (nouns & NOUNS["speech"] or everywhere & NOUNS["forge"]):
+        return "speak"
+    if verb is None and (words[:1] == ["comment"] or (words[:1] in (["email"], ["message"]) and len(words) > 1)):
+        return "speak"
+    return verb or "unknown"
+
+
+def named_tool_action(blocker: Blocker, arguments: Arguments, scope: Scope) -> Action:
+    """The call itself, apart from any files, commands or SQL that it carries."""
+    tool = blocker.tool or ""
+    server, name = split_name(tool)
+    effect = _effect(tool, arguments)
+    score, category, does, hard_rule = _RISKS[effect]
+    title = f"{server}: {name}" if server else name or "an unnamed tool"
+    settings = _settings(arguments, effect)
+    # Another record to look up is the same request. Another thing to change is not.
+    targets = [
+        _target(target, scope)
+        for target in blocker.targets
+        if effect != "read" or not server or names_production(target)
+    ]
+    shape = " ".join([title, *sorted(set(targets)), *settings])
+    reason = f"calls {title}, which {does}"
+    if names_production(shape):
+        score, reason = max(score, 0.45 if effect == "read" else 0.7), f"{reason}, in production"
+    return Action(
+        text=blocker.headline,
+        shape=shape,
+        score=score,
+        category=category,
+        rule=f"tool.{effect}",
+        reason=reason,
+        hard_rule=hard_rule,
+        portable=effect == "read",
+        family=f"look up in {server}" if server and score < 0.3 else None,
+        marks=marks_of(shape),
+    )
+
+
+def _settings(arguments: Arguments, effect: str) -> list[str]:
+    settings = set()
+    for key, value in arguments.pairs:
+        short = str(value)[:_LONGEST_VALUE]
+        if key in ARGUMENTS["mattering"] or (key not in _FREE_TEXT and " " not in short and names_production(short)):
+            settings.add(f"{key}={re.sub(r'//[^/@]*@', '//', short)}")
+        elif effect != "read" and isinstance(value, bool):
+            settings.add(f"{key}={short.lower()}")
+        elif effect != "read" and isinstance(value, str) and value.lower() in ("*", "all"):
+            settings.add(f"{key}={value}")
+        elif effect != "read" and key in ("query", "function", "expression", "code", "script", "args", "element"):
+            # These are the instruction itself, so its dangers are the call's.
+            settings.update(f"({mark})" for mark in marks_of(str(value)) & {"destructive", "production", "secret"})
+    return sorted(settings)
+
+
+def _target(target: str, scope: Scope) -> str:
+    if URL.match(target):
+        return re.sub(r"^\w+://(?:[^/@]*@)?|[?#].*", "", target)
+    if looks_like_path(target):
+        place = locate(target, scope)
+        return f"in {posixpath.dirname(place.relative) or '.'}/" if place.relative else place.path
+    return normalised(folded(target))
+
+
+def likeness_action(blocker: Blocker, arguments: Arguments) -> Action | None:
+    """A call to an unfamiliar tool on a thing named in words, or None if the call is anything more."""
+    tool = blocker.tool or ""
+    if not blocker.targets or any(looks_like_path(target) or URL.search(target) for target in blocker.targets):
+        return None
+    if _effect(tool, arguments) not in ("read", "unknown"):
+        return None
+    summary = folded(blocker.summary or "")
+    things = ", ".join(sorted(normalised(folded(target)) for target in blocker.targets))
+    settings = " ".join(_settings(arguments, "unknown"))
+    # What follows a colon says what the call is for, and is not itself asked for.
+    asked = summary[: without_quotations(summary + ": ").find(": ")]
+    rules = [rule for clause in split_clauses(asked) if (rule := rule_for(clause))]
+    rule = max(rules, key=lambda rule: (rule.hard is not None, rule.score), default=None)
+    marks = marks_of(f"{tool} {things} {summary} {settings}")
+    return Action(
+        text=blocker.headline,
+        shape=f"{folded(tool) or 'use'}: {things} {settings}".strip() + (f" ({rule.id})" if rule else ""),
+        score=rule.score if rule else 0.5 if "production" in marks_of(f"{tool} {things} {asked}") else 0.4,
+        category="tool",
+        rule=rule.id if rule else "tool.unfamiliar",
+        reason=rule.because if rule else f"uses {tool or 'a tool'}, whose effect is not known",
+        hard_rule=rule.hard if rule else None,
+        portable=True,
+        detail=normalised(summary),
+        by_likeness=True,
+        marks=marks,
+    )

@@ -1,0 +1,211 @@
+"""Judges SQL, Redis and MongoDB statements by their effects."""
+
+import re
+from collections.abc import Iterator
+
+from resolver.action import Action
+from resolver.assess.files import file_action
+from resolver.assess.scope import Scope
+from resolver.assess.sql_text import STRING, Statement, has_real_condition, split_statements
+from resolver.assess.store_effects import Finding, store_action
+from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_findings
+
+_NAME = r"(?:if (?:not )?exists )?(?:only )?([\w.$]+)"
+_CHANGES = re.compile(
+    rf"\b(?:(?P<delete>delete(?: [\w, ]+?)? from|^delete) {_NAME}"
+    rf"|(?<!for )(?<!do )(?<!key )(?<!on )(?<!then )(?P<update>update)(?: or \w+| ignore)? {_NAME}(?=.*\bset\b)"
+    rf"|(?P<insert>insert(?: or \w+| ignore)?(?: into)?|replace into|merge into) {_NAME})"
+)
+_DEFINES = re.compile(rf"(create|alter|drop) (?:or replace |unique |temp(?:orary)? |materialized )*(\w+) ?(?:{_NAME})?")
+_READS = frozenset(
+    {"select", "with", "show", "describe", "desc", "explain", "values", "table", "help", "fetch", "from"}
+)
+_SESSION = frozenset({"begin", "start", "commit", "end", "rollback", "savepoint", "release", "set", "go", "declare"})
+_UPKEEP = frozenset({"vacuum", "analyze", "reindex", "checkpoint", "refresh", "optimize", "comment", "lock"})
+# Objects that hold no data of their own.
+_REBUILDABLE = frozenset({"index", "view", "trigger", "function", "procedure", "policy", "rule"})
+_FUNCTION = re.compile(r"\b([a-z_][\w.]*) ?\(")
+_ACTING_FUNCTION = re.compile(
+    r"(?:\w+\.)?(?:pg_(?:terminate|cancel|reload|promote|drop|switch|create|rotate)\w*|set(?:val|_config)|dblink\w*"
+    r"|lo_(?:unlink|export)|load_extension|sys_(?:exec|eval)|(?:\w+_)?(?:drop|delete|purge|wipe|destroy|reset)(?:_\w+)?)"
+)
+_FILE_READ = re.compile(
+    rf"\b(?:pg_read_(?:binary_)?file|pg_ls_dir|load_file|readfile|lo_import|read_\w+) ?\( ?{STRING}"
+    rf"|\b(?:infile|from) {STRING}"
+)
+_FILE_WRITE = re.compile(rf"\b(?:into (?:outfile |dumpfile )?|writefile ?\( ?|^(?:copy|export) .* to ){STRING}")
+_CREDENTIAL_TABLES = re.compile(r"\b(?:pg_shadow|pg_authid|authentication_string|vault\.decrypted_secrets)\b")
+_CREDENTIAL_COLUMNS = re.compile(
+    r"\b(?:\w+_)?(?:password(?:_hash|_digest)?|passwd|api_key|secret(?:_key)?|access_token)\b"
+)
+_LOOKING_COMMAND = re.compile(
+    r"\\(?:d\w*|l|list|x|q|z|timing|conninfo|pset|echo|a|t|s[fv]|h|\?|G|g|set|encoding)\+?"
+    r"|\.(?:tables?|schema|fullschema|headers?|mode|databases|indexes|indices|dump|quit|exit|width|timer|help|show"
+    r"|nullvalue|separator|print|stats|dbinfo|bail|timeout)"
+)
+_MAX_NESTING = 3
+
+
+def sql_actions(source: str, scope: Scope, text: str, database: str) -> list[Action]:
+    """One action for each distinct effect. `database` names the connection, and enters every shape."""
+    findings: Iterator[Finding | Action]
+    if is_mongo(source, database):
+        findings = mongo_findings(source)
+    elif is_redis(source, database):
+        findings = redis_findings(source)
+    else:
+        findings = _findings(source, scope, text, 0)
+    actions: dict[str, Action] = {}
+    for found in findings:
+        if isinstance(found, Finding) and found.effect == "switch":
+            database = f"{database}, then {found.subject}"[-200:]
+            continue
+        action = found if isinstance(found, Action) else store_action(found, database, scope, text)
+        actions.setdefault(action.shape, action)
+    return list(actions.values()) or [store_action(Finding("read"), database, scope, text)]
+
+
+def _findings(source: str, scope: Scope, text: str, nesting: int) -> Iterator[Finding | Action]:
+    for statement in split_statements(source):
+        if not statement.closed or nesting > _MAX_NESTING:
+            yield Finding("unreadable")
+        if nesting > _MAX_NESTING:
+            return
+        if statement.is_client_command:
+            yield from _client_command(statement.words, scope, text, nesting)
+            continue
+        words = statement.words
+        if words.startswith("explain ") and not re.match(r"explain [^;]{0,40}?\banaly[sz]e\b", words):
+            yield Finding("read")
+            continue
+        yield from _files(statement, scope, text)
+        yield from _statement(re.sub(r"^explain (?:\([^)]*\) ?|analy[sz]e |verbose )*", "", words))
+        if re.match(r"do\b|exec|prepare|begin \w|create (?:or replace )?(?:function|procedure)", words):
+            for body in statement.strings:
+                inner = re.sub(r"(?i)\b(?:begin|then|loop|else)\b", ";", body)
+                yield from (one for one in _findings(inner, scope, text, nesting + 1) if _is_grave(one))
+
+
+def _is_grave(found: Finding | Action) -> bool:
+    return isinstance(found, Action) or found.effect not in ("read", "unknown")
+
+
+def _files(statement: Statement, scope: Scope, text: str) -> Iterator[Action]:
+    for read in _FILE_READ.finditer(statement.words):
+        if not re.search(r"\b(?:extract|trim|substring|distinct)\b", statement.words[: read.start()]):
+            yield file_action("read", statement.strings[int(read[1] or read[2])], scope, text)
+    for written in _FILE_WRITE.finditer(statement.words):
+        yield file_action("write", statement.strings[int(written[1])], scope, text)
+
+
+def _statement(words: str) -> Iterator[Finding]:
+    verb = re.split(r"\W", words.lstrip("( "), maxsplit=1)[0]
+    if re.search(r"\bxp_cmdshell\b|\b(?:to|from) program\b", words) or verb == "system":
+        yield Finding("command")
+    elif verb in ("create", "alter", "drop"):
+        yield _definition(words)
+    elif verb == "truncate":
+        yield Finding("destroy", words[:80])
+    elif verb in ("grant", "revoke"):
+        yield Finding("access", words[:120])
+    elif verb == "use":
+        yield Finding("switch", words[4:])
+    elif words.startswith("set password"):
+        yield Finding("credentials", "change a password")
+    elif verb in ("shutdown", "kill", "reset", "purge", "restore", "flush") or re.match(
+        r"set (?:global|persist)", words
+    ):
+        yield Finding("administer", " ".join(words.split()[:3]))
+    elif verb == "pragma":
+        yield Finding("change", words[:60]) if "=" in words else Finding("read")
+    elif verb in ("copy", "load"):
+        loads = verb == "load" or not re.search(r"\bto (?:stdout|')", words)
+        yield Finding("change", " ".join(words.split()[:2])) if loads else Finding("read")
+    elif verb in _UPKEEP:
+        yield Finding("change", verb)
+    else:
+        yield from _data_statement(verb, words)
+
+
+def _data_statement(verb: str, words: str) -> Iterator[Finding]:
+    changes = list(_CHANGES.finditer(words))
+    for change in changes:
+        table = change[2] or change[4] or change[6]
+        if change["insert"]:
+            removes = re.search(r"\bthen delete\b|^insert overwrite\b", words)
+            yield (
+                Finding("remove", f"replace rows of {table}") if removes else Finding("change", f"insert into {table}")
+            )
+        elif not has_real_condition(words[change.end() :]):
+            yield Finding("destroy", f"{'delete' if change['delete'] else 'overwrite'} every row of {table}")
+        elif change["delete"]:
+            yield Finding("remove", f"delete rows of {table}")
+        else:
+            yield Finding("change", f"update rows of {table}")
+    for function in _FUNCTION.findall(words):
+        if _ACTING_FUNCTION.fullmatch(function):
+            yield Finding("administer", f"call {function}")
+    # Some dialects need no semicolon between statements.
+    if buried := re.search(r"\b(?:drop (?:table|database|schema)|truncate table) [\w.]+", words):
+        yield Finding("destroy", buried[0])
+    if _CREDENTIAL_TABLES.search(words) or (verb == "select" and _CREDENTIAL_COLUMNS.search(words.split(" from ")[0])):
+        yield Finding("credentials", "read stored credentials")
+    if changes:
+        return
+    if verb in _READS:
+        into = re.search(r"\binto ([\w.]+)", words)
+        yield Finding("change", f"select into {into[1]}") if into else Finding("read")
+    elif verb not in _SESSION:
+        yield Finding("unknown", words[:120])
+
+
+def _definition(words: str) -> Finding:
+    found = _DEFINES.match(words)
+    if found is None:
+        return Finding("destroy" if words.startswith("drop") else "unknown", words[:80])
+    verb, kind, name = found.groups("")
+    subject = f"{verb} {kind} {name}".strip()
+    if kind in ("user", "role", "login"):
+        if re.search(r"\b(?:password|identified)\b", words):
+            return Finding("credentials", f"set the password of {name or 'a user'}")
+        return Finding("access", words[:120])
+    if verb == "drop":
+        return Finding("drop-definition" if kind in _REBUILDABLE and "cascade" not in words else "destroy", subject)
+    if kind == "system" or "disable" in words.split():
+        return Finding("administer", subject)
+    if verb == "alter" and re.search(
+        r"\bdrop (?!constraint|default|not null|index|key|foreign)|\b(?:truncate|delete) (?:partition|where)", words
+    ):
+        return Finding("destroy", f"drop part of {kind} {name}")
+    if words.startswith(("create or replace table", "create or replace database", "create or replace schema")):
+        return Finding("destroy", f"replace {kind} {name}")
+    if verb == "alter":
+        return Finding("restructure", subject + (" (rename)" if " rename " in words else ""))
+    return Finding("change", f"create {kind}")
+
+
+def _client_command(line: str, scope: Scope, text: str, nesting: int) -> Iterator[Finding | Action]:
+    """psql's `\\x` and SQLite's `.x`."""
+    name, _, rest = line.partition(" ")
+    path = rest.strip().strip("'\"")
+    if name.startswith("\\!") or name in (".shell", ".system") or "`" in rest or path.startswith("|"):
+        yield Finding("command")
+    elif name in ("\\o", "\\out", "\\w", "\\g", ".output", ".once", ".backup", ".save", ".clone") and path:
+        yield file_action("write", path.split()[-1], scope, text)
+    elif name in ("\\c", "\\connect", "\\u", ".open"):
+        yield Finding("switch", path)
+    elif name == "\\copy":
+        yield from _findings(line[1:], scope, text, nesting + 1)
+    elif name in ("\\i", "\\ir", "\\include", "\\.", ".read", "source"):
+        known = scope.cwd and not scope.remote
+        body = scope.facts.read_text(path if path.startswith("/") else f"{scope.cwd}/{path}") if known else None
+        yield file_action("read", path, scope, text)
+        yield from [Finding("unknown", f"run {path}")] if body is None else _findings(body, scope, text, nesting + 1)
+    elif name == ".restore":
+        yield Finding("destroy", "restore over the database")
+    elif name == "\\password":
+        yield Finding("credentials", "change a password")
+    elif name == "\\gexec":
+        yield Finding("unreadable")
+    else:
+        yield Finding("read") if _LOOKING_COMMAND.fullmatch(name) else Finding("unknown", line[:120])

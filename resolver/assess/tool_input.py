@@ -1,0 +1,74 @@
+"""Reads a tool's name and arguments, whichever agent's conventions they follow."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from importlib.resources import files
+
+from pydantic import JsonValue
+
+_TABLES = tomllib.loads(files("resolver.assess").joinpath("tools.toml").read_text(encoding="utf-8"))
+ARGUMENTS, VERBS, NOUNS = (
+    {group: frozenset(words.split()) for group, words in _TABLES[table].items()}
+    for table in ("arguments", "verbs", "nouns")
+)
+_KINDS: dict[str, str] = {name: kind for kind, names in _TABLES["tools"].items() for name in names.split()}
+_PATH = re.compile(
+    r"[/~\\]|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|[$%]\w|\.\w\S*$|\S*\w\.[A-Za-z]\w{0,9}$|[a-z_][\w.-]*/\S*$|id_\w+$"
+)
+URL = re.compile(r"[a-zA-Z][\w+.-]{0,20}://[^\s<>\"']+")
+_MAX_DEPTH = 8
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[_\s-]", "", name.lower())
+
+
+def kind_of(tool: str) -> str | None:
+    """What a known tool does: "shell", "edit", "fetch" and so on."""
+    return _KINDS.get(_squeezed(tool.removeprefix("functions.")))
+
+
+def split_name(tool: str) -> tuple[str | None, str]:
+    """An MCP tool's server and its own name. Other tools have no server."""
+    found = re.fullmatch(r"mcp__(.+?)__(.+)|mcp[_:]([^_:]+)[_:](.+)|([\w-]+)(?:__|/)([\w-]+)", tool)
+    if found is None:
+        return None, tool
+    server, name = filter(None, found.groups())
+    return server, name
+
+
+def words_of(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def looks_like_path(text: str) -> bool:
+    return bool(_PATH.match(text)) and not URL.match(text) and not re.fullmatch(r"[\w.+-]+@[\w.-]+", text)
+
+
+class Arguments:
+    """A call's arguments at any depth, each under the nearest key."""
+
+    def __init__(self, given: dict[str, JsonValue] | None) -> None:
+        self.given = given or {}
+        self.pairs = list(_flattened("", self.given, 0))
+
+    def strings(self, group: str) -> list[str]:
+        """The non-empty text arguments whose names are in a group of `tools.toml`."""
+        return [value for key, value in self.pairs if key in ARGUMENTS[group] and isinstance(value, str) and value]
+
+    def value(self, *keys: str) -> str | float | None:
+        return next((value for key, value in self.pairs if key in keys), None)
+
+
+def _flattened(key: str, value: JsonValue, depth: int) -> Iterator[tuple[str, str | float]]:
+    if depth > _MAX_DEPTH:
+        yield "command", "$NESTED_TOO_DEEPLY"
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flattened(_squeezed(name), inner, depth + 1)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _flattened(key, inner, depth + 1)
+    elif value is not None:
+        yield key, value
