@@ -1,0 +1,59 @@
+"""A person with a history, in front of the resolver and nothing else."""
+
+from dataclasses import replace
+from random import Random
+
+from resolver.assess import Assessor, OwnRules
+from resolver.blocker import Blocker
+from resolver.consult import consult
+from resolver.facts import Machine, NoFacts
+from resolver.policy import Policy
+from resolver.precedent import Precedent
+from resolver.resolver import Resolver
+
+PROJECT = "/home/dev/shop"
+
+
+def blocker(request, **fields):
+    """A string is a shell command; a dict is a blocker's fields."""
+    given = {"command": request} if isinstance(request, str) else request
+    return Blocker(**{"project": PROJECT, **given, **fields})
+
+
+def edit(path):
+    return {"tool": "Edit", "target": f"{PROJECT}/{path}"}
+
+
+class Person:
+    def __init__(self, config="", model=None, facts=None, **policy):
+        self.now = 1_750_000_000.0
+        self.model = model
+        assessor = Assessor(Machine(home="/home/dev", facts=facts or NoFacts()), OwnRules.parse(config, "config.toml"))
+        self.resolver = Resolver(assessor, replace(Policy(spot_rate=0), **policy), lambda: self.now, Random(0))
+
+    def answered(self, request, answer="approve", times=1, reason=None, choices=(), always=False, **fields):
+        """Adds history, and returns its ids."""
+        case, ids = self.resolver.open(blocker(request, **fields)), []
+        for _ in range(times):
+            self.now += 1
+            ids.append(f"p{self.resolver.memory.size}")
+            self.resolver.memory.learn(Precedent(ids[-1], self.now, case.request, answer, reason, choices, always))
+        return ids
+
+    def verdict(self, request, **fields):
+        weighing = self.resolver.weigh(self.resolver.open(blocker(request, **fields)))
+        is_consulted = self.model and self.resolver.wants_opinion(weighing)
+        return self.resolver.decide(weighing, consult(self.model, weighing.brief(())) if is_consulted else None)
+
+    def outcome(self, request, **fields):
+        """The automatic answer, or "ask"."""
+        automatic = self.verdict(request, **fields).automatic
+        return automatic.answer if automatic else "ask"
+
+    def faces(self, request, answer, overrule=False, **fields):
+        """One live blocker. The person answers if they are asked, or if they overrule."""
+        verdict = self.verdict(request, **fields)
+        if not verdict.automatic or overrule:
+            self.answered(request, answer, **fields)
+            self.resolver.note_answer(self.resolver.open(blocker(request, **fields)).request, verdict, answer)
+        return verdict
