@@ -1,0 +1,74 @@
+import pytest
+
+from tests.support.cli import row
+
+
+def test_identical_rows_are_separate_answers_but_a_second_import_adds_nothing(cli, history):
+    file = history(row(), row(), row())
+    assert cli("import", file, "--json").lines[0]["added"] == 3
+    assert cli("import", file, "--json").lines[0] == {"added": 0, "updated": 0, "unchanged": 3, "automatic": 0}
+
+
+def test_a_running_daemon_sees_an_import_at_once(app, cli, history):
+    assert app.post()["status"] == "pending"
+    cli("import", history(row(), row(), row()))
+    assert app.post()["status"] == "auto"
+
+
+def test_an_old_approval_imported_later_does_not_undo_a_refusal(app, cli, history):
+    app.teach(answer="skip", times=1)
+    cli("import", history(*[row(at="2025-01-01T00:00:00Z")] * 5))
+    assert app.post()["status"] == "pending"
+
+
+def test_export_and_import_make_a_lossless_round_trip(app, cli, history, monkeypatch, tmp_path):
+    app.teach()
+    app.post()
+    question = {"summary": "Größe?\u2028", "kind": "question", "options": ["S", "M"], "context": {"tries": 2}}
+    app.answer(app.post(question, agent="a", session="s")["id"], choices=["M"], reason="passt", always=True)
+    cli("import", history(row(id="gone", retracted=True, at="2025-01-01T12:00:00.123456+02:00")))
+    exported = cli("export")
+    assert len(exported.lines) == 5
+    monkeypatch.setenv("DECISIS_HOME", str(tmp_path / "second"))
+    cli("import", history(*exported.lines))
+    assert cli("export").out == exported.out
+
+
+def test_an_automatic_answer_never_becomes_a_precedent(cli, history):
+    assert cli("import", history(row(source="auto")), "--json").lines[0]["automatic"] == 1
+    assert cli("import", history(row(status="auto", basis="settled"))).code == 1
+    assert cli("export").lines == []
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_copies_of_a_row_merge_alike_in_either_order(cli, history, order):
+    at = {"at": "2025-01-01T00:00:00Z"}
+    ours = [row(id="a", retracted=True, **at), row(id="b", **at)]
+    theirs = [row(id="a", **at), row(id="b", answer="skip", version=2, **at)]
+    for rows in (ours, theirs)[::order]:
+        cli("import", history(*rows))
+    merged = {one["id"]: (one["answer"], one.get("retracted", False)) for one in cli("export").lines}
+    assert merged == {"a": ("approve", True), "b": ("skip", False)}
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        (row(answer="maybe"), "`answer`"),
+        (row(answer=None), "`answer` is required"),
+        (row(at="yesterday"), "`at`"),
+        (row(at="2999-01-01T00:00:00Z"), "future"),
+        (row(person="another"), "`person`"),
+        ({"answer": "approve"}, "one of summary"),
+        (["approve"], "JSON object"),
+    ],
+)
+def test_a_bad_row_is_named_and_nothing_is_imported(cli, history, bad, cause):
+    ran = cli("import", history(row(), bad))
+    assert (ran.code, "line 2" in ran.err, cause in ran.err) == (1, True, True), ran.err
+    assert cli("export").lines == []
+
+
+def test_imported_secrets_are_masked(cli, history):
+    cli("import", history(row("mysql --password=hunter2hunter2", reason="PGPASSWORD=hunter2hunter2")))
+    assert "hunter2" not in cli("export").out
