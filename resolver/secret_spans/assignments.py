@@ -55,12 +55,15 @@ def _before(raw: str, match: re.Match[str]) -> str:
 
 def _introduces_value(raw: str, match: re.Match[str]) -> bool:
     if match["sign"]:
+        # `TOKEN= make` runs `make` with an empty token, and `PASS: test_x` is a test's result.
+        if match["sign"].startswith(("= ", "=\t")) or match[0].startswith("PASS:"):
+            return raw.startswith(("'", '"'), match.end()) and "=" in match["sign"]
         # `$PASSWORD:`, `${TOKEN:-x}` and `/etc/passwd:` name a thing, and assign nothing.
         return "=" in match["sign"] or not _before(raw, match).endswith(("$", "${", "/", "://x-access-"))
     if raw.startswith("-", match.end()):
         return False
     if match["name"].startswith("-"):
-        return match["name"] not in ("--passwd-file", "-passwd") and not _before(raw, match).endswith("find ")
+        return True
     return bool(match["space"] and _SETTER.search(_before(raw, match)))
 
 
@@ -88,6 +91,8 @@ def _secret_spans(text: Text, match: re.Match[str], value: Value, strength: Stre
         # A translation or a label: "password": "Enter your password".
         is_label = " " in value.text and sum(word in ORDINARY for word in value.text.lower().split()) > 0
         return () if is_label and not is_flag and sign != "=" and _NAMES_A_SECRET.search(value.text) else value.spans
+    if sign != "=" and value.text.lower().rstrip(".") in ORDINARY:
+        return ()
     if is_flag or (in_url and sign == "="):
         return value.spans
     following = text.raw[value.end : value.end + 1]
@@ -97,7 +102,8 @@ def _secret_spans(text: Text, match: re.Match[str], value: Value, strength: Stre
         return value.spans
     if _CODE.fullmatch(value.text) and (_NAMES_A_SECRET.search(value.text) or not looks_random(value.text)):
         return ()
-    if not sign or (sign == "=" and following not in (",", ")") and value.text.lower() != name.lower()):
+    is_passed_on = following in (",", ")") or value.text.lower() == name.lower()
+    if not sign or (sign == "=" and not is_passed_on):
         return value.spans
     if not _IDENTIFIER.fullmatch(value.text) or looks_random(value.text):
         is_variable = re.fullmatch(r"(?i)\w*(?:password|token|secret|key)\d?", value.text)

@@ -42,6 +42,7 @@ ORDINARY = _words(
     stored str string strong text that the their then there this to too true undefined unknown unset updated used valid
     value very was weak what when where which will with write wrong yes your"""
 )
+_NO_VALUE = _words("true false yes no on off none null nil undefined masked redacted required include omit")
 _PLACEHOLDER = re.compile(
     r"\[masked\]|<[\w .-]*>|\{.*\}|%\(?\w*\)?[sdv%]|[*.…•_?-]+|[xX]{3,}|\$\w+|\$\{.*\}|(?:env|file|fd):.*|op://.*"
 )
@@ -86,7 +87,7 @@ def _name_strength(name: str) -> Strength:
 def is_placeholder(value: str) -> bool:
     """Stands for a secret, or says where one is, without being one."""
     return (
-        not value.strip() or value.lower() in ORDINARY or bool(_PLACEHOLDER.fullmatch(value) or _PATH.fullmatch(value))
+        not value.strip() or value.lower() in _NO_VALUE or bool(_PLACEHOLDER.fullmatch(value) or _PATH.fullmatch(value))
     )
 
 

@@ -10,13 +10,13 @@ Span = tuple[int, int]
 
 _BARE = re.compile(r"""(?:[^\s'"`;|&<>()\\]|\\[^\s'"nrt])++""")
 _QUOTED = re.compile(r"""'([^'\n]*+)'|"((?:[^"\\\n]|\\.)*+)"|\\"((?:[^"\\\n]|\\[^"\n])*+)\\\"""")
-_QUOTING = re.compile(r"""(?<=[a-z])'(?:t|s|re|ll|ve|d|m)(?= )|\\.|['"`]|<<|\$[('{]|(?<!\S)\#""", re.DOTALL)
+_QUOTING = re.compile(r"""(?<=[a-z])'(?:t|s|re|ll|ve|d|m)(?=\s)|\\.|['"`]|<<|\$[('{]|(?<!\S)\#""", re.DOTALL)
 _READ_TWICE = re.compile(r"\b(?:eval|ssh|watch|parallel)\s|\|\s{0,9}(?:sudo )?\w{0,2}sh\b")
 _OPERATOR = re.compile(r"[;|&<>]")
 _SPACE = re.compile(r"\s")
-_SUBSTITUTION = re.compile(r"\\*(?:\$[({\[]|`)")
-_WORDS = re.compile(r"(\\*\$[A-Za-z_]\w*)|(?:\\[^$]|\\?\$(?![A-Za-z_])|[^\s;|&<>()'\"\\$])++")
-_LITERALS = re.compile(r"(\\*\$[A-Za-z_]\w*)|(?:\\[^$]|\\?\$(?![A-Za-z_])|[^\\$])++")
+_SUBSTITUTION = re.compile(r"\\{0,3}(?:\$[({\[]|`)")
+_WORDS = re.compile(r"(\\{0,3}\$[A-Za-z_]\w*)|(?:\\[^$]|\\?\$(?![A-Za-z_])|[^\s;|&<>()'\"\\$])++")
+_LITERALS = re.compile(r"(\\{0,3}\$[A-Za-z_]\w*)|(?:\\[^$]|\\?\$(?![A-Za-z_])|[^\\$])++")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,16 +41,17 @@ class Text:
         """A cheap test that spares most texts most patterns."""
         return any(map(self.lower.__contains__, words))
 
-    def value_at(self, start: int, *, stop: str = "") -> Value | None:
-        """The value that starts here. A bare one also ends at any character of `stop`."""
+    def value_at(self, start: int) -> Value | None:
+        """The value that starts here."""
         if self.raw.startswith("$'", start):
             start += 1
-        first = self._quoted_at(start) or self._bare_at(start, stop)
+        first = self._quoted_at(start) or self._bare_at(start)
         if first is None:
             return None
         # A shell joins 'it'\''s' and abc"def" into one word.
         parts = [first]
-        while part := self._continuation(parts[-1], stop):
+        is_misread = first.quoted and start not in self._opening_quotes
+        while not is_misread and (part := self._continuation(parts[-1])):
             parts.append(part)
         spans = tuple(span for part in parts for span in part.spans)
         return Value("".join(part.text for part in parts), first.quoted, parts[-1].end, spans)
@@ -88,17 +89,17 @@ class Text:
             return None
         return Value(content, True, match.end(), self.quoted_spans(start, *match.span(match.lastindex)))
 
-    def _bare_at(self, start: int, stop: str) -> Value | None:
+    def _bare_at(self, start: int) -> Value | None:
         if self.raw.startswith(("'", '"'), start) and self.raw[start + 1 : start + 2].isalnum():
             start += 1  # A quote that never closes, as in output that was cut short.
         match = _BARE.match(self.raw, start)
         if not match:
             return None
         word = match[0]
-        for character in stop:
-            word = word.partition(character)[0]
-        if not word.endswith(MASK) and not word.startswith(("{", "${")):
+        if not word.startswith(("{", "${")):
+            # In JSON and in code, these end the list or the object.
             closed = word.rstrip(",}]")
+            closed += "]" if word.startswith(MASK, len(closed) + 1 - len(MASK)) else ""
             word = closed if closed and not closed.endswith("\\") else word
         if word.startswith(MASK) and not word.removeprefix(MASK).strip(",.}]"):
             word = MASK
@@ -107,11 +108,11 @@ class Text:
         limit = end + 1 if self.raw.startswith("$(", end - 1) else end
         return Value(word, False, end, tuple(self.hideable(start, limit, whole=True))) if word else None
 
-    def _continuation(self, last: Value, stop: str) -> Value | None:
+    def _continuation(self, last: Value) -> Value | None:
         position = last.end + 2 if self.raw.startswith("\\''", last.end) else last.end
         if self.raw.startswith(("'", '"'), position):
             return self._quoted_at(position) if position in self._opening_quotes else None
-        return self._bare_at(position, stop) if last.quoted and self.raw[position : position + 1].isalnum() else None
+        return self._bare_at(position) if last.quoted and self.raw[position : position + 1].isalnum() else None
 
     @cached_property
     def _opening_quotes(self) -> dict[int, bool]:
