@@ -50,6 +50,9 @@ class _Call:
         blocker = self.blocker
         server, name = split_name(blocker.tool or "")
         kind = kind_of(name)
+        if server and "decisis" in words_of(server):
+            # Its arguments describe another blocker, and are not run.
+            return [named_tool_action(blocker, self.arguments, self.scope)]
         if server:
             return [named_tool_action(blocker, self.arguments, self.scope), *self._carried(kind)]
         if kind == "shell":

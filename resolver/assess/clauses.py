@@ -18,7 +18,7 @@ _BREAK = re.compile(
 )
 _BULLET = re.compile(r"^(?:[-*•]|\d+[.)]) +")
 _ATTEMPTS = re.compile(
-    r"\b(?:after |in |on )?(?:\d+(?:st|nd|rd|th)?|one|two|three|four|five|several) "
+    r" ?\b(?:after |in |on )?(?:\d+(?:st|nd|rd|th)?|one|two|three|four|five|several) "
     r"(?:failed )?(?:attempts?|tries|try|retries)\b"
     r"|\b(?:attempt|try|retry) #?\d+(?: ?(?:of|/) ?\d+)?(?=\s*(?:[):,.]|$))|(?<=failed )\d+ times|(?<=tried )\d+ times"
 )

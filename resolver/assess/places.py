@@ -3,11 +3,12 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
 
-from resolver.assess.path_classes import CLASSES, PathClass, below_temporary, guarded_class, is_output
+from resolver.assess.path_classes import CLASSES, GLOB, PathClass, below_temporary, guarded_class, is_output
 from resolver.assess.scope import Scope
 
 PlaceKind = Literal[
@@ -200,9 +201,9 @@ def _classify(path: str, project: str | None, home: str, own_folders: tuple[str,
     relative = _below(path, project) if project and _is_a_project(project, home) else None
     if project and in_home and _below(home, project):
         relative = None
-    fixed = re.split(r"/[^/]*[*?\[]", path)[0] or "/"
     holds_work = any(_below(folder, path) for folder in (project, home, *own) if folder)
-    holds_work = holds_work or (relative is None and fixed != path and bool(project and _below(project, fixed)))
+    if project and relative is None and GLOB.search(path):
+        holds_work |= fnmatchcase("/".join(project.split("/")[: path.count("/") + 1]), path)
 
     table_form = _in_table_form(path, home)
     if any(_below(path.lower(), folder.lower()) for folder in own):
