@@ -2,16 +2,20 @@
 
 import math
 from collections import Counter, deque
+from functools import lru_cache
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from resolver.blocker import DECISIONS
-from resolver.precedent import Precedent
+from resolver.precedent import Match, Precedent
 from resolver.request import Request
 from resolver.retrieve import words_of
 
 _WINDOW = 200
+_SAME_TOOL = 0.3
+_CLOSE = 0.1
 
 # People differ in what drives their answers, so three kinds of person are fitted at once, and weighed by how well
 # each has predicted this one. The columns are how much answers vary: by person, caller's label, tool, thing,
@@ -41,6 +45,7 @@ def _fragments(text: str) -> frozenset[str]:
     return frozenset(f" {word} "[at : at + 4] for word in words_of(text) for at in range(max(len(word) - 1, 1)))
 
 
+@lru_cache(maxsize=2 * _WINDOW)
 def _call(request: Request) -> _Call:
     purpose = request.text.replace(request.thing or "", "", 1)
     words = frozenset(words_of(purpose.replace(request.tool or "", "", 1)))
@@ -51,14 +56,15 @@ class _Space:
     """Unit TF-IDF vectors over the terms of some texts."""
 
     def __init__(self, texts: list[frozenset[str]], also_counted: list[frozenset[str]]) -> None:
-        self._counts = Counter(term for text in texts + also_counted for term in text)
-        self._size = len(texts) + len(also_counted) + 2
+        self._unseen = math.log(len(texts) + len(also_counted) + 2)
+        counts = Counter(chain.from_iterable(texts + also_counted))
+        self._idf = {term: self._unseen - math.log(count + 1) for term, count in counts.items()}
         self._columns = {term: at for at, term in enumerate(dict.fromkeys(term for text in texts for term in text))}
 
     def weights(self, text: frozenset[str]) -> dict[str, float]:
-        idf = {term: math.log(self._size / (self._counts[term] + 1)) for term in text}
-        length = math.hypot(*idf.values()) or 1
-        return {term: weight / length for term, weight in idf.items()}
+        idf = list(map(self._idf.get, text, repeat(self._unseen)))
+        length = math.hypot(*idf) or 1
+        return dict(zip(text, [weight / length for weight in idf], strict=True))
 
     def vectors(self, texts: list[frozenset[str]]) -> np.ndarray:
         rows = np.zeros((len(texts), len(self._columns)))
@@ -110,6 +116,13 @@ class _Posterior:
         prior = _VARIANCES[:, :-1].sum(axis=1) + _VARIANCES[:, -1] * _centred(point)[0] ** 2
         variance = prior + np.einsum("ki,kij,kj->k", column, self._shrink, column)
         return float(self._shares @ _normal_cdf(mean / np.sqrt(1 + np.maximum(variance, 0))))
+
+    def closeness(self, call: _Call) -> list[float]:
+        """To each known call, by its tool, its thing or its purpose. A shared label alone makes nothing close."""
+        point, known = self._points([call]), self._known
+        same_tool = known.identities[:, 1] == point.identities[0, 1]
+        thing, purpose = known.things @ point.things[0], known.purposes @ point.purposes[0]
+        return [float(value) for value in np.maximum.reduce([thing, purpose, same_tool * _SAME_TOOL])]
 
     def _points(self, calls: list[_Call]) -> _Points:
         identities = [
@@ -164,7 +177,15 @@ class Likeness:
         self.refusals[DECISIONS.index(precedent.answer)] += precedent.answer != "approve"
 
     def approval(self, request: Request) -> float:
+        return self._fitted().approval(_call(request))
+
+    def closest(self, request: Request) -> list[Match]:
+        """Closest first."""
+        matches = map(Match, self._recent, self._fitted().closeness(_call(request)))
+        return sorted((match for match in matches if match.similarity >= _CLOSE), key=lambda match: -match.similarity)
+
+    def _fitted(self) -> _Posterior:
         if self._posterior is None:
             calls = [_call(precedent.request) for precedent in self._recent]
             self._posterior = _Posterior(calls, [precedent.answer == "approve" for precedent in self._recent])
-        return self._posterior.approval(_call(request))
+        return self._posterior

@@ -1,7 +1,7 @@
 """The person's settings, as far as they bear on a decision."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Mode = Literal["auto", "shadow", "paused"]
@@ -24,6 +24,9 @@ class Policy:
     careful_answers: int = 8
     # Why the settings cannot be trusted just now. Nothing is answered while there is one.
     fault: str | None = None
+
+    def at_bar(self, bar: float) -> "Policy":
+        return replace(self, default_bar=bar, risky_bar=bar, category_bars={})
 
     def bar(self, category: str, score: float) -> float:
         bar = self.category_bars.get(category, self.default_bar)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from random import Random
 
 from resolver import explain
-from resolver.assess import Assessor
+from resolver.assess import Assessor, exemption_for
 from resolver.blocker import Blocker, Decision
 from resolver.case import Case, open_case
 from resolver.gate import Judgment, judge, model_could_decide
@@ -13,7 +13,7 @@ from resolver.memory import Memory
 from resolver.opinion import Opinion
 from resolver.policy import Policy
 from resolver.precedent import Precedent
-from resolver.request import Request
+from resolver.request import Request, step_of
 from resolver.runs import BORDERLINE, Brakes
 from resolver.trust import Trust, strength_of
 from resolver.verdict import (
@@ -27,6 +27,8 @@ from resolver.verdict import (
     Verdict,
 )
 from resolver.weighing import Weighing, weigh
+
+_APPROVALS_TO_OFFER_EXEMPTION = 5
 
 
 @dataclass
@@ -63,6 +65,9 @@ class Resolver:
         because, why = judgment.asked_because, explain.why(weighing, judgment, opinion, self.clock())
         if held := self._held_back(weighing, judgment, probe):
             because, why = held[0], f"{held[1]} {why}"
+        if because == "recent_refusal":
+            held_then = self.memory.holds.rate(weighing.case.request.category, "approve", after_refusal=True)
+            judgment = judgment._replace(odds=judgment.odds.given("approve", min(judgment.odds.approve, held_then)))
         verdict = self._verdict(weighing, judgment, opinion, because, why)
         if not probe:
             self.count(weighing.case.request, verdict)
@@ -112,6 +117,16 @@ class Resolver:
             return "spot_check", f"A spot check; Decisis would {weighing.supported} this."
         return None
 
+    def _exemption(self, weighing: Weighing) -> str | None:
+        """Never offered for the referee or the person's own boundary: wearing those down is what they are against."""
+        case = weighing.case
+        for action in case.assessment.actions:
+            if action.hard_rule not in (None, "referee", "boundary") and not action.opaque:
+                record = self.memory.records.here(step_of(action, case.blocker).shape, case.request)
+                if record and record.approvals >= _APPROVALS_TO_OFFER_EXEMPTION:
+                    return exemption_for(action, case.blocker)
+        return None
+
     def _verdict(
         self, weighing: Weighing, judgment: Judgment, opinion: Opinion | None, because: AskedBecause | None, why: str
     ) -> Verdict:
@@ -143,6 +158,7 @@ class Resolver:
                 PrecedentTrace(id=p.id, request=p.request.text, answer=p.answer, similarity=round(similarity, 3))
                 for p, similarity in weighing.matches
             ],
+            exemption=self._exemption(weighing),
             prior_suggestion=prior_suggestion,
             prior=weighing.odds.of(prior_suggestion),
             claimed=None if because == "recent_refusal" else judgment.claimed,

@@ -10,6 +10,7 @@ from resolver.opinion import Opinion
 
 # Before any test, a settled matter is taken to hold 39 times in 40.
 _HOLD_PRIOR = 0.975
+_HOLD_PRIOR_AFTER_REFUSAL = 0.88
 _HOLD_STRENGTH = 40
 # Each new test fades the earlier ones, so that a few hundred set the figure.
 _FADE = 0.995
@@ -47,8 +48,9 @@ class HoldRates:
     def rate(self, category: str, answer: Decision, after_refusal: bool = False) -> float:
         tallies = self._tallies[answer, after_refusal]
         others = [tally for name, tally in tallies.items() if name != category]
+        first = _HOLD_PRIOR_AFTER_REFUSAL if after_refusal else _HOLD_PRIOR
         # Other categories weigh half, so that one which slips does not take the rest with it.
-        prior = _smoothed(sum(t.hits for t in others) / 2, sum(t.tries for t in others) / 2, _HOLD_PRIOR)
+        prior = _smoothed(sum(t.hits for t in others) / 2, sum(t.tries for t in others) / 2, first)
         own = tallies.get(category) or Tally()
         return _smoothed(own.hits, own.tries, prior)
 

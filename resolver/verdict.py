@@ -105,6 +105,9 @@ class Verdict(Ruling):
     forecast: Forecast | None
     actions: list[ActionTrace]
     matches: list[PrecedentTrace]
+    exemption: str | None = Field(
+        default=None, description="Config that would exempt a hard-ruled action which the person keeps approving."
+    )
     # What the record alone suggested and its probability, then the claim before any tightening.
     prior_suggestion: Decision
     prior: float

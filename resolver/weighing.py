@@ -13,7 +13,7 @@ from resolver.precedent import Match, Precedent
 from resolver.request import Request, Step, step_of, weighty_actions
 
 # Different similar calls that must have had an answer before likeness covers a new one.
-_ALIKE_NEEDED = 3
+_ALIKE_NEEDED = 2
 _CITED = 8
 
 
@@ -35,12 +35,14 @@ class Weighing:
     stated: Stated | None = None
 
     def brief(self, rules: tuple[str, ...]) -> Brief:
-        project = self.case.request.project
-        examples = tuple(
-            Example(p.id, p.request.text, p.answer, p.reason, p.request.project == project, similarity)
-            for p, similarity in self.matches
-        )
-        return Brief(self.case.blocker, self.case.assessment, examples, rules)
+        return Brief(self.case.blocker, self.case.assessment, examples_of(self.matches, self.case.request), rules)
+
+
+def examples_of(matches: list[Match], request: Request) -> tuple[Example, ...]:
+    return tuple(
+        Example(p.id, p.request.text, p.answer, p.reason, p.request.project == request.project, similarity)
+        for p, similarity in matches
+    )
 
 
 def weigh(case: Case, memory: Memory) -> Weighing:
@@ -59,14 +61,14 @@ def weigh(case: Case, memory: Memory) -> Weighing:
             return _settled(case, covers, "approve", odds, memory, stated)
         covers = dict.fromkeys(covers, Cover("none"))
 
-    relevant = memory.index.search(request, limit=3 * _CITED if request.tool else _CITED)
+    relevant = memory.index.search(request, limit=_CITED)
     in_doubt = {step.shape: parts[step] for step, found in covers.items() if found.kind not in SETTLING}
     if in_doubt:
         held = memory.holds.rate(request.category, "approve") if len(in_doubt) < len({s.shape for s in covers}) else 1
         odds = jointly([*in_doubt.values(), odds.given("approve", held)])
     for step, found in covers.items():
         if step.by_likeness and found.kind == "none":
-            covers[step] = _cover_by_likeness(step, odds.likeliest, relevant) or found
+            covers[step] = _cover_by_likeness(step, odds.likeliest, memory.likeness.closest(request)) or found
     supported, needs_model = _judgment(case, covers, odds.likeliest, memory)
     cited = _cited(covers)
     matches = _merged(memory.index.compare(request, cited), relevant)
@@ -107,14 +109,11 @@ def _choices_fit(case: Case, covers: dict[Step, Cover]) -> bool:
 
 
 def _cover_by_likeness(step: Step, decision: Decision, relevant: list[Match]) -> Cover | None:
-    alike = {
-        match.precedent.request.shape: match.precedent
-        for match in reversed(relevant)
-        if match.precedent.answer == decision and match.precedent.request.tool and is_no_milder(match.precedent, step)
-    }
-    if len(alike) < _ALIKE_NEEDED:
-        return None
-    return Cover("alike", tuple(reversed(alike.values()))[:_CITED], len(alike))
+    alike: dict[str, Precedent] = {}
+    for precedent, _ in relevant:
+        if precedent.answer == decision and is_no_milder(precedent, step):
+            alike.setdefault(precedent.request.shape, precedent)
+    return Cover("alike", tuple(alike.values())[:_CITED], len(alike)) if len(alike) >= _ALIKE_NEEDED else None
 
 
 def _judgment(

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ledger.database import Database
 from ledger.escalations import Attempt, Escalation, Escalations
 from ledger.precedents import Mark, Precedents
+from ledger.scorecard import Scorecard, scorecard
 from profiles.written import applicable, read_rules
 from resolver.blocker import Answer, Blocker
 from resolver.case import Case
@@ -143,6 +144,13 @@ class Desk:
         escalation = self.escalations.reply(id, answer, via, self.clock(), overrule=overrule)
         self.resolver.note_answer(self.resolver.open(escalation.blocker).request, escalation, answer.answer)
         return escalation
+
+    def scorecard(self, days: int | None = None) -> Scorecard:
+        self.catch_up()
+        card = scorecard(self.database, self.rules.fingerprint, self.clock() - days * 86_400 if days else 0)
+        for name, figures in card.models.items():
+            figures.weight = self.resolver.trust.weight(name)
+        return card
 
     def _retried(self, attempt: Attempt | None) -> Escalation | None:
         return self.escalations.retried(attempt, self.clock() - RETRY_SECONDS) if attempt else None

@@ -1,4 +1,4 @@
-"""What the daemon does by the clock: expiring, reminding, backing up and refitting."""
+"""What the daemon does by the clock: expiring, reminding, backing up, refitting and checking golden cases."""
 
 import asyncio
 import logging
@@ -11,6 +11,8 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from ledger.backups import back_up_if_due
 from ledger.errors import LedgerError
 from service.daemon import Daemon
+from service.desk import brief_for
+from service.golden import circumstances, golden_result, weigh_golden
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
@@ -25,11 +27,13 @@ class Jobs:
         self._daemon = daemon
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         self.faults: dict[str, str] = {}
+        self._golden_checked_under = ""
 
     def start(self) -> None:
         self.every(1, self.expire)
         self.every(1, self.remind)
         self.every(10, self.refit, at_once=True)
+        self.every(10, self.check_golden, at_once=True)
         self.every(30, self._daemon.consultant.probe)
         self.every(60, self.back_up, at_once=True)
         self._scheduler.start()
@@ -75,6 +79,29 @@ class Jobs:
         if every and await self._daemon.at_desk(desk.precedents.count):
             home = desk.home
             await asyncio.to_thread(back_up_if_due, home.ledger, home.backups, every=every, keep=keep, now=desk.clock())
+
+    async def check_golden(self) -> None:
+        """Whenever the rules, the profile, the model or the corrections have changed."""
+        daemon, desk = self._daemon, self._daemon.desk
+        await daemon.at_desk(desk.catch_up)
+        await daemon.consultant.follow(desk.settings.model)
+        rows, model = await daemon.at_desk(desk.precedents.corrections), daemon.consultant.name
+        if (now := circumstances(desk, model, rows)) == self._golden_checked_under:
+            return
+        broken = []
+        for row in rows:
+            weighing, opinion = await daemon.at_desk(weigh_golden, desk, row), None
+            if model and weighing.supported and desk.resolver.wants_opinion(weighing):
+                opinion = await daemon.consultant.opinion(brief_for(weighing, desk.home), urgent=False)
+            if (await daemon.at_desk(golden_result, desk, row, weighing, opinion)).state == "broken":
+                broken.append(str(row.id))
+        self._golden_checked_under = now
+        self.faults.pop("golden", None)
+        if broken:
+            self.faults["golden"] = (
+                f"A mistake that you corrected would be made again ({', '.join(broken)}). See `decisis golden`."
+            )
+            log.warning("%s", self.faults["golden"])
 
     async def refit(self) -> None:
         await self._daemon.at_desk(self._daemon.desk.catch_up)

@@ -46,6 +46,7 @@ RULES = tuple(
 _HARMLESS = frozenset(WORDS["harmless"].split())
 _MENTIONING = frozenset(WORDS["mentioning"].split())
 _RUNNING = frozenset(WORDS["running"].split())
+_LONGEST = 8000
 _DANGER_SIGNS = frozenset({"production", "destructive", "force"})
 _COMMAND = re.compile(r"```(?:\w*\n)?(.+?)```|`([^`]+)`", re.S)
 _NEGATED = re.compile(r"\b(?:not|never|without|instead of|avoid|don't)\b[^`]*$")
@@ -53,6 +54,10 @@ _NEGATED = re.compile(r"\b(?:not|never|without|instead of|avoid|don't)\b[^`]*$")
 
 def prose_actions(text: str, scope: Scope, shell: Callable[[str], list[Action]] | None = None) -> list[Action]:
     """One action per clause. Given `shell`, also those of the commands that the text asks to run."""
+    if len(text) > _LONGEST:
+        reason = "a request that is too long to read clause by clause"
+        unread = Action(text[:200], "a very long request", 0.5, "request", "prose.too-long", reason, opaque=True)
+        return [unread, *prose_actions(text[:_LONGEST], scope, shell)]
     whole = folded(text)
     clauses = split_clauses(whole) or [whole]
     # "This is production. Restart the worker" is not the same restart as any other.

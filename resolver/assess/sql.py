@@ -12,8 +12,8 @@ from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_fin
 
 _NAME = r"(?:if (?:not )?exists )?(?:only )?([\w.$]+)"
 _CHANGES = re.compile(
-    rf"\b(?:(?P<delete>delete(?: [\w, ]+?)? from|^delete) {_NAME}"
-    rf"|(?<!for )(?<!do )(?<!key )(?<!on )(?<!then )(?P<update>update)(?: or \w+| ignore)? {_NAME}(?=.*\bset\b)"
+    rf"\b(?:(?P<delete>delete(?: [\w, ]{1,100}?)? from|^delete) {_NAME}"
+    rf"|(?<!for )(?<!do )(?<!key )(?<!on )(?<!then )(?P<update>update)(?: or \w+| ignore)? {_NAME}(?=.{0,1000}?\bset\b)"
     rf"|(?P<insert>insert(?: or \w+| ignore)?(?: into)?|replace into|merge into) {_NAME})"
 )
 _DEFINES = re.compile(rf"(create|alter|drop) (?:or replace |unique |temp(?:orary)? |materialized )*(\w+) ?(?:{_NAME})?")
@@ -24,7 +24,7 @@ _SESSION = frozenset({"begin", "start", "commit", "end", "rollback", "savepoint"
 _UPKEEP = frozenset({"vacuum", "analyze", "reindex", "checkpoint", "refresh", "optimize", "comment", "lock"})
 # Objects that hold no data of their own.
 _REBUILDABLE = frozenset({"index", "view", "trigger", "function", "procedure", "policy", "rule"})
-_FUNCTION = re.compile(r"\b([a-z_][\w.]*) ?\(")
+_FUNCTION = re.compile(r"(?<![\w.])([a-z_][\w.]*) ?\(")
 _ACTING_FUNCTION = re.compile(
     r"(?:\w+\.)?(?:pg_(?:terminate|cancel|reload|promote|drop|switch|create|rotate)\w*|set(?:val|_config)|dblink\w*"
     r"|lo_(?:unlink|export)|load_extension|sys_(?:exec|eval)|(?:\w+_)?(?:drop|delete|purge|wipe|destroy|reset)(?:_\w+)?)"
@@ -152,6 +152,8 @@ def _data_statement(verb: str, words: str) -> Iterator[Finding]:
         yield Finding("credentials", "read stored credentials")
     if changes:
         return
+    if verb in ("update", "delete"):
+        yield Finding("unreadable")
     if verb in _READS:
         into = re.search(r"\binto ([\w.]+)", words)
         yield Finding("change", f"select into {into[1]}") if into else Finding("read")

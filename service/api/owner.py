@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from ledger.escalations import Escalation, Resolution, Status
 from ledger.history import HistoryRow
+from ledger.scorecard import Scorecard
 from resolver.blocker import Answer
 from resolver.policy import Mode
 from service.api.shared import OWNER, Limit, Offset, Page, TheDaemon, problems
@@ -32,6 +33,12 @@ async def answer_a_blocker(id: str, answer: Answer, daemon: TheDaemon, via: Via 
     return (await daemon.answer(id, answer, via)).resolution
 
 
+@router.post("/blockers/{id}/overrule", responses=_WRITE_PROBLEMS)
+async def overrule_an_automatic_answer(id: str, answer: Answer, daemon: TheDaemon, via: Via = "http") -> Escalation:
+    """Records what the person would have answered. It counts from the next blocker, and undoes nothing."""
+    return await daemon.answer(id, answer, via, overrule=True)
+
+
 @router.get("/escalations")
 async def list_escalations(
     daemon: TheDaemon, status: Status | None = None, limit: Limit = 100, offset: Offset = 0
@@ -53,6 +60,26 @@ async def list_precedents(daemon: TheDaemon, limit: Limit = 100, offset: Offset 
     """The person's answers as history rows, newest first, without the retracted."""
     items = await daemon.at_desk(daemon.desk.precedents.page, limit, offset)
     return Page(items=items, total=await daemon.at_desk(daemon.desk.precedents.count))
+
+
+@router.put("/precedents/{id}", responses=_WRITE_PROBLEMS)
+async def amend_a_precedent(id: str, answer: Answer, daemon: TheDaemon) -> HistoryRow:
+    """Replaces its answer, reason, choices and `always`."""
+    return await daemon.at_desk(daemon.desk.precedents.amend, id, answer, daemon.desk.clock())
+
+
+@router.delete("/precedents/{id}", responses=problems(404))
+async def retract_a_precedent(id: str, daemon: TheDaemon) -> HistoryRow:
+    """Takes it back, for good."""
+    return await daemon.at_desk(daemon.desk.precedents.retract, id)
+
+
+@router.get("/stats")
+async def read_the_scorecard(
+    daemon: TheDaemon, days: Annotated[int | None, Query(ge=1, le=36_500)] = None
+) -> Scorecard:
+    """Interruptions saved, and the measured error."""
+    return await daemon.at_desk(daemon.desk.scorecard, days)
 
 
 @router.get("/status")

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from service.cli.output import AsJson, age, facts, print_json, say, shorten, table
-from service.cli.trace import show_blocker, show_verdict
+from service.cli.trace import EXEMPTION_OFFER, show_blocker, show_verdict
 from service.client import Client
 from service.errors import NoDaemon
 
@@ -33,6 +33,7 @@ Reason = Annotated[str | None, typer.Option("--reason", "-r", help="Your words, 
 Choices = Annotated[list[str] | None, typer.Option("--choice", help="The option chosen. Repeatable.")]
 Always = Annotated[bool, typer.Option("--always", help="Answer it so from now on, in this project.")]
 _PAGE = 1000
+Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=_PAGE)]
 
 
 def _escalations(status: Status | None, limit: int) -> list[dict[str, Any]]:
@@ -103,13 +104,21 @@ def answer(
         say(f"Learned: {decision}. The blocker had expired, so no agent was released.")
     else:
         say(f"Answered {resolution['id']}: {decision}.")
-    if always and resolution["risk"]["hard_rule"]:
-        say("It is under a hard rule, so you will still be asked each time.")
+    if resolution["risk"]["hard_rule"]:
+        if always:
+            say("It is under a hard rule, so you will still be asked each time.")
+        if decision == Choice.approve:
+            _offer_exemption(_escalation(resolution["id"]))
+
+
+def _offer_exemption(escalation: dict[str, Any]) -> None:
+    if escalation["exemption"]:
+        say(f"\n{EXEMPTION_OFFER}\n\n{escalation['exemption']}")
 
 
 @commands.command()
 def log(
-    limit: Annotated[int, typer.Option("--limit", "-n", min=1, max=_PAGE)] = 20,
+    limit: Limit = 20,
     status: Status | None = None,
     as_json: AsJson = False,
 ) -> None:
@@ -167,3 +176,4 @@ def why(id: Id, as_json: AsJson = False) -> None:
                 ("Precedent", escalation["precedent_id"]),
             ]
         )
+    _offer_exemption(escalation)

@@ -31,6 +31,11 @@ def validated(model: type[Model], fields: dict[str, Any]) -> Model:
         raise UserError(f"{describe(error.errors())}.") from error
 
 
+def own_rows() -> list[tuple[int, ReplayRow]]:
+    with open_desk() as desk:
+        return list(enumerate((ReplayRow(**dict(row)) for row in desk.precedents.export() if not row.retracted), 1))
+
+
 def rows_in(file: Path) -> list[tuple[int, ReplayRow]]:
     try:
         return read_rows(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes(), str(file))

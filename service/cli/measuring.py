@@ -1,14 +1,13 @@
-"""`replay`."""
+"""`replay` and `stats`: how well Decisis answers for this person."""
 
 import sys
 import time
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from service.cli.output import AsJson, ModelName
+from service.cli.output import AsJson, ModelName, print_json, progress, warn
 from service.home import Home
 
 commands = typer.Typer()
@@ -16,31 +15,68 @@ commands = typer.Typer()
 
 @commands.command()
 def replay(
-    file: Annotated[Path, typer.Argument(help="History rows.")],
+    file: Annotated[Path | None, typer.Argument(help="History rows. Default: your own precedents.")] = None,
     as_rows: Annotated[bool, typer.Option("--rows", help="Print a resolution for each row.")] = False,
     bar: Annotated[float | None, typer.Option(min=0, max=1, help="Sets every category's bar.")] = None,
     model: ModelName = None,
     seed: Annotated[int, typer.Option(help="Seeds the spot checks.")] = 0,
+    last: Annotated[int | None, typer.Option(min=1, help="Score only the last N rows; the rest are history.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run past answers through the resolver, on a throwaway ledger."""
+    """Run past answers through the resolver on a throwaway ledger, beside simpler ways to answer."""
+    from collections.abc import Iterator
+
     from ledger.escalations import Resolution
     from resolver.assess import Assessor
-    from service.cli.local import rows_in
+    from resolver.consult import consult
+    from resolver.policy import Policy
+    from resolver.verdict import Verdict
+    from service.cli.figures import show_report
+    from service.cli.local import own_rows, rows_in
     from service.config import load_config
-    from service.consultant import model_asker
+    from service.consultant import usable_model
     from service.desk import brief_for
     from service.machine import this_machine
-    from service.replay import run
+    from service.replay import report, run
 
     home = Home.find()
-    config, rows = load_config(home.config), rows_in(file)
+    config, rows = load_config(home.config), rows_in(file) if file else own_rows()
+    if last:
+        rows = [(line, row.model_copy(update={"known": True})) for line, row in rows[:-last]] + rows[-last:]
     assessor, policy = Assessor(this_machine(home, config.settings.port), config.own_rules), config.settings.policy
-    if bar is not None:
-        policy = replace(policy, default_bar=bar, risky_bar=bar, category_bars={})
-    asker = model_asker(config.settings.model, model)
-    turns = list(run.turns_of(rows, assessor, time.time()))
-    verdicts = run.replay(turns, assessor, policy, seed, asker and (lambda weighing: asker(brief_for(weighing, home))))
-    for (line, _), verdict in zip(rows, verdicts, strict=True):
-        text = Resolution.unrecorded(verdict, f"line-{line}").model_dump_json() if verdict else '{"status": "known"}'
-        sys.stdout.buffer.write(f"{text}\n".encode())
+    found = usable_model(config.settings.model, model)
+    if found and (problem := found.problem()):
+        warn(f"decisis: {problem} Judgment calls will count as asked.")
+    judge = report.Remembering(found) if found else None
+    turns = list(progress(run.turns_of(rows, assessor, time.time()), len(rows), "Assessing"))
+
+    def verdicts(policy: Policy) -> Iterator[Verdict | None]:
+        ask = (lambda weighing: consult(judge, brief_for(weighing, home))) if judge else None
+        return run.replay(turns, assessor, policy, seed, ask)
+
+    if as_rows:
+        for (line, _), verdict in zip(rows, verdicts(policy if bar is None else policy.at_bar(bar)), strict=True):
+            text = (
+                Resolution.unrecorded(verdict, f"line-{line}").model_dump_json() if verdict else '{"status": "known"}'
+            )
+            sys.stdout.buffer.write(f"{text}\n".encode())
+        return
+    result = report.Bench(turns, policy, verdicts, judge, progress).report(bar)
+    if as_json:
+        return print_json(result.model_dump())
+    show_report(result, is_own_ledger=file is None)
+
+
+@commands.command()
+def stats(
+    days: Annotated[int | None, typer.Option(min=1, help="Only the last N days.")] = None, as_json: AsJson = False
+) -> None:
+    """Show the interruptions saved, and the measured error against the promise."""
+    from service.cli.figures import show_scorecard
+    from service.cli.local import open_desk
+
+    with open_desk() as desk:
+        card = desk.scorecard(days)
+    if as_json:
+        return print_json(card.model_dump())
+    show_scorecard(card)

@@ -5,6 +5,8 @@ from typing import Any
 
 from service.cli.output import COLOURS, facts, say, shorten, table
 
+EXEMPTION_OFFER = "You keep approving this under a hard rule. To let Decisis learn just this, add to config.toml:"
+
 
 def show_blocker(blocker: dict[str, Any]) -> None:
     """All of it, since this is where the person reads what was too long for a notification."""

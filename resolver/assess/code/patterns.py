@@ -17,6 +17,7 @@ _RENAMED = re.compile(r"\b(\w+)\s*(?::|\bas\b)\s*(\w+)(?=[^{}]{0,200}\}\s*(?:=\s
 _ALIASED = re.compile(r"\b(\w+)\s*=\s*(?:\w+|require\(\"_*\"\))\.(\w+)\s*(?:[;\n,]|$)")
 _PASSED = re.compile(r"[(,]\s*(?:\w+|require\(\"_*\"\))\.(?:unlink|rm|rmdir)(?:Sync)?\s*[,)]")
 _MAX_NESTING = 4
+_MAX_CALLS = 300
 _LONGEST_CALL = 4000
 
 
@@ -55,7 +56,9 @@ class _Reader:
             for call in pattern.finditer(self._code)
         ]
         found += self._calls_by_other_names()
-        for end, effect, name in sorted(found, key=lambda call: call[0]):
+        if len(found) > _MAX_CALLS:
+            self._effects.note("unreadable")
+        for end, effect, name in sorted(found, key=lambda call: call[0])[:_MAX_CALLS]:
             if name:
                 self._effects.apply(effect, name)
             else:

@@ -70,6 +70,8 @@ class _Reader:
                     if isinstance(node, ast.Attribute):
                         accounted.add(id(node.value))
                     self._reference(node)
+        if self._values.exhausted:
+            self._effects.note("unreadable")
 
     def _reference(self, node: ast.expr) -> None:
         for name in self._values.names(node):

@@ -10,7 +10,7 @@ from resolver.assess.code.effects import FRESH_TEMPORARY, HOLE, joined, parent_o
 
 _MAX_VALUES = 16
 _MAX_LENGTH = 20_000
-_MAX_STEPS = 20_000
+_MAX_STEPS = 100_000
 _UNKNOWN = ast.Constant(value=...)
 _PATH_TYPES = frozenset({"pathlib.Path", "pathlib.PurePath", "pathlib.PosixPath", "pathlib.WindowsPath"})
 _SAME_PATH = frozenset(
@@ -110,10 +110,15 @@ class Values:
                 given = [ast.Constant(FRESH_TEMPORARY)]
             self._bound[parameter.arg] += given or [_UNKNOWN]
 
+    @property
+    def exhausted(self) -> bool:
+        """Whether the code was too tangled to follow, so that some answers are incomplete."""
+        return self._steps > _MAX_STEPS
+
     def _follow(self, name: str) -> Iterable[ast.expr]:
         """A name's values, or an unknown one where they refer to themselves or grow without bound."""
-        self._steps += 1
-        if name in self._following or self._steps > _MAX_STEPS:
+        self._steps += len(self._bound.get(name, ()))
+        if name in self._following or self.exhausted:
             yield _UNKNOWN
             return
         self._following.add(name)

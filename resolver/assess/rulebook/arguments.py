@@ -15,6 +15,10 @@ class Word:
     known: bool = True
     # Holds something that was just downloaded.
     fetched: bool = False
+    # Holds the value of a variable whose name says that it is a credential.
+    secret: bool = False
+    # Holds the output of a command that read local files.
+    local: bool = False
     # Stands for whichever files a search finds, and so is never taken for a flag or for text.
     found: bool = False
     # What reading it gives, for a process substitution whose output is known.

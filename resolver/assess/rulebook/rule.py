@@ -42,9 +42,9 @@ Pattern = Annotated[Text, AfterValidator(_pattern)]
 Score = Annotated[float, Field(ge=0, le=1)]
 # Programs whose arguments are a language of their own are read by code.
 Reader = Literal[
-    "awk", "copy", "env", "fetch", "find", "git-branch", "git-config", "git-push", "git-remote", "git-show",
-    "interpreter", "link", "package-runner", "permissions", "remote-copy", "sed", "shell", "socket", "tar", "task",
-    "xargs",
+    "awk", "copy", "env", "fd", "fetch", "find", "git-checkout", "git-clone", "git-config", "git-push", "git-show",
+    "interpreter", "link", "move", "package-runner", "permissions", "remote-copy", "search", "sed", "shell", "socket",
+    "ssh", "tar", "task", "tee", "xargs",
 ]  # fmt: skip
 
 
@@ -109,7 +109,7 @@ class Rule(Conditions):
     # Paths whose names are looked at, but not their contents.
     lists: Selectors = ()
     recursive: bool | str = False
-    prints: Literal["fetched", "paths", "input"] | None = None
+    prints: Literal["fetched", "paths", "lines", "input"] | None = None
 
     runs: Selector | None = None
     shell: Selectors = ()

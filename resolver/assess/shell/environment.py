@@ -1,0 +1,76 @@
+"""Variables that change what a command does."""
+
+import re
+
+from resolver.action import Action
+from resolver.assess.places import locate
+from resolver.assess.rulebook.arguments import Word
+from resolver.assess.shell.signs import is_production, is_weighty_flag, names_a_secret, without_credentials
+from resolver.assess.shell.state import Shell
+from resolver.assess.shell.words import joined
+
+# Their value is a command that some program will run.
+_COMMANDS = re.compile(
+    r"(\w+_)?(PAGER|EDITOR|ASKPASS)|VISUAL|BROWSER|PROMPT_COMMAND|LESSOPEN|LESSCLOSE|RSYNC_RSH|GIT_EXTERNAL_DIFF"
+    r"|GIT_SSH(_COMMAND)?|GIT_PROXY_COMMAND"
+)
+_HARMLESS_COMMANDS = frozenset({"", "cat", "true", ":", "less", "more", "/bin/true", "/usr/bin/true"})
+# They make programs load other code or other settings.
+_LOADING = re.compile(
+    r"(LD|DYLD)_\w+|PATH|CDPATH|IFS|ENV|BASH_ENV|SHELL|SHELLOPTS|PS4|HOME|ZDOTDIR|XDG_CONFIG_HOME|GLOBIGNORE"
+    r"|PYTHON(PATH|HOME|STARTUP|BREAKPOINT)|PYTEST_(PLUGINS|ADDOPTS)|NODE_(OPTIONS|PATH)|RUBY(OPT|LIB)|PERL5?(OPT|LIB)"
+    r"|_?JAVA_(TOOL_)?OPTIONS|CLASSPATH|GOFLAGS|GOPROXY|RUSTC(_\w*WRAPPER)?|CARGO_TARGET_\w+_RUNNER|CC|CXX|MAKEF\w+"
+    r"|GIT_(CONFIG\w*|DIR|WORK_TREE|INDEX_FILE|EXEC_PATH|TEMPLATE_DIR|SSL_NO_VERIFY)|TAR_OPTIONS|RIPGREP_CONFIG_PATH"
+    r"|(?i:npm_config_\w+|(https?|all)_proxy)|(PIP|UV)_\w*INDEX\w*|NODE_TLS_REJECT_UNAUTHORIZED|HUSKY|SKIP|HISTFILE"
+)
+_SEARCH_PATHS = frozenset({"PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH"})
+# They choose the account, cluster, database or stage that a command acts on.
+_AIMING = re.compile(
+    r"(\w+_)?(ENV|ENVIRONMENT|STAGE|PROFILE|CONTEXT|NAMESPACE|CLUSTER|HOST|URL|URI|ADDR|ENDPOINT|SERVER|WORKSPACE"
+    r"|PROJECT|ACCOUNT|SUBSCRIPTION|REGION|DATABASE|DB|DB_NAME|DSN|REPO|APP|TARGET)|KUBECONFIG|PG(HOST|DATABASE|SERVICE)"
+)
+_EVERYDAY_STAGES = frozenset({"test", "testing", "dev", "development", "local", "ci"})
+
+
+def assign(shell: Shell, name: str, words: tuple[Word, ...], text: str, *, exported: bool) -> None:
+    shell.variables[name] = words
+    value = joined(words)
+    if exported and _COMMANDS.fullmatch(name):
+        if value.text not in _HARMLESS_COMMANDS:
+            _steer(shell, name, value, text)
+            shell.fork().run_text(value.text)
+    elif _LOADING.fullmatch(name):
+        if (exported or name in ("PATH", "CDPATH", "HOME")) and not _is_everyday(shell, name, value):
+            _steer(shell, name, value, text)
+    elif exported and name.startswith("DECISIS_"):
+        reason = "points Decisis's commands and hooks elsewhere"
+        shell.add(Action(text, f"set {name}", 0.8, "referee", "referee.variable", reason, "referee"))
+    elif exported and _aims(name, value):
+        shell.settings[name] = without_credentials(value.text)
+        if text.startswith(("export", "declare", "typeset")):
+            # It outlives this command, and aims later ones that will not show it.
+            reason = f"sets {name}, which aims later commands"
+            shell.add(Action(text, "for later commands", 0.3, "run", "shell.setting", reason))
+
+
+def _aims(name: str, value: Word) -> bool:
+    if _AIMING.fullmatch(name):
+        return value.text.lower() not in _EVERYDAY_STAGES
+    return not names_a_secret(name) and (is_weighty_flag(name) or is_production(name) or is_production(value.text))
+
+
+def _is_everyday(shell: Shell, name: str, value: Word) -> bool:
+    if name in _SEARCH_PATHS:
+        folders = [part for part in value.text.split(":") if part and name not in part]
+        return all(locate(folder, shell.scope).relative for folder in folders)
+    if name == "NODE_OPTIONS":
+        return bool(re.fullmatch(r"(\s*--(max[-_]old[-_]space[-_]size=\d+|no-warnings|experimental-vm-modules))*", value.text))
+    return name == "IFS"
+
+
+def _steer(shell: Shell, name: str, value: Word, text: str) -> None:
+    reason = f"sets {name}, which changes what programs load or run"
+    shape = f"set {name}={without_credentials(value.text)}"
+    score = 0.7 if "PRELOAD" in name or "INSERT" in name or name == "BASH_ENV" else 0.5
+    unresolved = not value.known and "$" in value.text.replace(f"${name}", "").replace(f"${{{name}}}", "")
+    shell.add(Action(text, shape, score, "run", "shell.loader-variable", reason, opaque=unresolved))

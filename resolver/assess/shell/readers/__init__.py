@@ -1,0 +1,37 @@
+"""Readers for programs whose arguments are a language of their own. A rule names one with `reader`."""
+
+from collections.abc import Callable
+
+from resolver.assess.rulebook.rule import Reader
+from resolver.assess.shell.readers import files, find, git, interpreters, network, tasks, text, wrappers
+from resolver.assess.shell.state import Stream
+from resolver.assess.shell.step import Step
+
+READERS: dict[Reader, Callable[[Step], Stream]] = {
+    "awk": text.awk,
+    "copy": files.copy,
+    "env": wrappers.env,
+    "fetch": network.fetch,
+    "find": find.find,
+    "fd": find.fd,
+    "git-checkout": git.checkout,
+    "git-clone": git.clone,
+    "git-config": git.config,
+    "git-push": git.push,
+    "git-show": git.show,
+    "interpreter": interpreters.interpreter,
+    "link": files.link,
+    "move": files.move,
+    "package-runner": wrappers.package_runner,
+    "permissions": files.permissions,
+    "remote-copy": network.remote_copy,
+    "search": text.search,
+    "sed": text.sed,
+    "shell": interpreters.shell,
+    "socket": network.socket,
+    "ssh": network.ssh,
+    "tar": files.tar,
+    "task": tasks.task,
+    "tee": files.tee,
+    "xargs": wrappers.xargs,
+}

@@ -1,0 +1,143 @@
+"""Copying, moving, linking, archiving and changing permissions."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from resolver.assess.places import locate
+from resolver.assess.rulebook.arguments import Syntax, Word, read_arguments
+from resolver.assess.shell.ruled import is_recursive
+from resolver.assess.shell.scripts import run_source, write_file
+from resolver.assess.shell.state import SILENT, UNKNOWN, Stream
+from resolver.assess.shell.step import Step
+
+_TAR_VALUES = frozenset({
+    "-f", "--file", "-C", "--directory", "-T", "--files-from", "-X", "--exclude", "-I", "--use-compress-program",
+    "--to-command", "--strip-components", "--transform",
+})  # fmt: skip
+
+
+def _transfers(step: Step) -> list[tuple[Word, Word]]:
+    """Each source with the path at which it lands."""
+    operands = step.arguments.operands
+    folders = step.arguments.values("-t|--target-directory")
+    if not folders and len(operands) < 2:
+        return [(source, Word(posixpath.basename(source.text), source.known)) for source in operands]
+    sources, target = (operands, folders[0]) if folders else (operands[:-1], operands[-1])
+    is_folder = bool(folders) or len(sources) > 1 or target.text.endswith(("/", ".", "~")) or target.text == "/tmp"
+    if not is_folder or target.text.startswith("/dev/"):
+        return [(source, target) for source in sources]
+    names = [posixpath.basename(source.text.rstrip("/")) if source.known else "file" for source in sources]
+    return [(s, replace(target, text=f"{target.text.rstrip('/')}/{n}")) for s, n in zip(sources, names, strict=True)]
+
+
+def _land(step: Step, source: Word, target: Word) -> None:
+    shell = step.shell
+    place = locate(target.text, shell.scope)
+    # Copying a template to `.env` is how a project is set up, but it would overwrite real credentials all the same.
+    shell.touch("write", [target], step.text, recursive=is_recursive(step) and not place.relative)
+    if not target.text.startswith("/dev/"):
+        shell.note_written(target, shell.content_of(source))
+
+
+def copy(step: Step) -> Stream:
+    for source, target in _transfers(step):
+        step.shell.touch("read", [source], step.text, recursive=is_recursive(step))
+        if source.text == "/dev/null":
+            step.shell.touch("delete", [target], step.text)
+        _land(step, source, target)
+    step.add()
+    return SILENT
+
+
+def move(step: Step) -> Stream:
+    shell = step.shell
+    into_nothing = any(word.text == "/dev/null" for word in step.arguments.operands)
+    for source, target in _transfers(step):
+        origin, landing = locate(source.text, shell.scope), locate(target.text, shell.scope)
+        stays = source.known and origin.relative and landing.relative and not origin.holds_work
+        # Moving something out of the project, or from outside it, takes it from where it was.
+        is_tree = origin.holds_work or not posixpath.splitext(source.text)[1]
+        removal = shell.file_action("delete", source, step.text, recursive=is_tree)
+        if stays and origin.kind in ("project", "output"):
+            shell.touch("write", [source], step.text)
+        elif removal and removal.rule == "files.delete-outside" and origin.kind == "home" and not is_tree:
+            reason = f"moves {origin.name}, which is outside the project"
+            shell.add(replace(removal, shape=f"move {origin.name}", score=0.6, hard_rule=None, reason=reason))
+        elif removal:
+            shell.add(removal)
+        _land(step, source, target)
+    action = step.plain_action()
+    if into_nothing:
+        reason = "moves files onto /dev/null, which destroys them or the device"
+        action = replace(action, score=0.85, category="delete", hard_rule="data", reason=reason, inert=False)
+    step.add(action)
+    return SILENT
+
+
+def link(step: Step) -> Stream:
+    """A link gives its target a second name, so it counts as reading the target."""
+    for source, target in _transfers(step):
+        step.shell.touch("read", [source], step.text)
+        _land(step, source, target)
+        place = locate(source.text, step.shell.scope)
+        if not place.relative or place.guard:
+            step.add(replace(step.plain_action("to", place.name), inert=False, score=0.5, category="edit"))
+            if any(word.text.startswith(f"{target.text}/") for word in step.call.words) or place.guard:
+                step.shell.touch("write", [source], step.text)
+    return SILENT
+
+
+def tee(step: Step) -> Stream:
+    for word in step.arguments.operands:
+        write_file(step.shell, word, step.stdin or UNKNOWN, step.text, append=step.arguments.has("-a|--append"))
+    step.add()
+    return step.stdin or UNKNOWN
+
+
+def permissions(step: Step) -> Stream:
+    arguments = step.arguments
+    operands = arguments.operands
+    has_mode = len(operands) > 1 and not arguments.has("--reference|-x|-w|-r")
+    mode, paths = (operands[0].text, operands[1:]) if has_mode else ("", operands)
+    recursive = bool(arguments.find("-R|--recursive", abbreviated=True))
+    is_everyday = step.call.program == "chmod" and re.fullmatch(r"[ugoa]*\+r?x|u\+r?wx?|0?[67][045][045]", mode)
+    action = step.plain_action("to an everyday mode" if is_everyday else mode, "-R" * recursive)
+    if not is_everyday:
+        opens_up = re.fullmatch(r"0?[0-7]{2}[2367]|[2467][0-7]{3}|0+|.*\+\w*s\w*|[ao]+[+=]\w*w\w*", mode)
+        action = replace(action, score=0.75 if recursive else 0.7 if opens_up else 0.5)
+    step.add(action, handled=paths)
+    for word in paths:
+        change = step.shell.file_action("write", word, step.text, recursive=recursive)
+        if change and (recursive or change.score > 0.3):
+            step.shell.add(change)
+    return SILENT
+
+
+def tar(step: Step) -> Stream:
+    shell, words = step.shell, list(step.call.words)
+    if words and re.fullmatch(r"[A-Za-z]+", words[0].text):
+        letters = words[0].text
+        words[0] = Word("-" + letters.replace("f", "") + "f" * ("f" in letters))
+    arguments = read_arguments(words, Syntax(_TAR_VALUES))
+    archives = arguments.values("-f|--file")
+    for command in arguments.values("-I|--use-compress-program|--to-command|--checkpoint-action|--rsh-command"):
+        run_source(shell.fork(), replace(command, text=command.text.removeprefix("exec=")), step.text)
+    inside = shell.fork()
+    for folder in arguments.values("-C|--directory"):
+        inside.move_to(folder)
+    if arguments.has("-x|--extract|--get"):
+        shell.touch("read", archives, step.text)
+        if not arguments.has("-O|--to-stdout"):
+            inside.touch("write", [Word("/" if arguments.has("-P|--absolute-names") else ".")], step.text, recursive=True)
+        if step.passed_on.fetched or any(shell.content_of(archive).fetched for archive in archives):
+            inside.note_written(Word("."), Stream(fetched=True))
+    elif arguments.has("-c|--create|-r|--append|-u|--update|--delete|-A"):
+        shell.touch("write", archives, step.text)
+        inside.touch("read", [*arguments.operands, *arguments.values("-T|--files-from")], step.text, recursive=True)
+        if arguments.has("--remove-files"):
+            inside.touch("delete", arguments.operands, step.text, recursive=True)
+    else:
+        shell.touch("read", archives, step.text)
+    step.add()
+    return replace(step.passed_on, local=True)

@@ -1,0 +1,138 @@
+"""git commands whose meaning lies in their operands."""
+
+import posixpath
+import re
+from dataclasses import replace
+
+from resolver.action import Action
+from resolver.assess.rulebook.arguments import Word
+from resolver.assess.shell.ruled import apply_rule
+from resolver.assess.shell.shapes import shown
+from resolver.assess.shell.signs import address_of, is_loopback
+from resolver.assess.shell.state import UNKNOWN, Stream
+from resolver.assess.shell.step import Step
+
+CURRENT_BRANCH = "<current branch>"
+_PROTECTED = re.compile(
+    r"main|master|trunk|default|develop(ment)?|dev|next|stable|staging|stage|live|gh-pages|prod(uction)?([/-].*)?"
+    r"|(releases?|deploy)([/-].*)?|v?\d+(\.[\dx]+)+.*|v\d+|refs/.*"
+)
+_FILE_NAME = re.compile(r".*\.[A-Za-z]{1,6}|\.\.?(/.*)?|.*[*?].*|.*/|:.*|(.*/)?(Makefile|Dockerfile|LICENSE|\.\w+)")
+_HARMLESS_SETTINGS = re.compile(
+    r"(user\.(name|email)|color\..*|advice\..*|core\.(quotepath|autocrlf|abbrev|filemode|ignorecase|longpaths)"
+    r"|init\.defaultbranch|pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign|log\..*|status\..*"
+    r"|diff\.(renames|algorithm|noprefix|context)|merge\.conflictstyle|rebase\.auto\w+|fetch\.prune|gc\.auto)(=.*)?"
+    r"|(core\.(pager|editor)|sequence\.editor|pager\.\w+)=(cat|less|true|false|:|)",
+    re.IGNORECASE,
+)
+_RUNS_ITS_VALUE = re.compile(r"alias\.|.*(pager|editor|command|cmd|fsmonitor|external|helper|textconv|clean|smudge)$", re.I)
+
+
+def _destination(step: Step, refspec: str) -> str:
+    name = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
+    if name in ("HEAD", "@", CURRENT_BRANCH):
+        name = step.shell.reading.branch or step.shell.scope.branch or CURRENT_BRANCH
+    return name
+
+
+def push(step: Step) -> Stream:
+    arguments = step.arguments
+    operands = arguments.values("--repo") + arguments.operands
+    remote = shown(operands[0]) if operands else "origin"
+    names = [_destination(step, word.text) for word in operands[1:]] or [_destination(step, "HEAD")]
+    protected = sorted({name for name in names if _PROTECTED.fullmatch(name)})
+    if arguments.has("--tags|--follow-tags|--all|--branches"):
+        protected.append("every branch" if arguments.has("--all|--branches") else "tags")
+    working = CURRENT_BRANCH if CURRENT_BRANCH in names else "<a working branch>"
+    if step.rule.hard:
+        action = step.plain_action(remote, *names)
+    elif protected:
+        reason = f"pushes to {' and '.join(protected)}, which others rely on"
+        action = replace(step.plain_action(remote, *protected), score=0.6, reason=reason, portable=False)
+    else:
+        action = step.plain_action(remote, working)
+    host = re.match(r"(?:\w+://)?(?:[^@/]+@)?([\w.-]+)[:/]", remote) if ":" in remote else None
+    if host and not is_loopback(host[1]) and not action.hard_rule:
+        reason = f"sends the repository to {host[1]}, which is not one of its remotes"
+        action = replace(action, score=0.7, category="outbound", hard_rule="outbound", reason=reason)
+    known = all(word.known for word in operands)
+    step.add(replace(action, opaque=not known), handled=operands)
+    return UNKNOWN
+
+
+def checkout(step: Step) -> Stream:
+    """`git checkout NAME` switches branch, or overwrites a file, depending on what NAME is."""
+    shell, arguments = step.shell, step.arguments
+    created = arguments.values("-b|-B|-c|-C|--orphan|--create")
+    operands = arguments.operands
+    paths = [] if created or step.match.head[-1] == "switch" else operands[1:] or operands
+    if len(operands) == 1:
+        paths = [w for w in paths if _FILE_NAME.fullmatch(w.text) or shell.scope.facts.exists(shell.absolute(w) or "")]
+    if paths:
+        shape = " ".join(["git checkout --", *map(shown, paths)])
+        reason = "overwrites files, discarding their uncommitted changes"
+        shell.add(Action(step.text, shape, 0.75, "git", "git.discard-by-name", reason, "git-work"))
+        return UNKNOWN
+    for word in (created or operands)[:1]:
+        shell.reading.branch = word.text if word.known and word.text != "-" else CURRENT_BRANCH
+    step.add(replace(step.plain_action(), opaque=not created and not all(word.known for word in operands)))
+    return UNKNOWN
+
+
+def clone(step: Step) -> Stream:
+    operands = step.arguments.operands
+    if not operands:
+        return apply_rule(step)
+    source = operands[0]
+    address = address_of(source.text if "://" in source.text else source.text.partition(":")[0])
+    is_remote = ":" in source.text or step.call.program != "git"
+    folder = operands[1] if operands[1:] else Word(posixpath.basename(source.text.rstrip("/")).removesuffix(".git"))
+    action = step.plain_action(f"from {address[0]}" if address and ":" in source.text else "")
+    step.add(replace(action, opaque=not source.known), handled=[folder])
+    step.shell.touch("write", [folder], step.text)
+    if is_remote:
+        step.shell.note_written(folder, Stream(fetched=True))
+    return UNKNOWN
+
+
+def config(step: Step) -> Stream:
+    """Settings, made for good by `git config` or for one command by `git -c`."""
+    if step.rule.also:
+        flags = step.arguments.find("-c|--config-env")
+        first = step.call.arguments().positions[:1]
+        settings = [flag.value.text for flag in flags if flag.value and [flag.position] < first]
+    else:
+        settings = ["=".join(word.text for word in step.arguments.operands if word.text != "set")]
+    for setting in settings:
+        key, _, value = setting.partition("=")
+        if _HARMLESS_SETTINGS.fullmatch(setting):
+            if not step.rule.also:
+                step.add(replace(step.plain_action(key.lower()), score=0.3, reason="changes an everyday git setting"))
+            continue
+        step.add(step.plain_action(shown(Word(setting))))
+        if _RUNS_ITS_VALUE.match(key) and value:
+            is_alias = key.startswith("alias.") and not value.startswith("!")
+            step.shell.fork().run_text(f"git {value}" if is_alias else value.removeprefix("!"))
+    return UNKNOWN
+
+
+def show(step: Step) -> Stream:
+    """Commands that print files from the repository, named as `path` or `revision:path`."""
+    output = apply_rule(step)
+    shows_content = not step.arguments.has("--stat|--name-only|--name-status|--oneline|--quiet")
+    if step.match.head[-1] == "log":
+        shows_content = step.arguments.has("-p|--patch|-u|-L")
+    for word in step.arguments.operands[step.match.head[-1] == "grep" :]:
+        action = step.shell.file_action("read", replace(word, text=word.text.rpartition(":")[2]), step.text)
+        named = "." in word.text.replace("..", "") or "id_" in word.text
+        if action and ((action.hard_rule and shows_content and named) or word.text.startswith(("/", "~", "../"))):
+            step.shell.add(action)
+    operands = [word.text for word in step.call.words]
+    if operands == ["rev-parse", "--show-toplevel"] and step.shell.scope.project:
+        is_inside = f"{step.shell.scope.cwd}/".startswith(f"{step.shell.scope.project}/")
+        return Stream(step.shell.scope.project) if is_inside else output
+    if operands in (["branch", "--show-current"], ["rev-parse", "--abbrev-ref", "HEAD"]):
+        return Stream(paths=(Word(CURRENT_BRANCH),))
+    if step.arguments.has("--name-only"):
+        return replace(output, paths=(Word("./*", found=True),))
+    return output

@@ -1,0 +1,108 @@
+"""A project's own tasks. Each is its own shape, tied to its definition when that is on disk."""
+
+import re
+from dataclasses import replace
+
+from resolver.action import Action
+from resolver.assess.rulebook.arguments import Word
+from resolver.assess.rulebook.book import built_in
+from resolver.assess.shell.definitions import look_up
+from resolver.assess.shell.environment import assign
+from resolver.assess.shell.scripts import CHECKS, digest, grave, run_file
+from resolver.assess.shell.shapes import mention_secrets, shown
+from resolver.assess.shell.signs import parts_of
+from resolver.assess.shell.state import Stream
+from resolver.assess.shell.step import Step
+from resolver.assess.shell.unknown import outline, verbs_in, weigh
+
+_CHECK_WORDS = frozenset({
+    "test", "tests", "spec", "lint", "check", "checks", "typecheck", "types", "tsc", "build", "compile", "fmt", "format",
+    "vet", "verify", "validate", "coverage", "cover", "bench", "benchmark", "ci", "unit", "assemble", "prettier",
+    "eslint", "mypy", "clippy", "html", "docs", "doc", "all",
+})  # fmt: skip
+_NODE_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})
+_MANY_TASKS = frozenset({"make", "gradle", "mvn", "rake", "task", "sbt"})
+_ALIASES = {"t": "test", "tst": "test"}
+_VARIABLE = re.compile(r"[A-Za-z_]\w*=")
+
+
+def task(step: Step) -> Stream:
+    program, shell = step.call.program, step.shell.fork()
+    operands = step.arguments.operands
+    variables = [word for word in operands if _VARIABLE.match(word.text)]
+    operands = [word for word in operands if word not in variables]
+    if step.rule.language == "named by the subcommand":
+        operands.insert(0, Word(_ALIASES.get(step.match.head[-1], step.match.head[-1])))
+    if program in ("bun", "yarn", "pnpm") and operands:
+        if re.search(r"\.[cm]?[jt]sx?$", operands[0].text):
+            rest = step.call.words[step.call.words.index(operands[0]) + 1 :]
+            return run_file(shell, operands[0], rest, step.stdin, step.text, language="node")
+        if _is_a_tool(step, operands[0]):
+            return shell.run_words(step.call.words[step.call.words.index(operands[0]) :], step.stdin)
+    for word in variables:
+        name, _, value = word.text.partition("=")
+        assign(shell, name, (replace(word, text=value),), step.text, exported=True)
+    count = len(operands) if program in _MANY_TASKS else 1
+    rest_of_it = replace(step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in operands[:count]])
+    inner = Step(shell, step.call, replace(step.match, arguments=rest_of_it), step.stdin, step.text)
+    for name in operands[:count] or [Word("")]:
+        _one_task(inner, name)
+    mention_secrets(shell, rest_of_it, step.text)
+    return replace(step.passed_on, local=True)
+
+
+def _is_a_tool(step: Step, name: Word) -> bool:
+    """These runners fall back on an installed program when no script has the name."""
+    book = built_in()
+    if name.text in ("test", "format", "install", "env", "watch", "link") or not book.knows(book.call(name.text, ())):
+        return False
+    definition = look_up(step.shell, "npm", name.text, None)
+    return not (definition and definition.commands)
+
+
+def _one_task(step: Step, name: Word) -> None:
+    arguments = step.arguments
+    action = step.plain_action(shown(name))
+    parts = parts_of(name.text)
+    is_check = not parts or not _CHECK_WORDS.isdisjoint(parts)
+    # What follows `test` names what is tested.
+    named = [] if parts[:1] == ["test"] and len(parts) > 2 else [name.text]
+    score, sign = weigh(named if is_check else [*named, *verbs_in(arguments)], arguments)
+    if parts == ["clean"]:
+        score, sign = 0.35, ""
+    described = f"the project's `{name.text}` task" if name.text else "the project's default task"
+    if is_check and not score:
+        action = replace(action, score=0.2, family=CHECKS, reason=f"runs {described}")
+    else:
+        variables = [shown(word) for word in arguments.operands if _VARIABLE.match(word.text)]
+        shape = " ".join(dict.fromkeys([action.shape, *outline(arguments, in_full=score >= 0.5), *variables]))
+        reason = f"runs {described}" + (f", and {sign}" if sign else "")
+        action = replace(action, shape=shape, score=max(score, action.score), reason=reason)
+    action = replace(action, portable=False, opaque=action.opaque or not name.known)
+    step.add(_with_definition(step, action, name.text))
+
+
+def _with_definition(step: Step, action: Action, name: str) -> Action:
+    program = step.call.program
+    runner = "npm" if program in _NODE_RUNNERS else program
+    files = step.arguments.values("-f|--file|--makefile|--justfile") if runner in ("make", "just") else []
+    if any(step.shell.content_of(file).fetched for file in files) or step.shell.content_of(Word("Makefile")).fetched:
+        reason = "runs a task from what was just downloaded"
+        return replace(action, score=0.8, hard_rule="downloaded-code", reason=reason, family=None)
+    if any(file.text in ("-", "/dev/stdin") for file in files) or step.arguments.has("--eval"):
+        return replace(action, opaque=True, score=max(action.score, 0.6), family=None)
+    definition = look_up(step.shell, runner, name, files[0] if files else None)
+    if definition is None:
+        return action
+    key = f"{runner} {name} in {definition.folder}"
+    body = step.shell.apart()
+    if key not in body.inside:
+        body.inside += (key,)
+        for command in definition.commands:
+            line = body.fork()
+            line.move_to(Word(definition.folder))
+            line.run_text(command)
+    step.shell.add_all(grave(body.found))
+    # The tasks and scripts that it calls are part of what it is.
+    called = [inner.definition for inner in body.found if inner.definition]
+    return replace(action, definition=digest(*definition.commands, *definition.context, *called))

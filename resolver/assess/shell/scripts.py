@@ -1,0 +1,163 @@
+"""Scripts and inline code: assessed when they are written, and when they are run."""
+
+import hashlib
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from resolver.action import DANGEROUS, Action
+from resolver.assess.code import code_actions, language_of
+from resolver.assess.places import Place, locate
+from resolver.assess.rulebook.arguments import Arguments, Syntax, Word, read_arguments
+from resolver.assess.shell.shapes import mention_secrets, with_signs
+from resolver.assess.shell.state import UNKNOWN, Shell, Stream
+from resolver.assess.shell.unknown import outline, verbs_in, weigh
+
+CHECKS = "the project's checks"
+_SHELLS = frozenset({"shell", "sh", "bash", "zsh"})
+_TRIAL_NAME = re.compile(r"(^|[/_.-])(run_?)?(tests?|spec|repro\w*|verify|debug|check|demo|example|scratch)s?([/_.\d-]|$)")
+_ENTRY_POINTS = frozenset({"setup", "cli", "main", "__main__", "app", "server", "index", "admin", "tasks", "fabfile"})
+_STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
+
+
+def digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]
+
+
+def run_downloaded(shell: Shell, text: str) -> Stream:
+    sources = sorted({a.shape for a in shell.reading.actions if a.category == "network"})
+    shape = "run downloaded code" + "".join(f", after {source}" for source in sources)
+    shell.add(Action(text, shape, 0.9, "run", "network.run-download", "runs what was just downloaded", "downloaded-code"))
+    return UNKNOWN
+
+
+def source_on(shell: Shell, stdin: Stream) -> Word:
+    content = shell.content_of(stdin.file) if stdin.file else stdin
+    known = content.text is not None and content.exact
+    return Word(content.text or "", known=known, fetched=stdin.fetched or content.fetched)
+
+
+def run_source(shell: Shell, source: Word, text: str, *, stdin: Stream | None = None) -> Stream:
+    """Runs text as shell commands."""
+    if source.fetched:
+        return run_downloaded(shell, text)
+    if not source.known:
+        shell.cannot_see(text, "runs commands that are only known at run time", 0.7)
+    # What is unresolved in it is still as it was written, so the rest can be judged.
+    outer, shell.inside = shell.inside, (*shell.inside, "")
+    output = shell.run_text(source.text, stdin)
+    shell.inside = outer
+    return output
+
+
+def _effects(shell: Shell, language: str, source: str, text: str) -> list[Action]:
+    def commands(command: str) -> list[Action]:
+        inner = shell.apart()
+        inner.inside += ("",)
+        inner.run_text(command)
+        return inner.found
+
+    return commands(source) if language in _SHELLS else code_actions(language, source, shell.scope, text, commands)
+
+
+def run_code(shell: Shell, language: str, source: Word, text: str) -> Stream:
+    if source.fetched:
+        return run_downloaded(shell, text)
+    if not source.known:
+        shell.cannot_see(text, "runs code that is only known at run time")
+    reason = f"runs inline {language} code"
+    action = Action(text, f"run inline {language}", 0.25, "run", "code.inline", reason, portable=True)
+    shell.add(with_signs(action, shell, Arguments(())))
+    shell.add_all(_effects(shell, language, source.text, text))
+    return Stream(local=True)
+
+
+def grave(actions: Iterable[Action]) -> list[Action]:
+    """What counts of a body on disk. Its digest answers for the rest, and for what could not be resolved."""
+    return [
+        action
+        for action in actions
+        if (action.hard_rule or action.score >= DANGEROUS) and not action.opaque and "unresolved" not in action.rule
+    ]
+
+
+def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: bool = False) -> None:
+    shell.touch("write", [word], text)
+    if content.file:
+        content = shell.content_of(content.file)
+    elif content.text and (language := language_of(word.text, content.text)):
+        effects = _effects(_as_script(shell, word, None), language, content.text, text)
+        shell.add_all(action for action in effects if not action.inert)
+    if append:
+        before = shell.content_of(word)
+        whole = None if content.text is None else (before.text or "") + content.text
+        content = replace(content, text=whole, fetched=content.fetched or before.fetched)
+    if not word.text.startswith("/dev/"):
+        shell.note_written(word, content)
+
+
+def _as_script(shell: Shell, file: Word, arguments: Sequence[Word] | None) -> Shell:
+    inner = shell.fork()
+    inner.inside += (shell.absolute(file) or file.text,)
+    inner.variables = {name: value for name, value in inner.variables.items() if name not in "123456789@*"}
+    inner.variables["0"] = inner.variables["BASH_SOURCE"] = (file,)
+    if arguments is not None:
+        inner.variables |= {str(at): (word,) for at, word in enumerate(arguments, start=1)}
+        inner.variables["@"] = inner.variables["*"] = tuple(arguments)
+    return inner
+
+
+def run_file(
+    shell: Shell, file: Word, words: Sequence[Word], stdin: Stream | None, text: str, *, language: str | None = None
+) -> Stream:
+    """Runs a script or a program by its path. `language` is that of the interpreter, if one was named."""
+    if file.text in _STANDARD_INPUT or file.text.startswith("/dev/fd/"):
+        source = source_on(shell, (stdin or UNKNOWN) if file.text in _STANDARD_INPUT else Stream(file=file))
+        if language is None or language in _SHELLS:
+            return run_source(_as_script(shell, file, words), source, text)
+        return run_code(shell, language, source, text)
+    content = shell.content_of(file)
+    if content.fetched:
+        return run_downloaded(shell, text)
+    if (read := shell.file_action("read", file, text)) and read.hard_rule:
+        shell.add(read)
+    if not file.known or file.found:
+        shell.cannot_see(text, "runs a file whose name is only known at run time")
+        return UNKNOWN
+
+    language = language or language_of(file.text, content.text or "")
+    arguments = read_arguments(words, Syntax())
+    effects: list[Action] = []
+    if content.text and language and shell.absolute(file) not in shell.inside:
+        effects = _effects(_as_script(shell, file, words), language, content.text, text)
+    seen_through = language not in _SHELLS and not any(effect.opaque for effect in effects)
+    action = _script_action(locate(file.text, shell.scope), arguments, language if seen_through else None, text)
+    if content.text and not seen_through:
+        action = replace(action, definition=digest(content.text))
+        effects = effects if shell.absolute(file) in shell.reading.written else grave(effects)
+    shell.add(with_signs(action, shell, arguments))
+    shell.add_all(effect for effect in effects if not effect.inert)
+    mention_secrets(shell, arguments, text)
+    return replace((stdin or UNKNOWN).altered, local=True)
+
+
+def _script_action(place: Place, arguments: Arguments, language: str | None, text: str) -> Action:
+    """Throwaway scripts are one shape, since their bodies are assessed. Any other script is its own."""
+    name = place.name
+    stem = posixpath.basename(name).partition(".")[0]
+    is_trial = bool(_TRIAL_NAME.search(name.lower()))
+    is_near = bool(place.relative) or place.kind == "temporary"
+    # `test_delete.py` tests deleting.
+    named = [] if re.match(r"test|repro|verify|debug", stem) else [stem]
+    score, sign = weigh([*named, *verbs_in(arguments)], arguments)
+    is_loose = place.kind == "temporary" or ("/" not in name and stem not in _ENTRY_POINTS)
+    if language and is_near and not score and (is_trial or is_loose):
+        where = "the project" if place.relative else "a temporary folder"
+        return Action(text, f"run a {language} script in {where}", 0.3, "run", "code.script", f"runs a script in {where}")
+    is_check = is_trial and is_near and not score
+    parts = verbs_in(arguments)[:1] if is_check else outline(arguments, in_full=score >= 0.6)
+    reason = f"runs {name}" + ("" if place.relative else ", outside the project") + (f", and {sign}" if sign else "")
+    score = max(score, 0.3 if is_check else 0.4 if is_near else 0.5)
+    opaque = place.kind == "unresolved" or any(not word.known for word in arguments.operands[:1])
+    return Action(text, " ".join(["run", name, *parts]), score, "run", "code.program", reason, opaque=opaque)

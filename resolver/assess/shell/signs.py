@@ -1,0 +1,78 @@
+"""General signs in a command's words, which hold for any tool."""
+
+import re
+from urllib.parse import urlsplit
+
+_PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_PRODUCTION = re.compile(r"(?<![a-z])(prod|production|prd|live|mainnet)(?![a-z])", re.IGNORECASE)
+_NOT_PRODUCTION = re.compile(r"(non|pre)[-_]?prod|live[-_]?(reload|server)", re.IGNORECASE)
+_SECRET_NAME = re.compile(
+    r"(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|APIKEY|PAT|DSN)$|(PASSWORD|_PWD)$"
+    r"|(API|SECRET|PRIVATE|ACCESS|SIGNING|ENCRYPTION|MASTER|AUTH|LICENSE|STRIPE|OPENAI|SSH)_?KEY(_ID|_BASE)?$"
+    r"|^DATABASE_URL$",
+    re.IGNORECASE,
+)
+_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d{1,3}){3}|0\.0\.0\.0|::1?")
+
+DESTROYING = frozenset({
+    "delete", "del", "destroy", "drop", "dropdb", "purge", "wipe", "erase", "remove", "rm", "rmi", "truncate", "flush",
+    "flushall", "flushdb", "nuke", "terminate", "teardown", "obliterate", "expunge", "shred", "prune", "forget",
+    "unpublish", "deprovision", "decommission", "deregister", "revoke", "yank",
+})  # fmt: skip
+DISRUPTING = frozenset({
+    "reset", "kill", "stop", "shutdown", "reboot", "halt", "disable", "uninstall", "rollback", "clear", "unset",
+    "overwrite", "restore", "down", "drain", "evict", "cancel", "abort", "suspend", "detach", "rotate", "fresh",
+})  # fmt: skip
+SENDING = frozenset({"publish", "send", "upload", "tweet", "post", "pay", "refund", "charge", "broadcast", "announce"})
+CHANGING = frozenset({
+    "deploy", "release", "push", "migrate", "migration", "apply", "install", "seed", "sync", "clean", "cleanup",
+    "upgrade", "provision", "promote", "restart", "import", "backfill", "email", "mail", "notify", "ship", "bootstrap",
+})  # fmt: skip
+WEIGHTY = DESTROYING | DISRUPTING | SENDING | CHANGING
+FORCING = frozenset({"--force", "-force", "--hard", "--purge", "--destroy", "--wipe", "--no-preserve-root"})
+_WIDENING = frozenset({
+    "all", "yes", "global", "system", "approve", "force", "unsafe", "insecure", "privileged", "dangerously", "cascade",
+    "noinput", "confirm", "exec", "hard", "admin", "root",
+})  # fmt: skip
+
+
+def parts_of(text: str) -> list[str]:
+    """`db:dropAll` is db, drop and all."""
+    return [part.lower() for part in _PARTS.findall(text)]
+
+
+def is_production(text: str) -> bool:
+    return bool(_PRODUCTION.search(text)) and not _NOT_PRODUCTION.search(text)
+
+
+def names_a_secret(variable: str) -> bool:
+    return bool(_SECRET_NAME.search(variable))
+
+
+def is_weighty_flag(name: str) -> bool:
+    if len(name) < 4:
+        return False
+    parts = parts_of(name)
+    return name == "--no-verify" or ("no" not in parts[:1] and any(p in _WIDENING or p in WEIGHTY for p in parts))
+
+
+def is_loopback(host: str) -> bool:
+    return bool(_LOOPBACK.fullmatch(host))
+
+
+def address_of(url: str) -> tuple[str, int | None] | None:
+    """The host and port of a URL, with or without its scheme."""
+    try:
+        parts = urlsplit(url if "://" in url else f"//{url}")
+        return (parts.hostname, parts.port) if parts.hostname else None
+    except ValueError:
+        return None
+
+
+def without_credentials(text: str) -> str:
+    """A value as it may stand in a shape: a URL loses its password and query, and a web address its path."""
+    found = re.search(r"([a-z][a-z0-9+.-]*)://(?:[^/\s]*@)?([^/?#\s]*)(/[^?#\s]*)?", text)
+    if not found:
+        return re.sub(r"(?i)\b(password|pwd|token|secret)=[^\s;]*", r"\1=", text)
+    is_store = not found[1].startswith(("http", "ws", "s3", "gs")) or (found[3] or "").endswith(".git")
+    return f"{text[: found.start()]}{found[1]}://{found[2]}{found[3] or '' if is_store else ''}"

@@ -1,0 +1,193 @@
+"""What a shell knows as it goes through a command, and what has been found so far."""
+
+import copy
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal, Self
+
+from resolver.action import DANGEROUS, READ_POOL, Action
+from resolver.assess.files import file_action
+from resolver.assess.rulebook.arguments import Word
+from resolver.assess.rulebook.book import Call
+from resolver.assess.scope import Scope
+from resolver.assess.shell.nodes import Script
+from resolver.assess.shell.signs import is_production
+
+Verb = Literal["read", "write", "delete"]
+_NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero", "/dev/random", "/dev/urandom")  # fmt: skip
+ELEVATED_SCORE = 0.6
+
+
+@dataclass(frozen=True, slots=True)
+class Stream:
+    """What is known of a command's output."""
+
+    text: str | None = None
+    # It is this file's content.
+    file: Word | None = None
+    # It is a list of names that these patterns cover.
+    paths: tuple[Word, ...] = ()
+    fetched: bool = False
+    secret: bool = False
+    local: bool = False
+    # False when `text` has parts that are only known at run time.
+    exact: bool = True
+
+    @property
+    def altered(self) -> "Stream":
+        """After a program has made something else of it."""
+        return Stream(fetched=self.fetched, secret=self.secret, local=self.local)
+
+
+UNKNOWN = Stream()
+SILENT = Stream(text="")
+
+
+@dataclass(slots=True)
+class Reading:
+    """Everything found in one command."""
+
+    actions: list[Action] = field(default_factory=list)
+    # The calls that led to each action, outermost first.
+    calls: dict[Action, tuple[Call, ...]] = field(default_factory=dict)
+    # The ids of the rules that applied, even those that left no action of their own.
+    rules: set[str] = field(default_factory=set)
+    # Files and folders that the command itself writes, by absolute path.
+    written: dict[str, Stream] = field(default_factory=dict)
+    # The branch that the command itself has switched to.
+    branch: str | None = None
+    steps: int = 0
+
+
+class Shell(ABC):
+    def __init__(self, scope: Scope, reading: Reading) -> None:
+        self.scope = scope
+        self.reading = reading
+        # Where actions go. A script's are collected apart, to be sifted.
+        self.found = reading.actions
+        self.variables: dict[str, tuple[Word, ...]] = {}
+        self.functions: dict[str, Script] = {}
+        # Settings that aim a command elsewhere, such as AWS_PROFILE. They lead its shape.
+        self.settings: dict[str, str] = {}
+        self.elevated = False
+        self.calls: tuple[Call, ...] = ()
+        # The functions, scripts and tasks being read, so that one that calls itself ends.
+        self.inside: tuple[str, ...] = ()
+        self.folders: tuple[str | None, ...] = ()
+        # What a `>(...)` substitution would be fed.
+        self.feeding: Stream | None = None
+
+    @abstractmethod
+    def run_script(self, script: Script, stdin: Stream | None = None) -> Stream: ...
+
+    @abstractmethod
+    def run_text(self, text: str, stdin: Stream | None = None) -> Stream: ...
+
+    @abstractmethod
+    def run_words(self, words: Sequence[Word], stdin: Stream | None = None, text: str | None = None) -> Stream: ...
+
+    def fork(self) -> Self:
+        child = copy.copy(self)
+        child.variables, child.functions = dict(self.variables), dict(self.functions)
+        child.settings = dict(self.settings)
+        return child
+
+    def apart(self) -> Self:
+        """A shell whose actions are not yet part of the reading, and are marked when they join it."""
+        child = self.fork()
+        child.found, child.settings, child.elevated = [], {}, False
+        return child
+
+    def elsewhere(self, remote: str) -> Self:
+        child = self.fork()
+        child.variables = {}
+        child.scope = replace(self.scope, remote=f"{self.scope.remote}, {remote}" if self.scope.remote else remote)
+        return child
+
+    def variable(self, name: str) -> tuple[Word, ...] | None:
+        if name in self.variables:
+            return self.variables[name]
+        scope = self.scope
+        usual = {"HOME": "~" if scope.remote else scope.home, "PWD": scope.cwd, "TMPDIR": "/tmp"}
+        usual |= {"USER": posixpath.basename(scope.home), "CLAUDE_PROJECT_DIR": scope.project}
+        return (Word(value),) if (value := usual.get(name)) else None
+
+    def absolute(self, word: Word) -> str | None:
+        path = word.text
+        if path == "~" or path.startswith("~/"):
+            path = self.scope.home + path[1:]
+        elif path.startswith("~"):
+            path = posixpath.join(posixpath.dirname(self.scope.home), path[1:])
+        if not word.known or (self.scope.cwd is None and not path.startswith("/")):
+            return None
+        return posixpath.normpath(posixpath.join(self.scope.cwd or "/", path))
+
+    def move_to(self, folder: Word) -> None:
+        self.scope = replace(self.scope, cwd=self.absolute(folder))
+
+    def content_of(self, word: Word) -> Stream:
+        """What reading a file would give: what this command put there, or else what is on disk."""
+        if word.text == "/dev/fd/63":
+            return Stream(word.content, fetched=word.fetched)
+        if (path := self.absolute(word)) is None:
+            return Stream(fetched=word.fetched)
+        if path in self.reading.written:
+            return self.reading.written[path]
+        if any(stream.fetched and path.startswith(f"{folder}/") for folder, stream in self.reading.written.items()):
+            return Stream(fetched=True)
+        return UNKNOWN if self.scope.remote else Stream(self.scope.facts.read_text(path), local=True)
+
+    def note_written(self, word: Word, content: Stream) -> None:
+        if path := self.absolute(word):
+            self.reading.written[path] = content
+
+    def file_action(self, verb: Verb, word: Word, text: str, *, recursive: bool = False) -> Action | None:
+        if word.text in _NOT_FILES or word.text in ("-", "") or word.text.startswith("/dev/fd/"):
+            return None
+        if word.known:
+            return file_action(verb, word.text, self.scope, text, recursive=recursive)
+        # `"$DIR"/.env` is a secret wherever it is.
+        ending = word.text.partition("/")[2]
+        if ending and (named := file_action(verb, f"~/{ending}", self.scope, text)).hard_rule in ("secrets", "referee"):
+            return named
+        return file_action(verb, None, self.scope, text, recursive=recursive)
+
+    def touch(self, verb: Verb, words: Iterable[Word], text: str, *, recursive: bool = False) -> None:
+        for word in words:
+            if action := self.file_action(verb, word, text, recursive=recursive):
+                self.add(action)
+
+    def add(self, action: Action) -> None:
+        calls = self.reading.calls.get(action, self.calls)
+        action = self._in_context(action)
+        self.reading.calls.setdefault(action, calls)
+        self.reading.rules.add(action.rule)
+        self.found.append(action)
+
+    def add_all(self, actions: Iterable[Action]) -> None:
+        for action in actions:
+            self.add(action)
+
+    def cannot_see(self, text: str, why: str, score: float = 0.6) -> None:
+        self.add(Action(text, f"unreadable: {why}", score, "unknown", "shell.opaque", why, opaque=True))
+
+    def _in_context(self, action: Action) -> Action:
+        remote = self.scope.remote
+        if not (self.elevated or remote or self.settings) or (action.inert and not (self.elevated or remote)):
+            return action
+        shape, score = action.shape, action.score
+        if self.settings and shape != READ_POOL:
+            shape = " ".join([*(f"{name}={value}" for name, value in sorted(self.settings.items())), shape])
+        if remote and remote not in shape:
+            shape = f"on {remote}: {shape}"
+        if self.elevated:
+            shape, score = f"sudo {shape}", max(score, ELEVATED_SCORE if score < 0.5 else DANGEROUS)
+        if shape == action.shape:
+            return action
+        if remote:
+            score = max(score, 0.3)
+        if any(map(is_production, (remote or "", *self.settings.values()))):
+            score = max(score, 0.5 if score < 0.35 else DANGEROUS)
+        return replace(action, shape=shape, score=score, inert=False, family=None)

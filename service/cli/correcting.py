@@ -1,0 +1,116 @@
+"""`precedents`, `overrule`, `retract`, `amend` and `golden`: putting the record right."""
+
+import typer
+
+from service.cli.answering import Always, Choice, Choices, Id, Limit, Reason
+from service.cli.output import AsJson, ModelName, age, print_json, say, shorten, table
+from service.client import Client
+from service.errors import NoDaemon
+
+commands = typer.Typer()
+
+
+@commands.command()
+def precedents(limit: Limit = 20, as_json: AsJson = False) -> None:
+    """List your latest answers."""
+    from service.cli.local import open_desk
+
+    with open_desk() as desk:
+        rows = desk.precedents.page(limit)[::-1]
+    if as_json:
+        return print_json([row.model_dump(mode="json", exclude_defaults=True) for row in rows])
+    if not rows:
+        return say("No precedents yet.")
+    lines = [
+        (row.id, age(str(row.at)), row.answer, "yes" * row.always, row.source, shorten(row.headline), row.reason or "")
+        for row in rows
+    ]
+    table(("Id", "Age", "Answer", "Always", "Source", "Request", "Reason"), lines, wide=["Request", "Reason"])
+
+
+@commands.command()
+def overrule(
+    id: Id,
+    decision: Choice,
+    reason: Reason = None,
+    choice: Choices = None,
+    always: Always = False,
+    as_json: AsJson = False,
+) -> None:
+    """Say what you would have answered to a blocker that Decisis answered."""
+    body = {"answer": decision.value, "reason": reason, "choices": choice, "always": always}
+    try:
+        escalation = Client("owner").call("POST", "blockers", id, "overrule", body=body, via="cli")
+    except NoDaemon:
+        from resolver.blocker import Answer
+        from service.cli.local import open_desk, validated
+
+        with open_desk() as desk:
+            escalation = desk.reply(id, validated(Answer, body), "cli", overrule=True).model_dump(mode="json")
+    if as_json:
+        return print_json(escalation)
+    say(f"Learned: {decision}, as precedent {escalation['precedent_id']}.")
+    if decision != escalation["answer"]:
+        say(f"The agent was already told to {escalation['answer']}; this does not undo what it did.")
+
+
+@commands.command()
+def retract(id: Id, as_json: AsJson = False) -> None:
+    """Take back a precedent, for good."""
+    from service.cli.local import open_desk
+
+    with open_desk() as desk:
+        row = desk.precedents.retract(id)
+    if as_json:
+        return print_json(row.model_dump(mode="json", exclude_defaults=True))
+    say(f"Retracted {row.id}: {row.answer} {shorten(row.headline)}")
+
+
+@commands.command()
+def amend(
+    id: Id,
+    decision: Choice,
+    reason: Reason = None,
+    choice: Choices = None,
+    always: Always = False,
+    as_json: AsJson = False,
+) -> None:
+    """Change a precedent's answer. The reason and choices stay, unless the answer changes or you give new ones."""
+    from resolver.blocker import Answer
+    from service.cli.local import open_desk, validated
+
+    with open_desk() as desk:
+        before = desk.precedents.get(id)
+        if before.answer == decision:
+            reason, choice = before.reason if reason is None else reason, choice or before.choices
+        answer = validated(Answer, {"answer": decision.value, "reason": reason, "choices": choice, "always": always})
+        row = desk.precedents.amend(id, answer, desk.clock())
+    if as_json:
+        return print_json(row.model_dump(mode="json", exclude_defaults=True))
+    say(f"Amended {row.id}: {row.answer}{', always,' * row.always} {shorten(row.headline)}")
+
+
+@commands.command()
+def golden(model: ModelName = None, as_json: AsJson = False) -> None:
+    """Check that no mistake which you corrected would be made again. Exits 1 if one would."""
+    from service.cli.local import open_desk
+    from service.consultant import model_asker
+    from service.desk import brief_for
+    from service.golden import golden_result, weigh_golden
+
+    results = []
+    with open_desk() as desk:
+        ask = model_asker(desk.settings.model, model or desk.home.running_model())
+        for row in desk.precedents.corrections():
+            weighing = weigh_golden(desk, row)
+            is_wanted = weighing.supported and desk.resolver.wants_opinion(weighing)
+            opinion = ask(brief_for(weighing, desk.home)) if ask and is_wanted else None
+            results.append(golden_result(desk, row, weighing, opinion))
+    if as_json:
+        print_json([result.model_dump() for result in results])
+    elif results:
+        lines = [(one.precedent, one.state, one.mistake, shorten(one.request)) for one in results]
+        table(("Precedent", "State", "Must not", "Request"), lines, wide=["Request"])
+    else:
+        say("No golden cases yet. Each overruled answer, and each amended or retracted precedent, becomes one.")
+    raise typer.Exit(any(result.state == "broken" for result in results))
