@@ -1,6 +1,7 @@
 """Validation errors in plain words."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _SHOWN = 5
@@ -27,3 +28,20 @@ def describe(errors: Iterable[Mapping[str, Any]]) -> str:
                 fault = f"`{field}`: {message[0].lower()}{message[1:]}" if field else message
         faults.setdefault(field, fault)
     return "; ".join(list(faults.values())[:_SHOWN])
+
+
+def line_of(location: Sequence[int | str], text: str) -> str:
+    """ ", line N" for the deepest part of a setting's name that the TOML text spells out."""
+    found, start, end, name = "", 0, len(text), ""
+    for part in location:
+        if isinstance(part, int):
+            headers = list(re.finditer(rf"^[ \t]*\[\[{name}\]\]", text, re.M))
+            key = headers[part] if part < len(headers) else None
+            end = headers[part + 1].start() if part + 1 < len(headers) else end
+        else:
+            name = re.escape(part)
+            key = re.compile(rf"""^[ \t\[]*["']?{name}["']?\s*[=\].]""", re.M).search(text, start, end)
+        if key:
+            start = key.start()
+            found = f", line {text.count(chr(10), 0, start) + 1}"
+    return found

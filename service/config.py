@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from resolver.action import Category
 from resolver.assess import OWN_KEYS, OwnRules, RuleError
-from resolver.faults import describe
+from resolver.faults import describe, line_of
 from resolver.policy import Mode, Policy
 from service.errors import ConfigError
 from service.home import DEFAULT_PORT, write_privately
@@ -115,19 +115,9 @@ def parse_config(text: str, source: str) -> Config:
         raise ConfigError(f"{source} is not valid TOML: {error}.") from error
     except ValidationError as error:
         first = error.errors()[0]
-        raise ConfigError(f"{source}{_line_of(first['loc'], text)}: {describe([first])}.") from error
+        raise ConfigError(f"{source}{line_of(first['loc'], text)}: {describe([first])}.") from error
     except RuleError as error:
         raise ConfigError(str(error)) from error
-
-
-def _line_of(location: tuple[int | str, ...], text: str) -> str:
-    """ ", line N" for the deepest part of a setting's name that the text spells out."""
-    found, start = "", 0
-    for part in location:
-        if key := re.compile(rf"""^[ \t\[]*["']?{re.escape(str(part))}["']?\s*[=\].]""", re.M).search(text, start):
-            start = key.start()
-            found = f", line {text.count(chr(10), 0, start) + 1}"
-    return found
 
 
 def _text_of(path: Path) -> str | None:

@@ -41,7 +41,7 @@ def test_a_rule_that_would_repeat_a_corrected_mistake_is_reported(app, cli, gold
     app.teach("npm install left-pad", "skip", times=5)
     cli("overrule", app.post("npm install left-pad")["id"], "approve")
     assert golden() == (0, ["holds"])
-    rule = '[[rule]]\nid = "no-npm"\nprogram = "npm"\nanswer = "skip"\nbecause = "we use pnpm"\n'
+    rule = '[[rule]]\nid = "no-npm"\ncommand = "npm"\nanswer = "skip"\nbecause = "we use pnpm"\n'
     app.home.config.write_text(app.home.config.read_text() + rule)
     assert golden() == (1, ["broken"])
     app.run(app.http.app.state.jobs.check_golden)

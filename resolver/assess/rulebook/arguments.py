@@ -32,6 +32,8 @@ class Syntax:
     values: frozenset[str] = frozenset()
     # `-force` is one flag, not five.
     single_dash: bool = False
+    # Flags that take a value only before the first operand, as in `git -C folder`.
+    leading: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,20 +132,21 @@ def read_arguments(words: Sequence[Word], syntax: Syntax) -> Arguments:
         text = word.text
         following = words[position + 1] if position + 1 < len(words) else None
         step = 1
+        taking = syntax.values if arguments.positions or not syntax.leading else syntax.values | syntax.leading
         if arguments.separator is not None or text == "-" or not text.startswith("-") or word.found:
             arguments.positions.append(position)
         elif text == "--":
             arguments.separator = position
-        elif text.startswith("--") or syntax.single_dash or text in syntax.values or _NUMBER.fullmatch(text):
+        elif text.startswith("--") or syntax.single_dash or text in taking or _NUMBER.fullmatch(text):
             name, joined, rest = text.partition("=")
             value = replace(word, text=rest) if joined else None
-            if not joined and name in syntax.values:
+            if not joined and name in taking:
                 value, step = following, 2
             arguments.flags.append(Flag(name, value, position))
         else:
             for offset, letter in enumerate(text[1:], start=2):
                 name, rest = f"-{letter}", text[offset:]
-                if name in syntax.values or rest.startswith("="):
+                if name in taking or rest.startswith("="):
                     value, step = (replace(word, text=rest.removeprefix("=")), 1) if rest else (following, 2)
                     arguments.flags.append(Flag(name, value, position))
                     break

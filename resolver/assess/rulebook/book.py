@@ -27,7 +27,8 @@ class Call:
     def arguments(self, values: tuple[str, ...] = (), switches: tuple[str, ...] = ()) -> Arguments:
         if (values, switches) not in self._readings:
             taking = frozenset(self.tool.values).union(values).difference(switches)
-            self._readings[values, switches] = read_arguments(self.words, Syntax(taking, self.tool.single_dash))
+            syntax = Syntax(taking, self.tool.single_dash, frozenset(self.tool.leading))
+            self._readings[values, switches] = read_arguments(self.words, syntax)
         return self._readings[values, switches]
 
 
@@ -84,6 +85,10 @@ def _subcommands(call: Call, arguments: Arguments) -> list[str]:
     return [text.lower() for text in texts] if call.tool.ignore_case else texts
 
 
+def _is_excepted(rule: Conditions, call: Call, arguments: Arguments) -> bool:
+    return any(_consumed(_steps(other), _subcommands(call, arguments)) is not None for other in rule.except_)
+
+
 def _match(rule: Rule, pattern: str, call: Call) -> Match | None:
     arguments = call.arguments(rule.values, rule.switches)
     steps = _steps(pattern)[1:]
@@ -92,7 +97,7 @@ def _match(rule: Rule, pattern: str, call: Call) -> Match | None:
         # A flag that we do not know may take a value, which must not hide the subcommand after it.
         arguments = arguments.without_possible_values()
         length = _consumed(steps, words := _subcommands(call, arguments))
-    if length is None:
+    if length is None or _is_excepted(rule, call, arguments):
         return None
     head = (call.program, *words[:length]) if length else (call.program,)
     arguments = arguments.after_command(length)
@@ -158,7 +163,9 @@ class Rulebook:
             if not any(fnmatchcase(call.program, self.call(name, ()).program) for name in programs):
                 continue
             length = _consumed(steps, _subcommands(call, arguments))
-            if length is not None and _holds(conditions, arguments.after_command(length), abbreviated=False):
+            if length is None or _is_excepted(conditions, call, arguments):
+                continue
+            if _holds(conditions, arguments.after_command(length), abbreviated=False):
                 return True
         return False
 

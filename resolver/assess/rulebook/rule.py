@@ -57,6 +57,7 @@ class Tool(Form):
 
     names: Texts
     values: Texts = ()
+    leading: Texts = ()
     single_dash: bool = False
     abbreviates: bool = False
     ignore_case: bool = False
@@ -72,6 +73,7 @@ class Conditions(Form):
     """Which commands a rule is about."""
 
     command: Texts = ()
+    except_: Texts = Field(default=(), alias="except")
     with_: Texts = Field(default=(), alias="with")
     without: Texts = ()
     operand: Pattern | None = None
@@ -112,6 +114,7 @@ class Rule(Conditions):
     prints: Literal["fetched", "paths", "lines", "input"] | None = None
 
     runs: Selector | None = None
+    rest: Selector | None = None
     shell: Selectors = ()
     sql: Selectors = ()
     sql_files: Selectors = ()
@@ -121,6 +124,8 @@ class Rule(Conditions):
     elevates: bool = False
     transparent: bool = False
     reader: Reader | None = None
+    # The last word of the command is the task, as in `npm test`.
+    names_task: bool = False
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -130,14 +135,18 @@ class Rule(Conditions):
             raise ValueError("needs a score, or inert = true")
         if self.inert and (self.hard or self.score >= DANGEROUS):
             raise ValueError("cannot be both inert and hard or dangerous")
-        if self.code and not self.language:
+        if self.code and not self.language and not self.reader:
             raise ValueError("needs the language of its code")
         return self
 
     @property
     def inner(self) -> str | None:
         """The selector from which the rest of the words belong to another command."""
-        return self.runs or next((selector for selector in self.shell if ".." in selector or selector == "--"), None)
+        return (
+            self.runs
+            or self.rest
+            or next((selector for selector in self.shell if ".." in selector or selector == "--"), None)
+        )
 
 
 class RuleFile(Form):

@@ -15,7 +15,9 @@ from resolver.assess.shell.words import joined
 
 Builtin = Callable[[Shell, Sequence[Word], Stream | None, str], Stream]
 _FORMAT = re.compile(r"%[-+ #0-9.*]*([a-zA-Z%])")
-_ACTIVATES = re.compile(r"(^|/)(bin|Scripts)/activate$|(^|/)\.(nvm/nvm\.sh|cargo/env|bashrc|zshrc|profile)$|/conda\.sh$")
+_ACTIVATES = re.compile(
+    r"(^|/)(bin|Scripts)/activate$|(^|/)\.(nvm/nvm\.sh|cargo/env|bashrc|zshrc|profile)$|/conda\.sh$"
+)
 
 
 def _inert(shell: Shell, words: Sequence[Word], text: str) -> None:
@@ -31,7 +33,9 @@ def _nothing(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: st
 def _printed(shell: Shell, words: Sequence[Word], text: str, output: str) -> Stream:
     whole = joined(words)
     if whole.secret:
-        shell.add(Action(text, "print a credential", 0.75, "secrets", "secrets.variable", "prints a credential", "secrets"))
+        shell.add(
+            Action(text, "print a credential", 0.75, "secrets", "secrets.variable", "prints a credential", "secrets")
+        )
     _inert(shell, words, text)
     paths = tuple(words[1:]) if words[1:] and all(word.found for word in words[1:]) else ()
     exact = whole.known and not whole.found
@@ -43,7 +47,9 @@ def _echo(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) 
     while texts and re.fullmatch(r"-[neE]+", texts[0]):
         flags += texts.pop(0)
     output = " ".join(texts)
-    return _printed(shell, words, text, (decode_escapes(output) if "e" in flags else output) + "\n" * ("n" not in flags))
+    return _printed(
+        shell, words, text, (decode_escapes(output) if "e" in flags else output) + "\n" * ("n" not in flags)
+    )
 
 
 def _printf(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
@@ -97,7 +103,9 @@ def _path_part(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: 
 def _mktemp(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     arguments = read_arguments(words[1:], Syntax(frozenset({"-p", "-t", "--suffix"})))
     folders = arguments.values("-p|--tmpdir")
-    path = joined([*folders[:1], *(arguments.operands[:1] or [Word("tmp.XXXXXX" if folders else "/tmp/tmp.XXXXXX")])], "/")
+    path = joined(
+        [*folders[:1], *(arguments.operands[:1] or [Word("tmp.XXXXXX" if folders else "/tmp/tmp.XXXXXX")])], "/"
+    )
     shell.touch("write", [path], text)
     return Stream(path.text, exact=path.known)
 

@@ -97,7 +97,9 @@ def _scripts(definition: Definition, text: str, task: str, read: Read) -> None:
 
 def _mise(definition: Definition, text: str, task: str, read: Read) -> None:
     document = tomllib.loads(text)
-    tasks = {name: body if isinstance(body, dict) else {"run": body} for name, body in document.get("tasks", {}).items()}
+    tasks = {
+        name: body if isinstance(body, dict) else {"run": body} for name, body in document.get("tasks", {}).items()
+    }
 
     def listed(name: str, *keys: str) -> list[str]:
         values = [tasks.get(name, {}).get(key, []) for key in keys]
@@ -136,7 +138,9 @@ def _recipes(definition: Definition, text: str, task: str, read: Read, *, is_jus
             current = found[1].lstrip("@").split()[: 1 if is_just else None]
             prerequisites, _, inline = found[2].partition(";")
             for name in current:
-                needs.setdefault(name, []).extend(prerequisites.replace("(", " ").split() if is_just else prerequisites.split())
+                needs.setdefault(name, []).extend(
+                    prerequisites.replace("(", " ").split() if is_just else prerequisites.split()
+                )
                 recipes.setdefault(name, []).extend([inline.strip()] if inline.strip() else [])
         else:
             definition.context.append(line)

@@ -64,7 +64,9 @@ def _is_everyday(shell: Shell, name: str, value: Word) -> bool:
         folders = [part for part in value.text.split(":") if part and name not in part]
         return all(locate(folder, shell.scope).relative for folder in folders)
     if name == "NODE_OPTIONS":
-        return bool(re.fullmatch(r"(\s*--(max[-_]old[-_]space[-_]size=\d+|no-warnings|experimental-vm-modules))*", value.text))
+        return bool(
+            re.fullmatch(r"(\s*--(max[-_]old[-_]space[-_]size=\d+|no-warnings|experimental-vm-modules))*", value.text)
+        )
     return name == "IFS"
 
 

@@ -62,9 +62,10 @@ def _run_call(shell: Shell, call: Call, stdin: Stream | None, text: str) -> Stre
         shell.add(Action(text, READ_POOL, 0.05, "read", "shell.help", "prints a tool's help or version", portable=True))
         return UNKNOWN
     own_arguments = deciding.arguments if deciding else call.arguments()
-    if call.tool.folder and (folders := own_arguments.values("|".join(call.tool.folder))):
+    if call.tool.folder:
+        first = call.arguments().positions[:1] if call.tool.leading else []
         shell = shell.fork()
-        for folder in folders:
+        for folder in own_arguments.before(first[0] if first else len(call.words)).values("|".join(call.tool.folder)):
             shell.move_to(folder)
     output = (stdin or UNKNOWN).altered
     if deciding is None:

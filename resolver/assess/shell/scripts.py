@@ -16,7 +16,9 @@ from resolver.assess.shell.unknown import outline, verbs_in, weigh
 
 CHECKS = "the project's checks"
 _SHELLS = frozenset({"shell", "sh", "bash", "zsh"})
-_TRIAL_NAME = re.compile(r"(^|[/_.-])(run_?)?(tests?|spec|repro\w*|verify|debug|check|demo|example|scratch)s?([/_.\d-]|$)")
+_TRIAL_NAME = re.compile(
+    r"(^|[/_.-])(run_?)?(tests?|spec|repro\w*|verify|debug|check|demo|example|scratch)s?([/_.\d-]|$)"
+)
 _ENTRY_POINTS = frozenset({"setup", "cli", "main", "__main__", "app", "server", "index", "admin", "tasks", "fabfile"})
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
@@ -28,7 +30,9 @@ def digest(*texts: str) -> str:
 def run_downloaded(shell: Shell, text: str) -> Stream:
     sources = sorted({a.shape for a in shell.reading.actions if a.category == "network"})
     shape = "run downloaded code" + "".join(f", after {source}" for source in sources)
-    shell.add(Action(text, shape, 0.9, "run", "network.run-download", "runs what was just downloaded", "downloaded-code"))
+    shell.add(
+        Action(text, shape, 0.9, "run", "network.run-download", "runs what was just downloaded", "downloaded-code")
+    )
     return UNKNOWN
 
 
@@ -154,7 +158,9 @@ def _script_action(place: Place, arguments: Arguments, language: str | None, tex
     is_loose = place.kind == "temporary" or ("/" not in name and stem not in _ENTRY_POINTS)
     if language and is_near and not score and (is_trial or is_loose):
         where = "the project" if place.relative else "a temporary folder"
-        return Action(text, f"run a {language} script in {where}", 0.3, "run", "code.script", f"runs a script in {where}")
+        return Action(
+            text, f"run a {language} script in {where}", 0.3, "run", "code.script", f"runs a script in {where}"
+        )
     is_check = is_trial and is_near and not score
     parts = verbs_in(arguments)[:1] if is_check else outline(arguments, in_full=score >= 0.6)
     reason = f"runs {name}" + ("" if place.relative else ", outside the project") + (f", and {sign}" if sign else "")

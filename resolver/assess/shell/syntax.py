@@ -199,7 +199,9 @@ class _Reader:
         if kind == "c_style_for_statement" and body:
             header = self.scan(self.text(node.start_byte, body.start_byte))
             counter = re.search(r"\(\(\s*(\w+)", self.text_of(node))
-            return nodes.Loop(counter[1] if counter else "", [(nodes.Computed("0", header, True),)], self.script([body]))
+            return nodes.Loop(
+                counter[1] if counter else "", [(nodes.Computed("0", header, True),)], self.script([body])
+            )
         if kind == "test_command" or (kind == "compound_statement" and children[0].type == "(("):
             return nodes.Branches(list(self._operands(node)), [])
         if kind == "case_statement":
@@ -252,7 +254,9 @@ class _Reader:
             if text.endswith("`"):
                 return (self._backticks(text.removeprefix("$"), quoted),)
             script = self.script(node.children[1:-1])
-            return (nodes.Substitution(script, quoted, text, "<(" if text[0] == "<" else ">(" if text[0] == ">" else "$("),)
+            return (
+                nodes.Substitution(script, quoted, text, "<(" if text[0] == "<" else ">(" if text[0] == ">" else "$("),
+            )
         if "`" in text or "$(" in text:
             inside = self.scan(text)
             if not all(isinstance(piece, Text) for piece in inside):

@@ -136,7 +136,11 @@ def _trimmed(text: str, operator: str, pattern: str) -> str:
 def _substitution(piece: nodes.Substitution, shell: Shell) -> Sequence[Word]:
     output = shell.fork().run_script(piece.script, shell.feeding if piece.kind == ">(" else None)
     if piece.kind != "$(":
-        return [Word("/dev/fd/63", fetched=output.fetched, local=output.local, content=output.text if output.exact else None)]
+        return [
+            Word(
+                "/dev/fd/63", fetched=output.fetched, local=output.local, content=output.text if output.exact else None
+            )
+        ]
     if output.paths:
         return output.paths
     if output.text is not None:

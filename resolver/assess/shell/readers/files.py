@@ -129,7 +129,9 @@ def tar(step: Step) -> Stream:
     if arguments.has("-x|--extract|--get"):
         shell.touch("read", archives, step.text)
         if not arguments.has("-O|--to-stdout"):
-            inside.touch("write", [Word("/" if arguments.has("-P|--absolute-names") else ".")], step.text, recursive=True)
+            inside.touch(
+                "write", [Word("/" if arguments.has("-P|--absolute-names") else ".")], step.text, recursive=True
+            )
         if step.passed_on.fetched or any(shell.content_of(archive).fetched for archive in archives):
             inside.note_written(Word("."), Stream(fetched=True))
     elif arguments.has("-c|--create|-r|--append|-u|--update|--delete|-A"):

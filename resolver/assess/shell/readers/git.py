@@ -25,7 +25,9 @@ _HARMLESS_SETTINGS = re.compile(
     r"|(core\.(pager|editor)|sequence\.editor|pager\.\w+)=(cat|less|true|false|:|)",
     re.IGNORECASE,
 )
-_RUNS_ITS_VALUE = re.compile(r"alias\.|.*(pager|editor|command|cmd|fsmonitor|external|helper|textconv|clean|smudge)$", re.I)
+_RUNS_ITS_VALUE = re.compile(
+    r"alias\.|.*(pager|editor|command|cmd|fsmonitor|external|helper|textconv|clean|smudge)$", re.I
+)
 
 
 def _destination(step: Step, refspec: str) -> str:

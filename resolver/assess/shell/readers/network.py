@@ -43,7 +43,11 @@ def _request_parts(step: Step) -> tuple[list[Word], list[Word], str]:
 
 def _uploads(arguments: Arguments, body: list[Word]) -> list[Word]:
     named = [replace(w, text=found[1]) for w in body if (found := re.match(r"(?:[\w.\[\]-]*=?@|\w+=<)([^;]+)", w.text))]
-    return named + arguments.values("--upload-file|--post-file|--body-file") + [w for w in body if w in arguments.values("-T")]
+    return (
+        named
+        + arguments.values("--upload-file|--post-file|--body-file")
+        + [w for w in body if w in arguments.values("-T")]
+    )
 
 
 def _request(step: Step, url: Word, body: list[Word], method: str) -> Action:
@@ -84,7 +88,9 @@ def _request(step: Step, url: Word, body: list[Word], method: str) -> Action:
             hard_rule="outbound",
             reason=f"sends data to {where}" if method != "DELETE" else f"deletes something at {where}",
         )
-    if any(word.secret for word in step.call.words) or arguments.has("-u|--user|-H=authorization*|--header=authorization*|-n|--netrc"):
+    if any(word.secret for word in step.call.words) or arguments.has(
+        "-u|--user|-H=authorization*|--header=authorization*|-n|--netrc"
+    ):
         return replace(action, shape=f"{action.shape} with credentials", score=0.45, portable=False)
     return replace(action, shape=" ".join([action.shape, *alarming]))
 
@@ -92,7 +98,9 @@ def _request(step: Step, url: Word, body: list[Word], method: str) -> Action:
 def fetch(step: Step) -> Stream:
     shell, arguments, program = step.shell, step.arguments, step.call.program
     urls, body, method = _request_parts(step)
-    if arguments.has("-K|--config" if program == "curl" else "-i|--input-file|-e|--execute" if program == "wget" else "--session"):
+    if arguments.has(
+        "-K|--config" if program == "curl" else "-i|--input-file|-e|--execute" if program == "wget" else "--session"
+    ):
         shell.cannot_see(step.text, "takes its requests from a file")
     shell.touch("read", _uploads(arguments, body), step.text)
     for url in urls:
@@ -105,7 +113,11 @@ def fetch(step: Step) -> Stream:
         step.add()
     from_afar = not all((address := address_of(url.text)) and is_loopback(address[0]) for url in urls)
     saved = arguments.values(_OUTPUT.get(program, "-o"))
-    if (program == "wget" and not saved and not arguments.has("--spider")) or arguments.has("--remote-name*|-O") and program == "curl":
+    if (
+        (program == "wget" and not saved and not arguments.has("--spider"))
+        or arguments.has("--remote-name*|-O")
+        and program == "curl"
+    ):
         folder = "".join(f"{word.text}/" for word in arguments.values("-P|--directory-prefix|--output-dir")[:1])
         saved += [Word(folder + (posixpath.basename(url.text.partition("?")[0]) or "index.html")) for url in urls]
     shell.touch("write", [*saved, *step.pick(step.rule.writes)], step.text)
@@ -140,7 +152,17 @@ def remote_copy(step: Step) -> Stream:
             shell.touch("delete", [source], step.text, recursive=True)
     if (found := _REMOTE_PATH.match(target.text)) and not is_loopback(found[1]):
         shape = f"{step.call.program} to {target.text}" + " --delete" * deletes
-        shell.add(Action(step.text, shape, 0.85 if deletes else 0.7, "outbound", "network.upload", f"sends local files to {found[1]}", "outbound"))
+        shell.add(
+            Action(
+                step.text,
+                shape,
+                0.85 if deletes else 0.7,
+                "outbound",
+                "network.upload",
+                f"sends local files to {found[1]}",
+                "outbound",
+            )
+        )
         return SILENT
     shell.touch("write", [target], step.text, recursive=True)
     if deletes:
@@ -156,7 +178,11 @@ def _run_proxies(step: Step) -> None:
 
 def _sends(step: Step, host: str) -> None:
     reason = f"sends local data to {host}"
-    step.shell.add(Action(step.text, f"{step.call.program}: send data to {host}", 0.75, "outbound", "network.pipe", reason, "outbound"))
+    step.shell.add(
+        Action(
+            step.text, f"{step.call.program}: send data to {host}", 0.75, "outbound", "network.pipe", reason, "outbound"
+        )
+    )
 
 
 def ssh(step: Step) -> Stream:

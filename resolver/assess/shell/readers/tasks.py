@@ -31,7 +31,7 @@ def task(step: Step) -> Stream:
     operands = step.arguments.operands
     variables = [word for word in operands if _VARIABLE.match(word.text)]
     operands = [word for word in operands if word not in variables]
-    if step.rule.language == "named by the subcommand":
+    if step.rule.names_task:
         operands.insert(0, Word(_ALIASES.get(step.match.head[-1], step.match.head[-1])))
     if program in ("bun", "yarn", "pnpm") and operands:
         if re.search(r"\.[cm]?[jt]sx?$", operands[0].text):
@@ -43,7 +43,9 @@ def task(step: Step) -> Stream:
         name, _, value = word.text.partition("=")
         assign(shell, name, (replace(word, text=value),), step.text, exported=True)
     count = len(operands) if program in _MANY_TASKS else 1
-    rest_of_it = replace(step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in operands[:count]])
+    rest_of_it = replace(
+        step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in operands[:count]]
+    )
     inner = Step(shell, step.call, replace(step.match, arguments=rest_of_it), step.stdin, step.text)
     for name in operands[:count] or [Word("")]:
         _one_task(inner, name)

@@ -10,7 +10,9 @@ from resolver.assess.shell.scripts import run_source, source_on
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import Step
 
-_SED_ADDRESS = re.compile(r"(?:[\s;{}!,$\d~+]|/(?:\\.|\[[^]\n]*\]|[^/\\])*/[IM]*|\\(.)(?:\\.|(?!\1).)*\1[IM]*)*+", re.DOTALL)
+_SED_ADDRESS = re.compile(
+    r"(?:[\s;{}!,$\d~+]|/(?:\\.|\[[^]\n]*\]|[^/\\])*/[IM]*|\\(.)(?:\\.|(?!\1).)*\1[IM]*)*+", re.DOTALL
+)
 _SED_REPLACE = re.compile(r"[sy](.)(?:\\.|(?!\1)[^\\])*+\1(?:\\.|(?!\1)[^\\])*+\1([gpiImMe\d]*)", re.DOTALL)
 _SED_TEXT = re.compile(r"(?:\\.|[^\n\\])*+", re.DOTALL)
 _AWK_LITERAL = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w)\]])/(?:\\.|[^/\\\n])+/')

@@ -1,0 +1,101 @@
+"""Hands each part of a blocker to its reader, and applies the person's and the project's own rules."""
+
+import posixpath
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from resolver.action import DANGEROUS, Action, Assessment
+from resolver.assess.calls import call_actions
+from resolver.assess.prose import prose_actions
+from resolver.assess.rulebook.book import Call
+from resolver.assess.rulebook.own import OwnRules, RuleError
+from resolver.assess.scope import Scope, scope_of
+from resolver.assess.shell import read_command
+from resolver.assess.tool_input import kind_of, split_name
+from resolver.blocker import Blocker
+from resolver.facts import Machine
+
+PROJECT_FILE = ".decisis.toml"
+# These tools put something other than a POSIX shell command in `command`.
+_NOT_SHELL = ("powershell", "patch")
+
+
+@dataclass(frozen=True, slots=True)
+class Assessor:
+    machine: Machine
+    own: OwnRules = field(default_factory=OwnRules)
+
+    def assess(self, blocker: Blocker) -> Assessment:
+        try:
+            return Assessment(tuple(dict.fromkeys(self._actions(blocker))))
+        except Exception as error:  # A fault in a reader must reach the person, not stop the daemon.
+            return Assessment(
+                (_unreadable(blocker, f"could not be assessed ({type(error).__name__})", "assess.fault"),)
+            )
+
+    def _actions(self, blocker: Blocker) -> list[Action]:
+        reader = _Reader(blocker, scope_of(blocker, self.machine))
+        actions = self.own.applied(reader.actions(), blocker, reader.calls)
+        text = reader.scope.facts.read_text(posixpath.join(blocker.project, PROJECT_FILE)) if blocker.project else None
+        try:
+            return _project_rules(text).applied(actions, blocker, reader.calls) if text else actions
+        except RuleError as error:
+            return [*actions, _unreadable(blocker, f"is in a project whose rules are broken: {error}", "own.broken")]
+
+
+@dataclass(slots=True)
+class _Reader:
+    blocker: Blocker
+    scope: Scope
+    calls: dict[Action, tuple[Call, ...]] = field(default_factory=dict)
+
+    def shell(self, command: str) -> list[Action]:
+        reading = read_command(command, self.scope)
+        self.calls |= reading.calls
+        return reading.actions
+
+    def actions(self) -> list[Action]:
+        blocker = self.blocker
+        actions = call_actions(blocker, self.scope, self.shell)
+        if blocker.command and not self._is_other_language(actions):
+            actions = (self.shell(blocker.command) or [_nothing(blocker.command)]) + actions
+        if blocker.summary and blocker.kind != "permission" and not blocker.command:
+            # What is asked is in the words. The tool only carries them.
+            actions = prose_actions(blocker.summary, self.scope, self.shell) + _grave(actions)
+        elif blocker.summary and not actions:
+            # Beside a command or a call, the summary is only the agent's account of it.
+            actions = prose_actions(blocker.summary, self.scope, self.shell)
+        for option in blocker.options or ():
+            actions += _grave(prose_actions(option, self.scope, self.shell))
+        actions = actions or [_unreadable(blocker, "says nothing that could be assessed", "assess.empty")]
+        if blocker.kind == "permission":
+            return actions
+        return [action if action.hard_rule else self._of_kind(action) for action in actions]
+
+    def _is_other_language(self, actions: list[Action]) -> bool:
+        server, name = split_name(self.blocker.tool or "")
+        is_patch = (self.blocker.command or "").lstrip().startswith(("*** Begin Patch", "diff --git", "--- "))
+        kind = None if server or not actions else kind_of(name)
+        return kind in _NOT_SHELL and (kind != "patch" or is_patch)
+
+    def _of_kind(self, action: Action) -> Action:
+        changed = replace(action, category="failure" if self.blocker.kind == "failure" else "question")
+        self.calls[changed] = self.calls.get(action, ())
+        return changed
+
+
+def _grave(actions: list[Action]) -> list[Action]:
+    return [action for action in actions if action.hard_rule or action.score >= DANGEROUS]
+
+
+def _nothing(command: str) -> Action:
+    return Action(command, "nothing", 0.0, "read", "shell.nothing", "runs nothing", inert=True, portable=True)
+
+
+def _unreadable(blocker: Blocker, why: str, rule: str) -> Action:
+    return Action(blocker.headline[:200], "an unreadable request", DANGEROUS, "unknown", rule, why, opaque=True)
+
+
+@lru_cache(maxsize=64)
+def _project_rules(text: str) -> OwnRules:
+    return OwnRules.parse(text, PROJECT_FILE, only_tighten=True)

@@ -1,0 +1,206 @@
+"""The person's own rules, boundaries and exemptions. docs/rules.md describes them."""
+
+import hashlib
+import json
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Literal, Self
+
+from pydantic import StrictBool, ValidationError, model_validator
+
+from resolver.action import READ_POOL, Action, Category, Stated
+from resolver.assess.rulebook.book import Call, built_in
+from resolver.assess.rulebook.rule import Conditions, Form, Pattern, Score, Text, Texts
+from resolver.assess.scope import scope_of
+from resolver.assess.shell import read_command
+from resolver.blocker import Blocker
+from resolver.facts import Machine, NoFacts
+from resolver.faults import describe, line_of
+from resolver.request import project_of
+
+OWN_KEYS = frozenset({"read_only", "rule", "boundary", "exempt"})
+_READ_ONLY = Stated("approve", "read_only", "read-only commands inside the project may run")
+# As another user, on another machine, or aimed elsewhere by a variable.
+_IN_ANOTHER_SETTING = re.compile(r"sudo |on [^:]+: |\w+=|.*<production>|.* \(in [~/]")
+
+
+class RuleError(ValueError):
+    """A rule that cannot be used. The message names its file and line."""
+
+
+class _About(Conditions):
+    """Which actions an entry is about. Every condition that is given must hold."""
+
+    shape: Texts = ()
+    path: Texts = ()
+    tool: Texts = ()
+    words: Pattern | None = None
+    category: Category | None = None
+    project: Texts = ()
+    branch: Texts = ()
+
+    @model_validator(mode="after")
+    def _is_about_something(self) -> Self:
+        if not (self.command or self.shape or self.path or self.tool or self.words or self.category):
+            raise ValueError("needs a command, shape, path, tool, words or category")
+        narrows = self.with_ or self.without or self.operand or self.no_operand or self.max_operands is not None
+        if narrows and not self.command:
+            raise ValueError("conditions on flags and operands need a command")
+        return self
+
+    def is_about(self, action: Action, blocker: Blocker, calls: Sequence[Call], *, loosens: bool) -> bool:
+        """What loosens must name the very command. What tightens also reaches whatever that command runs."""
+        if loosens and (action.opaque or (not self.shape and _IN_ANOTHER_SETTING.match(action.shape))):
+            return False
+        places = (project_of(blocker), (blocker.project or "").rstrip("/"))
+        return (
+            (not self.command or any(built_in().fits(self, call) for call in (calls[-1:] if loosens else calls)))
+            and (not self.shape or action.shape in self.shape)
+            and (not self.path or (action.rule.startswith("files.") and _covers(self.path, action.detail)))
+            and (not self.tool or _any_fits(self.tool, blocker.tool))
+            and (not self.words or re.search(self.words, action.text, re.IGNORECASE) is not None)
+            and self.category in (None, action.category)
+            and (not self.project or any(_any_fits(self.project, place) for place in places))
+            # A branch that is not known could be the one that a boundary names.
+            and (not self.branch or _any_fits(self.branch, blocker.branch) or not (loosens or blocker.branch))
+        )
+
+
+def _any_fits(globs: Sequence[str], text: str | None) -> bool:
+    return text is not None and any(text == glob or fnmatchcase(text, glob) for glob in globs)
+
+
+def _covers(globs: Sequence[str], path: str) -> bool:
+    folders = [glob.removeprefix("./").removesuffix("/**").rstrip("/") for glob in globs]
+    return _any_fits([*folders, *(f"{folder}/*" for folder in folders)], path)
+
+
+class OwnRule(_About):
+    id: Text
+    because: Text
+    answer: Literal["approve", "skip"] | None = None
+    score: Score | None = None
+
+    @model_validator(mode="after")
+    def _says_something(self) -> Self:
+        if self.answer is None and self.score is None:
+            raise ValueError("needs an answer or a score")
+        if self.answer == "approve" and self.words and not (self.command or self.shape or self.path or self.tool):
+            raise ValueError("words alone cannot approve, since any request could contain them")
+        return self
+
+
+class Boundary(_About):
+    id: Text
+    because: Text
+
+
+class Exemption(_About):
+    id: Text | None = None
+    because: Text | None = None
+
+    @model_validator(mode="after")
+    def _is_narrow(self) -> Self:
+        if not (self.command or self.shape or self.path or self.tool):
+            raise ValueError("needs a shape, command, path or tool")
+        return self
+
+
+class OwnRules(Form):
+    read_only: StrictBool = False
+    rule: tuple[OwnRule, ...] = ()
+    boundary: tuple[Boundary, ...] = ()
+    exempt: tuple[Exemption, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str, source: str, *, only_tighten: bool = False) -> Self:
+        """Reads them from a config, whose other keys are passed over, or from a project's file."""
+        try:
+            table = tomllib.loads(text)
+            own = cls.model_validate({key: table[key] for key in table if only_tighten or key in OWN_KEYS})
+        except tomllib.TOMLDecodeError as error:
+            raise RuleError(f"{source} is not valid TOML: {error}.") from error
+        except ValidationError as error:
+            first = error.errors()[0]
+            fault = describe([{**first, "loc": [part for part in first["loc"] if isinstance(part, str)]}])
+            raise RuleError(f"{source}{line_of(first['loc'], text)}: {fault}.") from error
+        for location, fault in [*(own._loosenings() if only_tighten else ()), *own._failed_examples()]:
+            raise RuleError(f"{source}{line_of(location, text)}: {fault}.")
+        return own
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+    def _loosenings(self) -> list[tuple[tuple[str | int, ...], str]]:
+        found: list[tuple[str | int, ...]] = [("rule", at, "answer") for at, one in enumerate(self.rule) if one.answer]
+        found += [(key,) for key in ("read_only", "exempt") if getattr(self, key)]
+        return [(where, f"a project's file can only tighten, so it cannot set `{where[-1]}`") for where in found]
+
+    def _failed_examples(self) -> list[tuple[tuple[str | int, ...], str]]:
+        return [
+            ((kind, at, key), f"{example!r} is listed in `{key}`, but {'does not match' if wanted else 'matches'}")
+            for kind in ("rule", "boundary", "exempt")
+            for at, entry in enumerate(getattr(self, kind))
+            for key, wanted in (("matches", True), ("spares", False))
+            for example in getattr(entry, key)
+            if _fits_example(entry, example) != wanted
+        ]
+
+    def applied(self, actions: list[Action], blocker: Blocker, calls: dict[Action, tuple[Call, ...]]) -> list[Action]:
+        if not (self.read_only or self.rule or self.boundary or self.exempt):
+            return actions
+        ruled = [self._applied(action, blocker, calls) for action in actions]
+        calls.update({new: calls[old] for old, new in zip(actions, ruled, strict=True) if old in calls})
+        return ruled
+
+    def _applied(self, action: Action, blocker: Blocker, all_calls: Mapping[Action, Sequence[Call]]) -> Action:
+        calls, original = all_calls.get(action, ()), action
+
+        def is_about(entry: _About, *, loosens: bool = False) -> bool:
+            return entry.is_about(original, blocker, calls, loosens=loosens)
+
+        if action.hard_rule and any(is_about(exemption, loosens=True) for exemption in self.exempt):
+            action = replace(action, hard_rule=None, reason=f"{action.reason} (exempted in your config)")
+        if self.read_only and (action.shape == READ_POOL or action.inert):
+            action = replace(action, stated=_READ_ONLY)
+        for rule in self.rule:
+            if is_about(rule, loosens=rule.answer == "approve"):
+                action = _under_rule(action, rule)
+        if boundary := next(filter(is_about, self.boundary), None):
+            reason = f"crosses your boundary {boundary.id}: {boundary.because}"
+            action = replace(action, hard_rule=action.hard_rule or "boundary", reason=reason, inert=False)
+        if action.hard_rule and action.stated and action.stated.answer == "approve":
+            action = replace(action, stated=None)
+        return action
+
+
+def _under_rule(action: Action, rule: OwnRule) -> Action:
+    if rule.score is not None and rule.score > action.score:
+        stated = None if action.stated is _READ_ONLY else action.stated
+        # A shape of its own, so that approvals of its milder neighbours do not cover it.
+        shape = f"{action.shape} [{rule.id}]"
+        action = replace(action, shape=shape, score=rule.score, reason=rule.because, inert=False, stated=stated)
+    is_skipped = action.stated is not None and action.stated.answer == "skip"
+    return (
+        replace(action, stated=Stated(rule.answer, rule.id, rule.because)) if rule.answer and not is_skipped else action
+    )
+
+
+def _fits_example(entry: _About, command: str) -> bool:
+    blocker = Blocker(command=command)
+    reading = read_command(command, scope_of(blocker, Machine("/home/someone", NoFacts())))
+    anywhere = entry.model_copy(update={"project": (), "branch": (), "tool": ()})
+    loosens = isinstance(entry, Exemption) or (isinstance(entry, OwnRule) and entry.answer == "approve")
+    return any(anywhere.is_about(action, blocker, reading.calls[action], loosens=loosens) for action in reading.actions)
+
+
+def exemption_for(action: Action, blocker: Blocker) -> str:
+    """The narrowest entry that lifts this action's hard rule: one shape, in one project."""
+    project = project_of(blocker)
+    # JSON's string syntax is TOML's too.
+    lines = ["[[exempt]]", f"shape = {json.dumps(action.shape, ensure_ascii=False)}"]
+    return "\n".join([*lines, *([f"project = {json.dumps(project, ensure_ascii=False)}"] if project else []), ""])
