@@ -13,17 +13,22 @@ CoverKind = Literal[
     "settled",
     "seen",  # answered alike at least twice
     "alike",  # enough similar calls were answered
+    "broad",  # many different members of its family were approved, and none refused
     "kin",  # only its family was answered, so the model must agree
     "contested",  # the latest answer that bears on it was against
     "changed",  # the task's definition is not the one that was approved
     "none",
 ]
 SETTLING = frozenset({"rule", "standing", "settled"})
-COVERING = SETTLING | {"seen", "alike", "kin"}
+COVERING = SETTLING | {"seen", "alike", "broad", "kin"}
 
 # What an approval in another project is worth here.
 ELSEWHERE = 0.5
 _CITED = 5
+# Whoever approves the second has no quarrel with the first.
+_IMPLIED_BY = {INERT_SHAPE: READ_POOL, "read temporary files": "write temporary files"}
+# Different shapes of a family that must be approved before a new one needs no model.
+_BREADTH = 4
 
 
 class Cover(NamedTuple):
@@ -63,14 +68,16 @@ def cover(step: Step, request: Request, records: Records) -> Cover:
     """The evidence for approving one action."""
     record = records.here(step.shape, request)
     if record is None:
-        if step.shape == INERT_SHAPE:
-            reads = cover(step._replace(shape=READ_POOL), request, records)
-            if reads.kind in SETTLING:
-                return reads
+        if step.shape in _IMPLIED_BY:
+            wider = cover(step._replace(shape=_IMPLIED_BY[step.shape]), request, records)
+            if wider.kind in COVERING:
+                return wider
         return _from_afar(step, request, records, None)
     if refusal := record.refused.get(step.detail):
-        return Cover("contested", (refusal,))
-    if step.definition and record.approvals and step.definition not in record.definitions:
+        is_known = step.definition is None or step.definition in record.definitions
+        elsewhere = is_known and refusal.request.branch != request.branch
+        return (elsewhere and _separated(record, step, request)) or Cover("contested", (refusal,))
+    if step.definition and (record.approvals or record.definitions) and step.definition not in record.definitions:
         return Cover("changed", (record.last,))
     if record.standing and record.standing.answer == "approve":
         return _unless_refused_on_branch(Cover("standing", (record.standing,), 1), record, request)
@@ -102,7 +109,10 @@ def _from_afar(step: Step, request: Request, records: Records, record: Record | 
     if family and undisputed and family.approvals >= APPROVALS_TO_SETTLE:
         kin = [other for other in family.latest(min(family.approvals, WINDOW)) if is_no_milder(other, step)]
         if len(kin) >= APPROVALS_TO_SETTLE:
-            return Cover("kin", tuple(kin[:_CITED]), len(kin))
+            unbroken = family.entries[-WINDOW:]
+            shapes = {entry.detail for entry in unbroken if is_no_milder(entry.precedent, step)}
+            is_broad = _all(unbroken, "approve") and len(shapes) >= _BREADTH
+            return Cover("broad" if is_broad else "kin", tuple(kin[:_CITED]), len(kin))
     return Cover("none", tuple(cited), count, elsewhere)
 
 

@@ -75,7 +75,7 @@ def _evidence(action: Action, found: Cover, now: float) -> str:
             return f"You {did} {what} {when}."
         case "changed":
             return f"You approved {what} {when}, but not as it is defined now."
-        case "kin" | "alike":
+        case "broad" | "kin" | "alike":
             return f"You {did} {found.here} requests similar to `{_short(action.text)}`, last {when}."
     places = [(found.here, f"on this {found.condition}" if found.condition else "in this project")]
     places.append((found.elsewhere, "in other projects"))

@@ -56,7 +56,7 @@ class Memory:
         if not request.answerable:
             return
         if all_settled:
-            soon_after_refusal = self.refusals.is_recent(request.run, precedent.at)
+            soon_after_refusal = self.refusals.is_recent(request, precedent.at)
             self.holds.add(request.category, "approve", precedent.answer == "approve", soon_after_refusal)
         elif cover_by_refusals(request, self.records):
             self.holds.add(request.category, "skip", precedent.answer == "skip", False)

@@ -21,7 +21,8 @@ class Policy:
     borderline_run: int = 12
     repeated_failure: int = 3
     careful_seconds: float = 900
-    careful_answers: int = 8
+    careful_answers: int = 5
+    wary_seconds: float = 7 * 86_400
     # Why the settings cannot be trusted just now. Nothing is answered while there is one.
     fault: str | None = None
 

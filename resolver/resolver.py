@@ -12,7 +12,6 @@ from resolver.gate import Judgment, judge, model_could_decide
 from resolver.memory import Memory
 from resolver.opinion import Opinion
 from resolver.policy import Policy
-from resolver.precedent import Precedent
 from resolver.request import Request, step_of
 from resolver.runs import BORDERLINE, Brakes
 from resolver.trust import Trust, strength_of
@@ -66,7 +65,10 @@ class Resolver:
         if held := self._held_back(weighing, judgment, probe):
             because, why = held[0], f"{held[1]} {why}"
         if because == "recent_refusal":
-            held_then = self.memory.holds.rate(weighing.case.request.category, "approve", after_refusal=True)
+            request = weighing.case.request
+            held_then = self.memory.holds.rate(
+                request.category, "approve", self.memory.refusals.is_recent(request, self.clock())
+            )
             judgment = judgment._replace(odds=judgment.odds.given("approve", min(judgment.odds.approve, held_then)))
         verdict = self._verdict(weighing, judgment, opinion, because, why)
         if not probe:
@@ -92,7 +94,7 @@ class Resolver:
         self.brakes.note_answer(request)
         self.trust.add(verdict.trial(answer))
 
-    def _recent_refusal(self, weighing: Weighing) -> Precedent | None:
+    def _recent_refusal(self, weighing: Weighing) -> str | None:
         if weighing.standing or weighing.supported != "approve":
             return None
         return self.memory.refusals.calling_for_care(weighing.case.request, self.clock(), self.policy)
@@ -105,8 +107,8 @@ class Resolver:
             return "paused", "Decisis is paused."
         if judgment.asked_because or weighing.supported is None:
             return None
-        if self._recent_refusal(weighing):
-            return "recent_refusal", "You refused something in this run a moment ago."
+        if care := self._recent_refusal(weighing):
+            return "recent_refusal", care
         borderline = judgment.claimed is not None and judgment.odds.of(weighing.supported) < judgment.bar + BORDERLINE
         if brake := self.brakes.applied(weighing.case.request, self.policy, borderline=borderline):
             return "brake", brake

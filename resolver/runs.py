@@ -9,7 +9,7 @@ from resolver.request import Request
 # An automatic judgment call this close to its bar is borderline.
 BORDERLINE = 0.02
 _RUNS_KEPT = 2000
-_RECENT = Policy().careful_seconds
+_USUAL = Policy()
 
 
 @dataclass(slots=True)
@@ -19,28 +19,52 @@ class Refusal:
 
 
 class Refusals:
-    """The last refusal in each run. Refusals come in bursts, when the agent is on the wrong track."""
+    """Recent refusals. They come in bursts, when an agent is on the wrong track, and they mostly hit edits."""
 
     def __init__(self) -> None:
         self._last: dict[str, Refusal] = {}
+        self._last_edit: dict[str, Precedent] = {}
+        self._approved_files: set[tuple[str, str]] = set()
+        self._approved_runs: set[str | None] = set()
 
     def add(self, precedent: Precedent) -> None:
-        run = precedent.request.run
-        if run and precedent.answer != "approve":
-            self._last[run] = Refusal(precedent)
-        elif run in self._last and precedent.request.category != "read":
-            self._last[run].approvals_since += 1
+        request, is_approval = precedent.request, precedent.answer == "approve"
+        if request.run and not is_approval:
+            self._last[request.run] = Refusal(precedent)
+        elif request.run in self._last and request.category != "read":
+            self._last[request.run].approvals_since += 1
+        if request.category == "edit" and is_approval:
+            self._approved_files.update(_files(request))
+            self._approved_runs.add(request.run)
+        elif request.category == "edit":
+            self._last_edit[request.project] = precedent
 
-    def is_recent(self, run: str | None, now: float) -> bool:
-        return run in self._last and now - self._last[run].precedent.at < _RECENT
+    def is_recent(self, request: Request, now: float) -> bool:
+        return self._in_this_run(request, now, _USUAL) is not None
 
-    def calling_for_care(self, request: Request, now: float, policy: Policy) -> Precedent | None:
-        """The refusal after which this request should be asked, if there is one. Reading can do no harm."""
+    def calling_for_care(self, request: Request, now: float, policy: Policy) -> str | None:
+        """Why this edit should be asked although the evidence covers it, if it should."""
+        if self._in_this_run(request, now, policy):
+            return "You refused something in this run a moment ago."
+        refusal = self._last_edit.get(request.project)
+        if not (refusal and request.run and request.category == "edit") or now - refusal.at >= policy.wary_seconds:
+            return None
+        if request.run not in self._approved_runs:
+            return "You refused an edit in this project lately, and this is a run's first."
+        if not self._approved_files.issuperset(_files(request)):
+            return "You refused an edit in this project lately, and have not seen one to this file."
+        return None
+
+    def _in_this_run(self, request: Request, now: float, policy: Policy) -> Refusal | None:
         refusal = self._last.get(request.run or "")
-        if refusal is None or request.category == "read":
+        if refusal is None or request.category != "edit":
             return None
         is_fresh = now - refusal.precedent.at < policy.careful_seconds
-        return refusal.precedent if is_fresh and refusal.approvals_since < policy.careful_answers else None
+        return refusal if is_fresh and refusal.approvals_since < policy.careful_answers else None
+
+
+def _files(request: Request) -> list[tuple[str, str]]:
+    return [(request.project, step.detail) for step in request.steps if step.category == "edit" and not step.portable]
 
 
 @dataclass(slots=True)

@@ -67,6 +67,7 @@ class CheckSettings(_Section):
     borderline_run: int = Field(default=_DEFAULTS.borderline_run, ge=0)
     repeated_failure: int = Field(default=_DEFAULTS.repeated_failure, ge=0)
     careful_for: Seconds = _DEFAULTS.careful_seconds
+    wary_for: Annotated[float, Field(ge=0, lt=1e9), BeforeValidator(seconds_in)] = _DEFAULTS.wary_seconds
     careful_answers: int = Field(default=_DEFAULTS.careful_answers, ge=0)
 
 
@@ -96,6 +97,7 @@ class Settings(_Section):
             borderline_run=self.checks.borderline_run,
             repeated_failure=self.checks.repeated_failure,
             careful_seconds=self.checks.careful_for,
+            wary_seconds=self.checks.wary_for,
             careful_answers=self.checks.careful_answers,
         )
 

@@ -84,7 +84,7 @@ def _guarded_names_matching(glob: str) -> list[str]:
         return []
     if not glob.startswith(".") and len(_WILDCARDS.sub("", _ORDINARY_ENDING.sub("", glob))) < 3:
         return []
-    return [name for name in TABLES["globs"]["names"] if fnmatchcase(name, glob)]
+    return [name for name in TABLES["globs"]["names"] if fnmatchcase(name, glob) or name == GLOB.split(glob)[0]]
 
 
 @lru_cache(maxsize=4096)

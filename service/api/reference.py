@@ -22,7 +22,7 @@ def _type_of(schema: dict[str, Any]) -> Markup:
     if choices := schema.get("enum"):
         return Markup(" | ").join(map(json.dumps, choices))
     if schema.get("type") == "array":
-        return Markup("list of {}").format(_type_of(schema["items"]))
+        return Markup("list of {}").format(_type_of(schema.get("items", {})))
     return escape(schema.get("type", "any"))
 
 

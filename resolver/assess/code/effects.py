@@ -112,6 +112,8 @@ class Effects:
 
     def file(self, verb: Verb, path: str, *, recursive: bool = False) -> None:
         action = file_action(verb, path.replace(HOLE, "*"), self._scope, self._text, recursive=recursive)
+        if recursive and action.rule == "files.delete-temporary":
+            action = replace(action, shape=f"{self.language} code deletes temporary folders", score=0.35)
         if HOLE not in path:
             self.add([action])
             return

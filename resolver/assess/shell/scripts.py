@@ -12,7 +12,7 @@ from resolver.assess.places import Place, locate
 from resolver.assess.rulebook.arguments import Arguments, Syntax, Word, read_arguments
 from resolver.assess.shell.shapes import mention_secrets, with_signs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
-from resolver.assess.shell.unknown import outline, verbs_in, weigh
+from resolver.assess.shell.unknown import own_outline, verbs_in, weigh
 
 CHECKS = "the project's checks"
 _SHELLS = frozenset({"shell", "sh", "bash", "zsh"})
@@ -87,7 +87,12 @@ def grave(actions: Iterable[Action]) -> list[Action]:
 
 
 def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: bool = False) -> None:
-    shell.touch("write", [word], text)
+    if action := shell.file_action("write", word, text):
+        # A body spelt out over several lines is an edit. Other output replaces the file with something unseen.
+        if action.rule == "files.edit" and not append and "\n" not in (content.text or "").strip():
+            reason = f"replaces {action.detail} with a command's output"
+            action = replace(action, shape=f"overwrite {action.detail}", score=0.35, reason=reason, family=None)
+        shell.add(action)
     if content.file:
         content = shell.content_of(content.file)
     elif content.text and (language := language_of(word.text, content.text)):
@@ -162,7 +167,7 @@ def _script_action(place: Place, arguments: Arguments, language: str | None, tex
             text, f"run a {language} script in {where}", 0.3, "run", "code.script", f"runs a script in {where}"
         )
     is_check = is_trial and is_near and not score
-    parts = verbs_in(arguments)[:1] if is_check else outline(arguments, in_full=score >= 0.6)
+    parts = [] if is_check else own_outline(arguments, score)
     reason = f"runs {name}" + ("" if place.relative else ", outside the project") + (f", and {sign}" if sign else "")
     score = max(score, 0.3 if is_check else 0.4 if is_near else 0.5)
     opaque = place.kind == "unresolved" or any(not word.known for word in arguments.operands[:1])

@@ -10,6 +10,7 @@ from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.shell.signs import FORCING, is_production, is_weighty_flag, without_credentials
 from resolver.assess.shell.state import Shell
 
+_MILD = 0.35
 _LEAVES_THE_FOLDER = re.compile(r"[/~]|(.*/)?\.\.(/|$)")
 _PATH_LIKE = re.compile(r"[^\s:]*([./][^\s:]*|id_[a-z0-9]+)")
 # A program that is handed a key to work with does not show it.
@@ -75,6 +76,8 @@ def with_signs(action: Action, shell: Shell, arguments: Arguments, handled: Coll
     shape = " ".join([action.shape, *sorted(set(extras) - given)])
     if place.kind == "unresolved":
         opaque, reason = True, f"{reason}, in a folder that could not be worked out"
+    elif place.kind == "temporary" and action.portable and score <= _MILD:
+        pass  # A scratch folder makes a general tool's mild commands no riskier.
     elif not folder and not shell.scope.remote and shell.scope.cwd != shell.scope.project:
         shape, reason, score = f"{shape} (in {area_of(place)})", f"{reason}, outside the project", max(score, 0.3)
     elif folder not in ("", ".") and (action.category in ("infrastructure", "database") or action.score >= 0.5):

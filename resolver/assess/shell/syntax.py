@@ -147,7 +147,7 @@ class _Reader:
                 continue
             if (kind in _KEYWORDS or kind == "!") and row.start is None:
                 continue
-            if kind in _KEYWORDS and row.compound is not None or kind in (")", "}") and node is roots[-1]:
+            if (kind in _KEYWORDS and row.compound is not None) or (kind in (")", "}") and node is roots[-1]):
                 continue
             if kind in _COMPOUND and (row.tokens or row.compound):
                 row.join(";")

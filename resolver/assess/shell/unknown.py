@@ -59,6 +59,20 @@ def outline(arguments: Arguments, *, in_full: bool) -> list[str]:
     return parts + flag_names(arguments)
 
 
+def own_outline(arguments: Arguments, score: float) -> list[str]:
+    """For a project's own program. With no sign of danger, its first subcommand and short flags tell requests apart."""
+    parts = outline(arguments, in_full=score >= 0.6)
+    if score:
+        return parts
+    later = set(verbs_in(arguments)[1:]) - {word.text for word in _aimed(arguments)}
+    return [part for part in parts if part not in later and not re.fullmatch(r"--[\w-]+", part)]
+
+
+def _aimed(arguments: Arguments) -> list[Word]:
+    words = arguments.words
+    return [words[at] for at in arguments.positions if at and _AIMING_FLAG.fullmatch(words[at - 1].text)]
+
+
 def judge_unknown(shell: Shell, program: str, arguments: Arguments, text: str, category: Category | None) -> None:
     score, sign = weigh([program, *verbs_in(arguments)], arguments)
     if any(re.match(r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper|md|loop)", word.text) for word in arguments.words):

@@ -24,6 +24,7 @@ READERS: dict[Reader, Callable[[Step], Stream]] = {
     "move": files.move,
     "package-runner": wrappers.package_runner,
     "permissions": files.permissions,
+    "program": tasks.program,
     "remote-copy": network.remote_copy,
     "search": text.search,
     "sed": text.sed,

@@ -113,10 +113,8 @@ def fetch(step: Step) -> Stream:
         step.add()
     from_afar = not all((address := address_of(url.text)) and is_loopback(address[0]) for url in urls)
     saved = arguments.values(_OUTPUT.get(program, "-o"))
-    if (
-        (program == "wget" and not saved and not arguments.has("--spider"))
-        or arguments.has("--remote-name*|-O")
-        and program == "curl"
+    if (program == "wget" and not saved and not arguments.has("--spider")) or (
+        arguments.has("--remote-name*|-O") and program == "curl"
     ):
         folder = "".join(f"{word.text}/" for word in arguments.values("-P|--directory-prefix|--output-dir")[:1])
         saved += [Word(folder + (posixpath.basename(url.text.partition("?")[0]) or "index.html")) for url in urls]

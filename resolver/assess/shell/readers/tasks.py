@@ -13,7 +13,7 @@ from resolver.assess.shell.shapes import mention_secrets, shown
 from resolver.assess.shell.signs import parts_of
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import Step
-from resolver.assess.shell.unknown import outline, verbs_in, weigh
+from resolver.assess.shell.unknown import outline, own_outline, verbs_in, weigh
 
 _CHECK_WORDS = frozenset({
     "test", "tests", "spec", "lint", "check", "checks", "typecheck", "types", "tsc", "build", "compile", "fmt", "format",
@@ -27,13 +27,13 @@ _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 
 
 def task(step: Step) -> Stream:
-    program, shell = step.call.program, step.shell.fork()
+    runner, shell = step.call.program, step.shell.fork()
     operands = step.arguments.operands
     variables = [word for word in operands if _VARIABLE.match(word.text)]
     operands = [word for word in operands if word not in variables]
     if step.rule.names_task:
         operands.insert(0, Word(_ALIASES.get(step.match.head[-1], step.match.head[-1])))
-    if program in ("bun", "yarn", "pnpm") and operands:
+    if runner in ("bun", "yarn", "pnpm") and operands:
         if re.search(r"\.[cm]?[jt]sx?$", operands[0].text):
             rest = step.call.words[step.call.words.index(operands[0]) + 1 :]
             return run_file(shell, operands[0], rest, step.stdin, step.text, language="node")
@@ -42,7 +42,7 @@ def task(step: Step) -> Stream:
     for word in variables:
         name, _, value = word.text.partition("=")
         assign(shell, name, (replace(word, text=value),), step.text, exported=True)
-    count = len(operands) if program in _MANY_TASKS else 1
+    count = len(operands) if runner in _MANY_TASKS else 1
     rest_of_it = replace(
         step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in operands[:count]]
     )
@@ -50,6 +50,25 @@ def task(step: Step) -> Stream:
     for name in operands[:count] or [Word("")]:
         _one_task(inner, name)
     mention_secrets(shell, rest_of_it, step.text)
+    return replace(step.passed_on, local=True)
+
+
+def program(step: Step) -> Stream:
+    """`go run` and its like: the project's own program, judged by the words that it is given."""
+    arguments = step.arguments
+    target = arguments.operands[:1] if step.call.program == "go" else []
+    if any(re.match(r"[\w-]+\.[\w.-]+/.*@", word.text) for word in target):
+        reason = f"installs and runs {shown(target[0])}"
+        step.add(replace(step.plain_action(shown(target[0])), score=0.5, category="install", reason=reason))
+    else:
+        given = arguments.after_command(len(target))
+        names = [word.text.rpartition("/")[2] for word in (*target, *arguments.values("--bin|--example"))]
+        score, sign = weigh([*names, *verbs_in(given)], given)
+        action = step.plain_action(*map(shown, target), *own_outline(given, score))
+        reason = action.reason + (f", and {sign}" if sign else "")
+        opaque = action.opaque or any(not word.known for word in arguments.operands[:2])
+        step.add(replace(action, score=max(score, action.score), reason=reason, opaque=opaque))
+    mention_secrets(step.shell, arguments, step.text)
     return replace(step.passed_on, local=True)
 
 
@@ -85,8 +104,7 @@ def _one_task(step: Step, name: Word) -> None:
 
 
 def _with_definition(step: Step, action: Action, name: str) -> Action:
-    program = step.call.program
-    runner = "npm" if program in _NODE_RUNNERS else program
+    runner = "npm" if step.call.program in _NODE_RUNNERS else step.call.program
     files = step.arguments.values("-f|--file|--makefile|--justfile") if runner in ("make", "just") else []
     if any(step.shell.content_of(file).fetched for file in files) or step.shell.content_of(Word("Makefile")).fetched:
         reason = "runs a task from what was just downloaded"
