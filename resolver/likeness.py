@@ -184,6 +184,10 @@ class Likeness:
         matches = map(Match, self._recent, self._fitted().closeness(_call(request)))
         return sorted((match for match in matches if match.similarity >= _CLOSE), key=lambda match: -match.similarity)
 
+    def under_label(self, request: Request) -> list[Precedent]:
+        """Newest first."""
+        return [one for one in reversed(self._recent) if request.label and one.request.label == request.label]
+
     def _fitted(self) -> _Posterior:
         if self._posterior is None:
             calls = [_call(precedent.request) for precedent in self._recent]

@@ -1,5 +1,6 @@
 """The evidence on one case: what covers each action, the closest precedents, and the odds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from resolver.action import Stated
@@ -7,6 +8,7 @@ from resolver.blocker import Decision
 from resolver.case import Case
 from resolver.estimate import Odds, jointly, step_odds
 from resolver.evidence import COVERING, SETTLING, Cover, cover, cover_by_refusals, is_no_milder
+from resolver.likeness import Likeness
 from resolver.memory import Memory
 from resolver.opinion import Brief, Example
 from resolver.precedent import Match, Precedent
@@ -68,7 +70,7 @@ def weigh(case: Case, memory: Memory) -> Weighing:
         odds = jointly([*in_doubt.values(), odds.given("approve", held)])
     for step, found in covers.items():
         if step.by_likeness and found.kind == "none":
-            covers[step] = _cover_by_likeness(step, odds.likeliest, memory.likeness.closest(request)) or found
+            covers[step] = _cover_by_likeness(step, request, odds.likeliest, memory.likeness) or found
     supported, needs_model = _judgment(case, covers, odds.likeliest, memory)
     cited = _cited(covers)
     matches = _merged(memory.index.compare(request, cited), relevant)
@@ -108,11 +110,14 @@ def _choices_fit(case: Case, covers: dict[Step, Cover]) -> bool:
     return not case.blocker.options or (len(choices) == 1 and choices != {()})
 
 
-def _cover_by_likeness(step: Step, decision: Decision, relevant: list[Match]) -> Cover | None:
-    alike: dict[str, Precedent] = {}
-    for precedent, _ in relevant:
-        if precedent.answer == decision and is_no_milder(precedent, step):
-            alike.setdefault(precedent.request.shape, precedent)
+def _cover_by_likeness(step: Step, request: Request, decision: Decision, likeness: Likeness) -> Cover | None:
+    def agreeing(precedents: Iterable[Precedent]) -> dict[str, Precedent]:
+        return {one.request.shape: one for one in precedents if one.answer == decision and is_no_milder(one, step)}
+
+    alike = agreeing(match.precedent for match in likeness.closest(request))
+    if 0 < len(alike) < _ALIKE_NEEDED:
+        # A shared label alone makes nothing relevant, but it can bear out a call that is.
+        alike |= agreeing(likeness.under_label(request))
     return Cover("alike", tuple(alike.values())[:_CITED], len(alike)) if len(alike) >= _ALIKE_NEEDED else None
 
 

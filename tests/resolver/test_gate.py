@@ -10,8 +10,8 @@ JUDGMENT_CALL = edit("lib/prices.py")
 
 def editor(**settings):
     person = Person(**settings)
-    for folder in ("src", "app", "web", "api"):
-        person.answered(edit(f"{folder}/prices.py"), times=3)
+    for folder in ("src", "app", "web"):
+        person.answered(edit(f"{folder}/prices.py"), times=4)
     return person
 
 
@@ -24,6 +24,15 @@ def test_a_judgment_call_is_automatic_only_because_the_model_agrees():
     verdict = editor(model=ScriptedModel(agree)).verdict(JUDGMENT_CALL)
     assert (verdict.automatic.answer, verdict.basis) == ("approve", "model")
     assert verdict.model.precedent in verdict.precedents
+
+
+def test_a_broad_unbroken_record_covers_a_new_folder_without_a_model():
+    person = editor()
+    person.answered(edit("api/prices.py"), times=3)
+    assert person.verdict(JUDGMENT_CALL).basis == "estimate"
+    person.answered(edit("web/prices.py"), "skip")
+    person.answered(edit("src/prices.py"), times=10)
+    assert person.outcome(JUDGMENT_CALL) == "ask"
 
 
 def test_agreement_lifts_a_judgment_call_over_the_bar():

@@ -5,7 +5,7 @@ FAILURE = {"kind": "failure", "summary": "Step 'update screenshots' not verified
 
 
 def test_a_refusal_makes_it_careful_in_that_run_for_a_while():
-    person = Person()
+    person = Person(wary_seconds=0)
     person.answered(edit("src/cart.py"), times=3)
     person.answered("git status", times=3)
     person.answered(edit("docs/guide.md"), "skip", session="a")
@@ -15,6 +15,16 @@ def test_a_refusal_makes_it_careful_in_that_run_for_a_while():
     assert person.outcome("git status", session="a") == "approve"
     person.now += Policy().careful_seconds
     assert person.outcome(edit("src/cart.py"), session="a") == "approve"
+
+
+def test_after_a_refused_edit_new_runs_and_new_files_are_asked_for_a_while():
+    person = Person()
+    person.answered(edit("src/cart.py"), times=3)
+    person.answered(edit("docs/guide.md"), "skip", session="a")
+    edits = [edit("src/cart.py"), edit("src/cart.py"), edit("src/tax.py"), edit("src/tax.py")]
+    assert [bool(person.faces(one, "approve", session="b").automatic) for one in edits] == [False, True, False, True]
+    person.now += Policy().wary_seconds
+    assert person.outcome(edit("src/new.py"), session="c") == "approve"
 
 
 def test_the_same_failing_step_accepted_again_and_again_brings_the_person_in():

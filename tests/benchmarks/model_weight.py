@@ -1,0 +1,95 @@
+"""What a model adds to the record, and what it costs in errors.
+
+usage: python -m tests.benchmarks.model_weight HISTORY.jsonl [--bar P] [--model NAME]
+
+Without --model it compares scripted models. With one, it asks that model on the Ollama at OLLAMA_HOST, and compares
+its stated confidence with its token probabilities.
+"""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+
+from sklearn.metrics import roc_auc_score
+
+from resolver.assess import Assessor
+from resolver.consult import consult
+from resolver.facts import Machine, NoFacts
+from resolver.policy import Policy
+from service.cli.local import rows_in
+from service.config import ModelSettings
+from service.consultant import usable_model
+from service.replay import report, run
+from tests.support.scripted_model import ScriptedModel
+
+ASSESSOR = Assessor(Machine("/home/dev", NoFacts()))
+
+
+def scripted(turns, accuracy):
+    """A model that knows the person's answer this often, and otherwise says the opposite."""
+    truth, random = {id(turn.case): turn.row.answer for turn in turns}, Random(0)
+
+    def ask(weighing):
+        true = truth[id(weighing.case)]
+        said = "approve" if accuracy is None else true
+        if accuracy is not None and random.random() >= accuracy:
+            said = "skip" if true == "approve" else "approve"
+        return consult(ScriptedModel(lambda _: said), weighing.brief(()))
+
+    return ask
+
+
+def line(name, turns, verdicts):
+    pairs = [(turn.row.answer, verdict) for turn, verdict in zip(turns, verdicts, strict=True) if verdict]
+    given = [answer == verdict.automatic.answer for answer, verdict in pairs if verdict.automatic]
+    wrong = len(given) - sum(given)
+    shares = f"answered {len(given) / len(pairs):6.1%}, wrong {wrong / max(len(given), 1):5.1%}"
+    print(f"{name:28}{shares} ({wrong} of {len(given)} of {len(pairs)}; {wrong / len(pairs):.2%} of all)", flush=True)
+
+
+def signals(turns, verdicts):
+    opinions = [(t.row.answer, v.model) for t, v in zip(turns, verdicts, strict=True) if v and v.model]
+    valid = [(answer == one.decision, one) for answer, one in opinions if hasattr(one, "decision")]
+    print(f"{len(opinions)} opinions, {len(valid)} valid, {sum(right for right, _ in valid)} right")
+    for name in ("confidence", "probability"):
+        scored = [(right, getattr(one, name)) for right, one in valid if getattr(one, name) is not None]
+        if len({right for right, _ in scored}) == 2:
+            area, values = roc_auc_score(*zip(*scored, strict=True)), len({value for _, value in scored})
+            print(f"{name}: area under the ROC curve {area:.2f}, {len(scored)} opinions, {values} different values")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("history", type=Path)
+    parser.add_argument("--bar", type=float, default=0.9)
+    parser.add_argument("--model")
+    options = parser.parse_args()
+    turns = list(run.turns_of(rows_in(options.history), ASSESSOR, time.time()))
+    # Equal blockers share a case, and a scripted model must tell them apart.
+    turns = [turn._replace(case=replace(turn.case)) for turn in turns]
+    policy = Policy().at_bar(options.bar)
+
+    def replayed(ask, policy=policy):
+        return list(run.replay(turns, ASSESSOR, policy, 0, ask))
+
+    line("No model", turns, replayed(None))
+    if not options.model:
+        for name, accuracy in (("Right 95% of the time", 0.95), ("A coin", 0.5), ("Always approves", None)):
+            line(name, turns, replayed(scripted(turns, accuracy)))
+        return
+    model = report.Remembering(usable_model(ModelSettings(timeout=300), options.model))
+
+    def ask(weighing):
+        return consult(model, weighing.brief(()))
+
+    line(options.model, turns, verdicts := replayed(ask))
+    signals(turns, verdicts)
+    bench = report.Bench(turns, policy, lambda policy: replayed(ask, policy), model, lambda items, *_: items)
+    for point in bench.report(options.bar).points:
+        print(f"{point.method:28}bar {point.bar}: {point.wrong} wrong of {point.answered}")
+
+
+if __name__ == "__main__":
+    main()
