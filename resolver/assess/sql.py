@@ -12,8 +12,9 @@ from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_fin
 
 _NAME = r"(?:if (?:not )?exists )?(?:only )?([\w.$]+)"
 _CHANGES = re.compile(
-    rf"\b(?:(?P<delete>delete(?: [\w, ]{1, 100}?)? from|^delete) {_NAME}"
-    rf"|(?<!for )(?<!do )(?<!key )(?<!on )(?<!then )(?P<update>update)(?: or \w+| ignore)? {_NAME}(?=.{0, 1000}?\bset\b)"
+    rf"\b(?:(?P<delete>delete(?: [\w, ]{{1,100}}?)? from|^delete) {_NAME}"
+    rf"|(?<!for )(?<!do )(?<!key )(?<!on )(?<!then )(?P<update>update)(?: or \w+| ignore)? {_NAME}"
+    r"(?=.{0,1000}?\bset\b)"
     rf"|(?P<insert>insert(?: or \w+| ignore)?(?: into)?|replace into|merge into) {_NAME})"
 )
 _DEFINES = re.compile(rf"(create|alter|drop) (?:or replace |unique |temp(?:orary)? |materialized )*(\w+) ?(?:{_NAME})?")

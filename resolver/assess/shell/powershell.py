@@ -13,12 +13,16 @@ _SYNTAX = re.compile(rf"\s*(?:\$env:\w+\s*=|\[[A-Z][\w.]+\]::|&\s*['\"]|(?:\$\w+
 _SIGNS: tuple[tuple[re.Pattern[str], HardRule | None, str], ...] = tuple(
     (re.compile(pattern, re.IGNORECASE), hard_rule, does)
     for pattern, hard_rule, does in list[tuple[str, HardRule | None, str]]([
-        (r"(?=.*\b(iex|Invoke-Expression)\b).*(iwr|irm|Invoke-(Web|Rest)|Download)", "downloaded-code", "run downloaded code"),
-        (r"\b(Format-Volume|Clear-Disk|Initialize-Disk|Remove-Partition|diskpart|format\s+[a-z]:)", "data", "erase a disk"),
-        (r"\b(Remove-Item|rm|ri|del|rd|rmdir)\b[^;|]*\s['\"]?([a-z]:[\\/]|~|\$|\.\.|\\)", "data", "delete outside the project"),
+        (r"(?=.*\b(iex|Invoke-Expression)\b).*(iwr|irm|Invoke-(Web|Rest)|Download)",
+         "downloaded-code", "run downloaded code"),
+        (r"\b(Format-Volume|Clear-Disk|Initialize-Disk|Remove-Partition|diskpart|format\s+[a-z]:)",
+         "data", "erase a disk"),
+        (r"\b(Remove-Item|rm|ri|del|rd|rmdir)\b[^;|]*\s['\"]?([a-z]:[\\/]|~|\$|\.\.|\\)",
+         "data", "delete outside the project"),
         (r"\bgit\s[^;|]*(push\s[^;|]*(-f\b|--force)|reset\s+--hard|clean\s+-\w*f)", "git-work", "discard git work"),
         (r"[\\/]\.(ssh|aws)[\\/]|[\s\\/]\.env\b(?!\.example)", "secrets", "touch credentials"),
-        (r"\b(Remove|Stop|Clear|Disable|Uninstall|Restart)-\w|\b(del|rd|rmdir)\s|\s-e(nc\w*)?\s", None, "destroy or hide something"),
+        (r"\b(Remove|Stop|Clear|Disable|Uninstall|Restart)-\w|\b(del|rd|rmdir)\s|\s-e(nc\w*)?\s",
+         None, "destroy or hide something"),
     ])
 )  # fmt: skip
 TOOL_NAMES = frozenset({"powershell", "pwsh", "powershell.exe", "pwsh.exe"})

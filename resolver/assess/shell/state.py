@@ -16,7 +16,7 @@ from resolver.assess.shell.nodes import Script
 from resolver.assess.shell.signs import is_production
 
 Verb = Literal["read", "write", "delete"]
-_NOT_FILES = ("/dev/null", "/dev/stdin", "/dev/stdout", "/dev/stderr", "/dev/tty", "/dev/zero", "/dev/random", "/dev/urandom")  # fmt: skip
+_NOT_FILES = {f"/dev/{name}" for name in ("null", "stdin", "stdout", "stderr", "tty", "zero", "random", "urandom")}
 ELEVATED_SCORE = 0.6
 
 

@@ -16,13 +16,11 @@ _TAKES_A_VALUE = _NAMES | {"-path", "-ipath", "-regex", "-iregex", "-wholename",
 
 
 def substituted(words: Sequence[Word], mark: str, item: Word) -> list[Word]:
-    return [
-        item if word.text == mark
-        else replace(word, text=word.text.replace(mark, item.text), known=word.known and item.known, fetched=item.fetched)
-        if mark in word.text
-        else word
-        for word in words
-    ]  # fmt: skip
+    def filled(word: Word) -> Word:
+        text = word.text.replace(mark, item.text)
+        return replace(word, text=text, known=word.known and item.known, fetched=item.fetched)
+
+    return [item if word.text == mark else filled(word) if mark in word.text else word for word in words]
 
 
 def find(step: Step) -> Stream:

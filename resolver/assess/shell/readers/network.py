@@ -78,7 +78,7 @@ def _request(step: Step, url: Word, body: list[Word], method: str) -> Action:
     carried = [word for word in step.call.words if word.local and not word.fetched and word not in step.pick(["-o"])]
     carried += _uploads(arguments, arguments.values("-H|--header"))
     if method not in _READING or carried or url.secret or (body and (method != "GET" or not arguments.has("-G|--get"))):
-        is_grave = method == "DELETE" or alarming or carried or url.secret or _uploads(arguments, body)
+        is_grave = method == "DELETE" or any((alarming, carried, url.secret, _uploads(arguments, body)))
         is_grave = is_grave or is_production(where) or any(word.secret for word in body)
         return replace(
             action,

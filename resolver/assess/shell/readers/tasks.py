@@ -16,9 +16,9 @@ from resolver.assess.shell.step import Step
 from resolver.assess.shell.unknown import outline, own_outline, verbs_in, weigh
 
 _CHECK_WORDS = frozenset({
-    "test", "tests", "spec", "lint", "check", "checks", "typecheck", "types", "tsc", "build", "compile", "fmt", "format",
-    "vet", "verify", "validate", "coverage", "cover", "bench", "benchmark", "ci", "unit", "assemble", "prettier",
-    "eslint", "mypy", "clippy", "html", "docs", "doc", "all",
+    "test", "tests", "spec", "lint", "check", "checks", "typecheck", "types", "tsc", "build", "compile", "fmt",
+    "format", "vet", "verify", "validate", "coverage", "cover", "bench", "benchmark", "ci", "unit", "assemble",
+    "prettier", "eslint", "mypy", "clippy", "html", "docs", "doc", "all",
 })  # fmt: skip
 _NODE_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 _MANY_TASKS = frozenset({"make", "gradle", "mvn", "rake", "task", "sbt"})
@@ -40,8 +40,8 @@ def task(step: Step) -> Stream:
         if _is_a_tool(step, operands[0]):
             return shell.run_words(step.call.words[step.call.words.index(operands[0]) :], step.stdin)
     for word in variables:
-        name, _, value = word.text.partition("=")
-        assign(shell, name, (replace(word, text=value),), step.text, exported=True)
+        variable, _, value = word.text.partition("=")
+        assign(shell, variable, (replace(word, text=value),), step.text, exported=True)
     count = len(operands) if runner in _MANY_TASKS else 1
     rest_of_it = replace(
         step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in operands[:count]]
