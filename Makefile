@@ -6,7 +6,7 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 p
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: run test lint format install test-model constraints
+.PHONY: run test lint format install test-model test-agents constraints
 
 run: $(INSTALLED)
 	@$(BIN)/decisis serve $(ARGS)
@@ -29,6 +29,10 @@ install: $(INSTALLED)
 # Downloads SmolLM2-135M (260 MB) for the tests that drive a real Ollama. Needs `ollama` on PATH.
 test-model: $(INSTALLED)
 	$(BIN)/python -m tests.support.real_ollama
+
+# Installs the agents' real clients (1.4 GB) for the tests that drive them. Needs `npm`; those tests need `tmux`.
+test-agents: $(INSTALLED)
+	$(BIN)/python -m tests.support.agent_clients
 
 # Pins what is installed now. Run it after changing the dependencies.
 constraints: $(INSTALLED)
