@@ -1,0 +1,71 @@
+"""`connect`, `disconnect` and `hook-file`."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from service.cli.output import say
+from service.errors import UserError
+from service.home import Home
+
+commands = typer.Typer()
+
+Agent = Annotated[
+    str, typer.Argument(metavar="AGENT", help="claude-code, codex, opencode, copilot, gemini, cursor or hermes.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+Guard = Annotated[
+    bool | None,
+    typer.Option("--guard/--no-guard", help="Claude Code: ask you about hard-rule calls even in its auto mode."),
+]
+
+
+class Unattended(StrEnum):
+    wait = "wait"
+    defer = "defer"
+
+
+@commands.command()
+def connect(
+    agent: Agent,
+    yes: Yes = False,
+    guard: Guard = None,
+    unattended: Annotated[
+        Unattended | None, typer.Option(help="Whether unattended runs, of any agent, wait for you or move on.")
+    ] = None,
+) -> None:
+    """Put Decisis behind an agent's permission prompts. Shows the change first, and keeps a backup."""
+    from service.config import change_setting
+    from service.connect import connector_for, dialogue
+
+    home, connector = Home.find(), connector_for(agent)
+    was_present = connector.is_present
+    if not dialogue.connect(home, connector, yes=yes, guard=guard):
+        raise UserError("Nothing was changed.")
+    if unattended:
+        change_setting(home.config, "agents.unattended", unattended.value)
+        say(f"Unattended runs will {unattended.value}, as set in {home.config}.")
+    if not was_present:
+        say(f"{connector.title} itself was not found. The hooks take effect once it is installed.", "yellow")
+    if home.running_port() is None:
+        say("The daemon is not running. Start it with `decisis service install`, or `decisis serve`.", "yellow")
+
+
+@commands.command()
+def disconnect(agent: Agent, yes: Yes = False) -> None:
+    """Take Decisis's hooks out of an agent's config."""
+    from service.connect import connector_for, dialogue
+    from service.connect.change import as_connected
+
+    home = Home.find()
+    if not dialogue.disconnect(home, as_connected(home, connector_for(agent)), yes=yes):
+        raise UserError("Nothing was changed.")
+
+
+@commands.command("hook-file")
+def hook_file() -> None:
+    """Print the hook as one Python file, to copy to a container or another machine."""
+    sys.stdout.buffer.write((Path(__file__).parents[1] / "hook.py").read_bytes())

@@ -1,0 +1,159 @@
+"""A change to an agent's config: planned, shown, and made with a way back."""
+
+import difflib
+import hashlib
+import json
+import math
+import os
+import stat
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from service.config import load_config
+from service.connect.connector import Connector, Wiring, dig, read_text
+from service.connect.launcher import Launcher
+from service.errors import UserError
+from service.home import Home, write_privately
+
+# The agent waits this much longer than Decisis does, so that Decisis is always the one to give up.
+_MARGIN = 30
+
+
+@dataclass(frozen=True)
+class Change:
+    agent: Connector
+    # None where there is no file.
+    before: str | None
+    after: str | None
+
+    @property
+    def is_needed(self) -> bool:
+        return self.before != self.after
+
+    def diff(self) -> list[str]:
+        old, new = (str(self.agent.file) if text is not None else os.devnull for text in (self.before, self.after))
+        before, after = (self.before or "").splitlines(), (self.after or "").splitlines()
+        return list(difflib.unified_diff(before, after, old, new, n=2, lineterm=""))
+
+
+def wiring_for(home: Home, *, guard: bool) -> Wiring:
+    wait_for = load_config(home.config).settings.agents.wait_for
+    return Wiring(Launcher.current(), math.ceil(wait_for) + _MARGIN, guard)
+
+
+def plan_connect(home: Home, agent: Connector, guard: bool | None = None) -> Change:
+    """With `guard` None, the guard stays as it is."""
+    if guard and not agent.guard_event:
+        raise UserError(f"The guard is for Claude Code only, not for {agent.title}.")
+    before = read_text(agent.file)
+    wiring = wiring_for(home, guard=agent.has_guard(before) if guard is None else guard)
+    return Change(agent, before, agent.with_hooks(before, wiring))
+
+
+def plan_disconnect(home: Home, agent: Connector) -> Change:
+    before = read_text(agent.file)
+    if before is None or not agent.installed(before):
+        return Change(agent, before, before)
+    after = agent.without_hooks(before)
+    if "text" in (origin := _read_table(_origin_file(home, agent))):
+        # Taking the hooks out cannot tell whether an empty table, or the file itself, was there before.
+        wiring = Wiring(Launcher.current(), _MARGIN, agent.has_guard(before))
+        if agent.without_hooks(agent.with_hooks(origin["text"], wiring)) == after:
+            after = origin["text"]
+    return Change(agent, before, after)
+
+
+def connect(home: Home, change: Change) -> Path | None:
+    """Returns the backup, if there was anything to back up."""
+    agent = change.agent
+    backup = _prepare(home, change)
+    if not agent.installed(change.before):
+        new_folders = takewhile(lambda folder: not folder.exists(), agent.file.resolve().parents)
+        origin = {"text": change.before, "folders": list(map(str, new_folders))}
+        write_privately(_origin_file(home, agent), json.dumps(origin))
+    _write(change)
+    connections = _read_table(home.connections) | {agent.name: {"folder": str(agent.folder)}}
+    write_privately(home.connections, json.dumps(connections, indent=2) + "\n")
+    return backup
+
+
+def disconnect(home: Home, change: Change) -> Path | None:
+    agent = change.agent
+    backup = _prepare(home, change)
+    _write(change)
+    for folder in _read_table(_origin_file(home, agent)).get("folders", ()):
+        with suppress(OSError):  # the agent has put something there since
+            Path(folder).rmdir()
+    _origin_file(home, agent).unlink(missing_ok=True)
+    connections = _read_table(home.connections)
+    if dig(connections, agent.name, "folder") == str(agent.folder):
+        del connections[agent.name]
+        write_privately(home.connections, json.dumps(connections, indent=2) + "\n")
+    return backup
+
+
+def as_connected(home: Home, agent: Connector) -> Connector:
+    """The agent in the folder where it was connected, if this shell's variables point at one without the hooks."""
+    folder = dig(_read_table(home.connections), agent.name, "folder")
+    is_chosen = bool(agent.variable and os.environ.get(agent.variable))
+    if isinstance(folder, str) and Path(folder).is_dir() and not is_chosen:
+        return agent if agent.installed(read_text(agent.file)) else type(agent)(Path(folder))
+    return agent
+
+
+def _prepare(home: Home, change: Change) -> Path | None:
+    agent, folder = change.agent, home.backups / "agents"
+    home.prepare()
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(f"{folder} cannot be made: {error.strerror}.") from error
+    if not change.is_needed:
+        return None
+    if read_text(agent.file) != change.before:
+        raise UserError(f"{agent.file} has changed in the meantime, and was left as it is. Try again.")
+    if change.before is None:
+        return None
+    if not os.access(agent.file, os.W_OK):
+        raise UserError(f"{agent.file} is read-only. Make it writable, or make the change shown where it is managed.")
+    backup = folder / f"{agent.name}-{datetime.now():%Y%m%d-%H%M%S-%f}-{agent.file.name}"
+    write_privately(backup, change.before)
+    return backup
+
+
+def _write(change: Change) -> None:
+    if not change.is_needed:
+        return
+    path = change.agent.file.resolve()
+    try:
+        if change.after is None:
+            return path.unlink()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        old = path.stat() if change.before is not None else None
+        write_privately(path, change.after)
+        if old:
+            if os.name == "posix":
+                with suppress(PermissionError):
+                    os.chown(path, old.st_uid, old.st_gid)
+            path.chmod(stat.S_IMODE(old.st_mode))
+    except OSError as error:
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from error
+
+
+def _origin_file(home: Home, agent: Connector) -> Path:
+    """Holds what was there before the first `connect`."""
+    digest = hashlib.sha256(os.fsencode(agent.file)).hexdigest()[:12]
+    return home.backups / "agents" / f"{agent.name}-{digest}.origin"
+
+
+def _read_table(path: Path) -> dict[str, Any]:
+    """One of Decisis's own records. A damaged one counts as empty, and is written afresh."""
+    try:
+        table = json.loads(path.read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return table if isinstance(table, dict) else {}

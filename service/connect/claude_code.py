@@ -1,0 +1,56 @@
+"""Claude Code: hooks in settings.json."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from service.connect.connector import SHORT, Remark, Wiring, dig
+from service.connect.hook_table import HookTable
+
+# What goes unseen in each mode that does not ask.
+_UNSEEN = {
+    "auto": "what Claude Code allows by itself never reaches Decisis",
+    "acceptEdits": "edits are made without reaching Decisis",
+    "bypassPermissions": "calls run without reaching Decisis",
+    "dontAsk": "calls that no rule allows are denied without reaching Decisis",
+}
+
+
+class ClaudeCode(HookTable):
+    name = "claude-code"
+    title = "Claude Code"
+    program = "claude"
+    variable = "CLAUDE_CONFIG_DIR"
+    usual_folder = ".claude"
+    file_name = "settings.json"
+    reach = "Decisis can approve, skip and stop at its prompts, answer its questions, and learn from its terminal."
+    guard_event = "PreToolUse"
+
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        return {
+            "PermissionRequest": wiring.patience,
+            "PostToolUseFailure": wiring.patience,
+            **dict.fromkeys(("PostToolUse", "UserPromptSubmit", "Stop", "SessionEnd"), SHORT),
+            **({self.guard_event: SHORT} if wiring.guard else {}),
+        }
+
+    def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        # On Windows too, where it runs hooks in Git Bash.
+        return {"type": "command", "command": wiring.launcher.for_sh(self.name, seconds), "timeout": seconds}
+
+    def remarks(self, text: str | None) -> Iterator[Remark]:
+        settings = self.settings(text)
+        if settings.get("disableAllHooks"):
+            yield Remark("Its hooks are switched off.", f'Remove "disableAllHooks" from {self.file}.', is_fault=True)
+        chosen = dig(settings, "permissions", "defaultMode")
+        mode = str(chosen or "auto")
+        if mode not in _UNSEEN:
+            yield Remark(f"In {mode} mode Decisis sees every prompt, but no call that your own rules allow.")
+            return
+        unseen = f"In {mode} mode{'' if chosen else ', its default'}, {_UNSEEN[mode]}"
+        if self.has_guard(text):
+            yield Remark(f"{unseen}, except that the guard stops hard-rule calls for you.")
+        else:
+            yield Remark(
+                f"{unseen}, not even a call that breaks a hard rule.",
+                "Run `decisis connect claude-code --guard`, or start it with `claude --permission-mode manual`.",
+            )

@@ -1,0 +1,117 @@
+"""What `connect`, `disconnect` and `doctor` need to know of an agent."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar
+
+from service.connect.launcher import Launcher
+from service.errors import UserError
+
+# The time-out of a hook that never waits for the person.
+SHORT = 10
+
+
+@dataclass(frozen=True)
+class Wiring:
+    launcher: Launcher
+    # The time-out, in seconds, of a hook that may wait for the person.
+    patience: int
+    guard: bool = False
+
+
+@dataclass(frozen=True)
+class Installed:
+    """One of Decisis's hooks, as an agent's config has it."""
+
+    event: str
+    words: list[str]
+    seconds: float | None
+
+
+@dataclass(frozen=True)
+class Remark:
+    """Something in the agent's own settings that bears on Decisis. A fault keeps the hooks from running."""
+
+    text: str
+    mend: str | None = None
+    is_fault: bool = False
+
+
+class Connector(ABC):
+    name: ClassVar[str]
+    title: ClassVar[str]
+    program: ClassVar[str]
+    # The variable that moves the agent's folder, the folder's usual place, and the file in it that holds the hooks.
+    variable: ClassVar[str | None] = None
+    usual_folder: ClassVar[str]
+    file_name: ClassVar[str]
+    # What Decisis can do in this agent, and what the person must do once it is connected.
+    reach: ClassVar[str]
+    next_step: ClassVar[str] = "Sessions that are already open need a restart."
+    guard_event: ClassVar[str | None] = None
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.folder = folder or self.find_folder()
+        self.file = self.folder / self.file_name
+
+    def find_folder(self) -> Path:
+        return folder_from(self.variable) or Path.home() / self.usual_folder
+
+    @property
+    def is_present(self) -> bool:
+        return self.folder.is_dir() or shutil.which(self.program) is not None
+
+    def has_guard(self, text: str | None) -> bool:
+        return any(hook.event == self.guard_event for hook in self.installed(text))
+
+    def refusal(self, cause: str) -> UserError:
+        return UserError(f"{self.file} {cause}. It was left as it is; mend it, and try again.")
+
+    @abstractmethod
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        """The events to hook, with the seconds that each may take."""
+
+    @abstractmethod
+    def installed(self, text: str | None) -> list[Installed]:
+        """Decisis's hooks in the file's text, which is None if there is no file."""
+
+    @abstractmethod
+    def with_hooks(self, text: str | None, wiring: Wiring) -> str:
+        """The text with exactly the hooks that `wiring` calls for."""
+
+    @abstractmethod
+    def without_hooks(self, text: str) -> str | None:
+        """The text with none of Decisis's hooks, or None if the file should go."""
+
+    def remarks(self, text: str | None) -> Iterator[Remark]:
+        return iter(())
+
+    def parting_note(self, text: str) -> str | None:
+        """What the person must know when the hooks are taken out of this text."""
+        return None
+
+
+def folder_from(variable: str | None) -> Path | None:
+    chosen = os.environ.get(variable) if variable else None
+    return Path(chosen).expanduser().absolute() if chosen else None
+
+
+def read_text(path: Path) -> str | None:
+    """Exactly as it is on disk, line endings included. None if there is no such file."""
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except (OSError, UnicodeDecodeError) as error:
+        raise UserError(f"{path} cannot be read: {getattr(error, 'strerror', 'it is not UTF-8')}.") from error
+
+
+def dig(table: object, *keys: str) -> object:
+    """A nested setting, or None, whatever shape the settings have."""
+    for key in keys:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table

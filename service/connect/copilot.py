@@ -1,0 +1,42 @@
+"""Copilot CLI: a file of Decisis's own in its hooks folder."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from service.connect import json_text
+from service.connect.connector import SHORT, Remark, Wiring, dig, read_text
+from service.connect.hook_table import HookTable
+from service.connect.launcher import WINDOWS
+
+
+class Copilot(HookTable):
+    name = "copilot"
+    title = "Copilot CLI"
+    program = "copilot"
+    variable = "COPILOT_HOME"
+    usual_folder = ".copilot"
+    file_name = "hooks/decisis.json"
+    reach = "Decisis can approve, skip and stop at its prompts, and learn from its terminal."
+    grouped = False
+    version = 1
+    command_key = "powershell" if WINDOWS else "bash"
+    timeout_key = "timeoutSec"
+
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        return {"permissionRequest": wiring.patience, "postToolUse": SHORT, "agentStop": SHORT}
+
+    def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        write = wiring.launcher.for_powershell if WINDOWS else wiring.launcher.for_sh
+        return {"type": "command", self.command_key: write(self.name, seconds, event), "timeoutSec": seconds}
+
+    def without_hooks(self, text: str) -> str | None:
+        rest = super().without_hooks(text)
+        return None if rest != text and self.settings(rest).keys() <= {"version"} else rest
+
+    def remarks(self, text: str | None) -> Iterator[Remark]:
+        for path in (self.file, self.folder / "settings.json", self.folder / "config.json"):
+            with suppress(ValueError):
+                if dig(json_text.parse(read_text(path) or "{}", comments=True), "disableAllHooks"):
+                    yield Remark("Its hooks are switched off.", f'Remove "disableAllHooks" from {path}.', is_fault=True)
+        yield Remark("Decisis is asked before Copilot's own rules, so it also sees calls that those would settle.")

@@ -1,0 +1,28 @@
+"""Cursor: hooks in hooks.json."""
+
+from typing import Any
+
+from service.connect.connector import SHORT, Wiring
+from service.connect.hook_table import HookTable
+
+
+class Cursor(HookTable):
+    name = "cursor"
+    title = "Cursor"
+    program = "cursor-agent"
+    # CURSOR_CONFIG_DIR is documented for its command line's cli-config.json only, so it is not followed.
+    usual_folder = ".cursor"
+    file_name = "hooks.json"
+    reach = (
+        "For commands and MCP calls, Decisis can block what you have refused and force a prompt for hard-rule calls. "
+        "It does not approve, and sees no edits."
+    )
+    grouped = False
+    version = 1
+
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        return {"beforeShellExecution": SHORT, "beforeMCPExecution": SHORT}
+
+    def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        # Without failClosed, Cursor goes ahead when a hook times out.
+        return {"command": wiring.launcher.never_failing(self.name, seconds), "timeout": seconds, "failClosed": True}

@@ -1,0 +1,40 @@
+"""Gemini CLI: a hook in settings.json. No policy is installed, as one that allows runs the call on a time-out."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from service.connect.connector import SHORT, Remark, Wiring, dig, folder_from
+from service.connect.hook_table import HookTable
+
+
+class Gemini(HookTable):
+    name = "gemini"
+    title = "Gemini CLI"
+    program = "gemini"
+    variable = "GEMINI_CLI_HOME"
+    usual_folder = ".gemini"
+    file_name = "settings.json"
+    reach = "Decisis can block what you have refused and force a prompt for hard-rule calls. It cannot approve."
+    comments = True
+    ticks_per_second = 1000
+
+    def find_folder(self) -> Path:
+        # Its variable stands in for the home folder, not for .gemini.
+        return (folder_from(self.variable) or Path.home()) / self.usual_folder
+
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        return {"BeforeTool": SHORT}
+
+    def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        command = wiring.launcher.never_failing(self.name, seconds)
+        return {"name": "decisis", "type": "command", "command": command, "timeout": seconds * self.ticks_per_second}
+
+    def remarks(self, text: str | None) -> Iterator[Remark]:
+        switches = dig(self.settings(text), "hooksConfig")
+        if dig(switches, "enabled") is False:
+            yield Remark(
+                "Its hooks are switched off.", f'Remove "hooksConfig.enabled" from {self.file}.', is_fault=True
+            )
+        if isinstance(disabled := dig(switches, "disabled"), list) and "decisis" in disabled:
+            yield Remark("Decisis's hook is switched off.", "Run `/hooks enable decisis` in Gemini.", is_fault=True)
