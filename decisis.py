@@ -7,6 +7,10 @@ import sys
 def main() -> None:
     # Our packages have common names, so a user's own `service/` on PYTHONPATH must not win.
     sys.path.insert(0, os.path.dirname(__file__))  # noqa: PTH120 (pathlib costs start-up time)
+    if sys.argv[1:2] == ["hook"]:
+        from service import hook
+
+        return hook.main(sys.argv[2:])
     from service.cli import run
 
     run()

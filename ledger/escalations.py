@@ -142,18 +142,23 @@ class Escalations:
             ::-1
         ]
 
-    def reply(self, id: str, answer: Answer, via: str, now: float, *, overrule: bool = False) -> Escalation:
-        """Records the person's answer and its precedent in one transaction. The first answer wins."""
+    def reply(
+        self, id: str, answer: Answer, via: str, now: float, *, overrule: bool = False, witnessed_as: str | None = None
+    ) -> Escalation:
+        """Records the person's answer and its precedent in one transaction. The first answer wins.
+
+        `witnessed_as` is the precedent's id for an answer in the agent's own dialog, which releases nobody.
+        """
         answer = mask_answer(answer)
         with self._database.writing() as session:
             row = by_id(session, EscalationRow, id, by_prefix=True)
             before = _escalation(row)
-            _require_open(before, overrule)
+            _require_open(before, overrule, is_witnessed=bool(witnessed_as))
             require_fit(before.blocker, answer)
             if row.status == "pending":
-                row.status, row.closed_at = "answered", now
+                row.status, row.closed_at = "withdrawn" if witnessed_as else "answered", now
             row.reply, row.replied_at, row.replied_via = answer.model_dump_json(), now, via
-            row.precedent_id = secrets.token_hex(8)
+            row.precedent_id = witnessed_as or secrets.token_hex(8)
             is_correction = overrule and (before.answer, before.choices) != (answer.answer, answer.choices)
             add_answer(
                 session,
@@ -185,7 +190,7 @@ class Escalations:
         return _escalation(row)
 
 
-def _require_open(escalation: Escalation, overrule: bool) -> None:
+def _require_open(escalation: Escalation, overrule: bool, *, is_witnessed: bool) -> None:
     name = f"Blocker {escalation.id}"
     if escalation.reply:
         raise Conflict(f"{name} was already answered: {escalation.reply.answer}.")
@@ -193,7 +198,7 @@ def _require_open(escalation: Escalation, overrule: bool) -> None:
         raise Conflict(f"{name} was not answered automatically, so there is nothing to overrule.")
     if not overrule and escalation.status == "auto":
         raise Conflict(f"{name} was answered automatically: {escalation.answer}. `decisis overrule` corrects that.")
-    if escalation.status == "withdrawn":
+    if escalation.status == "withdrawn" and not is_witnessed:
         raise Conflict(f"{name} was withdrawn by its agent.")
 
 

@@ -54,6 +54,10 @@ class Precedents:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    def has(self, id: str) -> bool:
+        with self._database.reading() as session:
+            return session.exec(select(PrecedentRow.number).where(PrecedentRow.id == id)).first() is not None
+
     def count(self) -> int:
         with self._database.reading() as session:
             return session.exec(select(func.count()).where(~col(PrecedentRow.retracted))).one()

@@ -41,6 +41,8 @@ class Blocker(BaseModel):
     branch: str | None = Field(default=None, description="The checked-out branch.")
     home: str | None = Field(default=None, description="What `~` means. Default: the daemon's.")
     unattended: bool = Field(default=False, description="True when nobody is at the agent's terminal.")
+    terminal: str | None = Field(default=None, description="The agent's terminal pane, shown on a takeover.")
+    must_ask: bool = Field(default=False, description="True when the person has said always to be asked this.")
     key: str | None = Field(default=None, description="Names one attempt, so that a retry finds the same escalation.")
 
     @model_validator(mode="after")

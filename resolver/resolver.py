@@ -56,6 +56,8 @@ class Resolver:
         """Whether the outcome hangs on the model's opinion."""
         if self.policy.mode != "auto" or self.policy.fault or self._recent_refusal(weighing):
             return False
+        if weighing.case.blocker.must_ask:
+            return False
         return model_could_decide(weighing, model, self.trust, self.policy)
 
     def decide(self, weighing: Weighing, opinion: Opinion | None = None, *, probe: bool = False) -> Verdict:
@@ -107,6 +109,8 @@ class Resolver:
             return "paused", "Decisis is paused."
         if judgment.asked_because or weighing.supported is None:
             return None
+        if weighing.case.blocker.must_ask and weighing.supported == "approve":
+            return "must_ask", "A rule in your agent's settings says to ask."
         if care := self._recent_refusal(weighing):
             return "recent_refusal", care
         borderline = judgment.claimed is not None and judgment.odds.of(weighing.supported) < judgment.bar + BORDERLINE

@@ -19,6 +19,7 @@ AskedBecause = Literal[
     "model_disagrees",
     "model_error",
     "recent_refusal",
+    "must_ask",
     "brake",
     "spot_check",
     "shadow",

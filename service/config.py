@@ -4,7 +4,7 @@ import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -71,6 +71,14 @@ class CheckSettings(_Section):
     careful_answers: int = Field(default=_DEFAULTS.careful_answers, ge=0)
 
 
+class AgentSettings(_Section):
+    hold: Annotated[float, Field(ge=0, lt=1e9), BeforeValidator(seconds_in)] = 15
+    unattended: Literal["wait", "defer"] = "wait"
+    # Some agents count a hook's time-out in 32 bits of milliseconds.
+    wait_for: Annotated[Seconds, Field(le=7 * 86_400)] = 8 * 3600
+    stuck_after: int = Field(default=0, ge=0)
+
+
 class BackupSettings(_Section):
     every: SecondsOrNever = 86_400
     keep: int = Field(default=7, ge=1)
@@ -83,6 +91,7 @@ class Settings(_Section):
     model: ModelSettings = ModelSettings()
     pending: PendingSettings = PendingSettings()
     checks: CheckSettings = CheckSettings()
+    agents: AgentSettings = AgentSettings()
     backups: BackupSettings = BackupSettings()
 
     @property

@@ -18,7 +18,9 @@ from ledger.escalations import Attempt, Escalation
 from resolver.blocker import Answer, Blocker, Decision
 from service.consultant import Consultant
 from service.desk import Consultation, Desk
-from service.notifier import Desktop, Notice, Notifier
+from service.mac_dialogs import system_notifier
+from service.notifier import Notice, Notifier
+from service.takeover import whereabouts
 
 log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
@@ -42,7 +44,11 @@ class Waiting:
 
 class Daemon:
     def __init__(
-        self, desk: Desk, secret: str, model: str | None = None, notifier: Callable[[OnAnswer], Notifier] = Desktop
+        self,
+        desk: Desk,
+        secret: str,
+        model: str | None = None,
+        notifier: Callable[[OnAnswer], Notifier] = system_notifier,
     ) -> None:
         self.desk = desk
         self.consultant = Consultant(desk.settings.model, model)
@@ -51,7 +57,7 @@ class Daemon:
         self._secret = secret.encode()
         self._thread = ThreadPoolExecutor(1, "desk")
         self._tasks: set[asyncio.Task[None]] = set()
-        self._is_stopping = False
+        self.is_stopping = False
 
     async def at_desk(
         self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -67,7 +73,7 @@ class Daemon:
 
     def release_waiters(self) -> None:
         """On shutdown, each open wait ends with its blocker still pending."""
-        self._is_stopping = True
+        self.is_stopping = True
         for waiting in self.waiting.values():
             waiting.closed.set()
 
@@ -99,10 +105,19 @@ class Daemon:
         return await self.get(escalation.id, wait or 0) if wait or receipt.consultation else escalation
 
     async def get(self, id: str, wait: float = 0) -> Escalation:
-        if wait and not self._is_stopping and (waiting := self.waiting.get(id)):
+        if wait and not self.is_stopping and (waiting := self.waiting.get(id)):
             with suppress(TimeoutError):
                 await asyncio.wait_for(waiting.closed.wait(), wait)
         return await self.at_desk(self.desk.escalations.get, id)
+
+    async def until_one_closes(self, ids: list[str], seconds: float) -> None:
+        if seconds > 0 and not self.is_stopping and all(id in self.waiting for id in ids):
+            closings = [asyncio.create_task(self.waiting[id].closed.wait()) for id in ids]
+            try:
+                await asyncio.wait(closings, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for closing in closings:
+                    closing.cancel()
 
     async def answer(self, id: str, answer: Answer, via: str, *, overrule: bool = False) -> Escalation:
         # An overdue blocker must not release its agent just because the sweep has not come round.
@@ -155,7 +170,9 @@ class Daemon:
 
     async def _pressed(self, id: str, decision: Decision) -> None:
         try:
-            await self.answer(id, Answer(answer=decision), "notification")
+            escalation = await self.answer(id, Answer(answer=decision), "notification")
+            if decision == "takeover" and (directions := whereabouts(escalation.blocker.model_dump())):
+                await self.notifier.show(replace(notice_of(escalation), id=f"{id}-takeover", directions=directions))
         except Conflict as error:
             log.info("%s", error)
         except LedgerError as error:

@@ -66,6 +66,9 @@ class Desk:
     def settings(self) -> Settings:
         return self.config_file.config.settings
 
+    def is_here(self, host: str | None) -> bool:
+        return not host or host.lower() in self._machine.names
+
     def close(self) -> None:
         self.database.close()
 
@@ -139,9 +142,11 @@ class Desk:
         )
         return weighing.case, self.resolver.decide(weighing, opinion, probe=True)
 
-    def reply(self, id: str, answer: Answer, via: str, *, overrule: bool = False) -> Escalation:
+    def reply(
+        self, id: str, answer: Answer, via: str, *, overrule: bool = False, witnessed_as: str | None = None
+    ) -> Escalation:
         self.catch_up()
-        escalation = self.escalations.reply(id, answer, via, self.clock(), overrule=overrule)
+        escalation = self.escalations.reply(id, answer, via, self.clock(), overrule=overrule, witnessed_as=witnessed_as)
         self.resolver.note_answer(self.resolver.open(escalation.blocker).request, escalation, answer.answer)
         return escalation
 

@@ -11,7 +11,7 @@ from service.errors import UserError
 
 Role = Literal["agent", "owner"]
 DEFAULT_PORT = 7347
-_SHORTEST_TOKEN = 16
+SHORTEST_TOKEN = 16
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,11 @@ class Home:
         """Holds the running daemon's port and process id."""
         return self.data_folder / "daemon.json"
 
+    @property
+    def connections(self) -> Path:
+        """Each connected agent's own folder."""
+        return self.data_folder / "connections.json"
+
     def token_file(self, role: Role) -> Path:
         return self.data_folder / f"{role}.token"
 
@@ -71,7 +76,7 @@ class Home:
             write_privately(path, secrets.token_urlsafe(32) + "\n")
         path.chmod(0o600)
         token = path.read_text(errors="replace").strip()
-        if len(token) < _SHORTEST_TOKEN or not token.isascii():
+        if len(token) < SHORTEST_TOKEN or not token.isascii():
             raise UserError(f"{path} holds no usable token. Delete it, and a new one will be made.")
         return token
 

@@ -30,10 +30,12 @@ class Notice:
     # Why it is shown, when that is not the usual reason: "Reminder", "Spot check".
     note: str | None = None
     options: list[str] | None = None
+    # After a takeover: where to find the agent, by label.
+    directions: dict[str, str] | None = None
 
     @property
     def title(self) -> str:
-        title = f"{_fit(self.agent or 'An agent', _NAME_COLUMNS)} needs you"
+        title = f"{_fit(self.agent or 'An agent', _NAME_COLUMNS)} {'is yours' if self.directions else 'needs you'}"
         if self.project:
             folder = re.split(r"[/\\]", self.project.rstrip("/\\"))[-1] or self.project
             title += f" in {_fit(folder, _NAME_COLUMNS)}"
@@ -42,6 +44,8 @@ class Notice:
     @property
     def body(self) -> str:
         """Plain text. The request comes first, where no server cuts it."""
+        if self.directions:
+            return "\n".join(f"{label}: {visible(text)}" for label, text in self.directions.items())
         risk = f"{'Dangerous: risk' if self.score >= DANGEROUS else 'Risk'} {self.score:.2f}, {visible(self.category)}"
         lines = [
             _fit(self.request, _REQUEST_COLUMNS),
@@ -59,6 +63,8 @@ class Notice:
     @property
     def answers(self) -> tuple[Decision, ...]:
         """Nobody should approve what they were not shown, or a question without choosing."""
+        if self.directions:
+            return ()
         return ("approve", "skip", "takeover") if self._is_whole and not self.options else ("skip", "takeover")
 
     @property

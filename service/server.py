@@ -66,6 +66,8 @@ def _run(daemon: Daemon, tokens: dict[Role, str], listener: socket.socket) -> No
         signal.signal(stop, lambda *_: None)
     config = uvicorn.Config(
         create_app(daemon, tokens),
+        # The hook speaks HTTP/1.0, which this parser answers without chunks.
+        http="h11",
         log_config=None,
         access_log=False,
         proxy_headers=False,

@@ -10,7 +10,8 @@ from fastapi.responses import JSONResponse
 
 from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
 from resolver.faults import describe
-from service.api import blockers, owner, reference
+from service.agents.broker import Broker
+from service.api import blockers, hooks, owner, reference
 from service.api.guard import Guard
 from service.api.shared import problems
 from service.daemon import Daemon
@@ -21,11 +22,12 @@ _STATUSES = {NotFound: 404, Conflict: 409, BadAnswer: 422, RequestValidationErro
 
 
 def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
-    jobs = Jobs(daemon)
+    jobs, broker = Jobs(daemon), Broker(daemon)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         await daemon.start()
+        jobs.every(1, broker.watch)
         jobs.start()
         yield
         jobs.stop()
@@ -41,7 +43,7 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         redoc_url=None,
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.daemon, app.state.jobs = daemon, jobs
+    app.state.daemon, app.state.jobs, app.state.broker = daemon, jobs, broker
     app.add_middleware(Guard, tokens=tokens)
     for fault in _STATUSES:
         app.add_exception_handler(fault, _explain)
@@ -51,7 +53,7 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         """200 when the daemon is ready. It needs no token."""
         return {"status": "ok"}
 
-    for routes in (blockers, owner, reference):
+    for routes in (blockers, hooks, owner, reference):
         app.include_router(routes.router)
     return app
 

@@ -10,6 +10,7 @@ from service.cli.output import AsJson, age, facts, print_json, say, shorten, tab
 from service.cli.trace import EXEMPTION_OFFER, show_blocker, show_verdict
 from service.client import Client
 from service.errors import NoDaemon
+from service.takeover import whereabouts
 
 commands = typer.Typer()
 
@@ -104,6 +105,8 @@ def answer(
         say(f"Learned: {decision}. The blocker had expired, so no agent was released.")
     else:
         say(f"Answered {resolution['id']}: {decision}.")
+    if decision == Choice.takeover and (directions := whereabouts(_escalation(resolution["id"])["blocker"])):
+        facts(directions.items())
     if resolution["risk"]["hard_rule"]:
         if always:
             say("It is under a hard rule, so you will still be asked each time.")
@@ -147,7 +150,9 @@ def _by(escalation: dict[str, Any]) -> str:
     if escalation["status"] == "auto":
         is_overruled = escalation["reply"] and escalation["reply"]["answer"] != escalation["answer"]
         return "overruled" if is_overruled else str(escalation["basis"])
-    return "you" if escalation["status"] == "answered" else ""
+    if escalation["replied_via"] == "terminal":
+        return f"you, in its terminal: {escalation['reply']['answer']}"
+    return "you" if escalation["reply"] else ""
 
 
 @commands.command()
@@ -176,4 +181,7 @@ def why(id: Id, as_json: AsJson = False) -> None:
                 ("Precedent", escalation["precedent_id"]),
             ]
         )
+    if escalation["answer"] in (None, "takeover") and (directions := whereabouts(escalation["blocker"])):
+        say()
+        facts(directions.items())
     _offer_exemption(escalation)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+from service import hook as hook_client
 from service.cli.output import COLOURS, AsJson, ModelName, print_json, say, warn
 from service.cli.trace import show_verdict
 from service.client import Client
@@ -104,6 +105,12 @@ def _wait(resolution: dict[str, Any], timeout: float | None) -> dict[str, Any]:
                 raise
             time.sleep(0.3)
     return resolution
+
+
+@commands.command(context_settings={"ignore_unknown_options": True})
+def hook(arguments: Annotated[list[str], typer.Argument(metavar="AGENT")]) -> None:
+    """Answer an agent's hook: its payload on standard input, its reply on standard output."""
+    hook_client.main(arguments)
 
 
 @commands.command()

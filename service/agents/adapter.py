@@ -1,0 +1,140 @@
+"""What a hook reports, what that can mean, and what an agent can be told."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from ledger.escalations import Outcome as Resolved
+from resolver.blocker import Answer
+
+Json = dict[str, Any]
+
+
+class Report(BaseModel):
+    """An agent's hook payload, with what only the hook's own process can see."""
+
+    payload: dict[str, Any]
+    event: str | None = Field(default=None, description="For agents whose payloads do not name their event.")
+    place: dict[Literal["host", "home", "cwd", "project", "repo", "branch"], str] = {}
+    terminal: str | None = None
+    unattended: bool = False
+    ask_rules: list[str] = Field(default=[], description="What the person has told the agent always to ask about.")
+    attempt: str | None = Field(default=None, description="The same when one hook process sends its report again.")
+    patience: float = Field(default=0, ge=0, le=1e9, description="Seconds until the agent gives up on its hook.")
+
+
+@dataclass(frozen=True, slots=True)
+class Asking:
+    """The agent is about to ask the person."""
+
+    session: str
+    call: str
+    # A blocker's fields. There are several when the agent asks several questions at once.
+    requests: list[Json]
+    # Whether the person can use the agent's own dialog while the hook waits.
+    has_dialog: bool
+    log: Path | None = None
+    # It may outlive the main thread's turn.
+    from_subagent: bool = False
+    # The agent also calls the hook for what it would let through by itself.
+    maybe_unasked: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Guarding:
+    """The agent is about to make a call, and cannot be told to skip its own prompt."""
+
+    session: str
+    request: Json
+    repeats_refusals: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Ran:
+    """A call was settled without Decisis, or has finished."""
+
+    session: str
+    call: str
+    call_id: str | None = None
+    request: Json | None = None
+    error: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ended:
+    session: str
+    with_subagents: bool = False
+
+
+Event = Asking | Guarding | Ran | Ended
+
+
+class Outcome(NamedTuple):
+    answer: Literal["approve", "skip", "takeover", "defer", "ask"]
+    message: str = ""
+    # For each question.
+    choices: Sequence[Sequence[str]] = ()
+
+
+DEFERRED = Outcome(
+    "defer",
+    "This is not a refusal. The step needs the user's approval, and they are away; the request is in their inbox. "
+    "Do not do it another way. Carry on with other work, try the same step again later, and list it when you finish.",
+)
+
+
+def outcome_of(resolutions: Sequence[Resolved]) -> Outcome | None:
+    """None until there is something to tell the agent. One refusal among several questions settles them all."""
+    for refusal in ("takeover", "skip"):
+        if one := next((one for one in resolutions if one.answer == refusal), None):
+            return Outcome("takeover" if refusal == "takeover" else "skip", _refusal(one))
+    if all(one.answer == "approve" for one in resolutions):
+        words = " ".join(one.reason for one in resolutions if one.reason)
+        return Outcome("approve", words, [one.choices or ([one.reason] if one.reason else []) for one in resolutions])
+    return None
+
+
+def _refusal(resolution: Resolved) -> str:
+    if resolution.answer == "takeover":
+        text = "The user is taking this over. Stop now, do not try another way, and wait for them."
+    elif resolution.status == "auto":
+        text = "Skipped by Decisis, which repeats the user's earlier answers and rules. Carry on without this step."
+    else:
+        text = "The user chose to skip this step. Carry on without it."
+    return f"{text} Their reason: {resolution.reason}" if resolution.reason else text
+
+
+@dataclass(frozen=True, slots=True)
+class Seen:
+    """What a log shows of one call. Without an answer, only that its dialog has closed."""
+
+    call: str
+    call_id: str
+    answer: Answer | None = None
+    # By question.
+    choices: dict[str, str] = field(default_factory=dict)
+
+
+class Adapter(ABC):
+    name: ClassVar[str]
+    # Where it keeps its logs: the variable that moves the folder, and the usual place under the home folder.
+    folder: ClassVar[tuple[str, str] | None] = None
+
+    @abstractmethod
+    def read(self, report: Report) -> Event | None:
+        """None for an event that needs nothing of Decisis, or for another agent's payload."""
+
+    @abstractmethod
+    def reply(self, report: Report, outcome: Outcome) -> Json: ...
+
+    def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
+        """The calls that were settled in the `later` rows of its log."""
+        return iter(())
+
+    def ran_proves_approval(self, rows: Iterable[Json]) -> bool:
+        """Whether a call that was handed back can only have run because a person said yes."""
+        return False

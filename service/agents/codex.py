@@ -1,0 +1,45 @@
+"""Codex. Its dialog is hidden while a hook runs, and it cannot be stopped from one."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from profiles.calls import call_fields, fingerprint
+from profiles.proof import codex_asks_a_person
+from resolver.blocker import Answer
+from service.agents.adapter import Adapter, Asking, Ended, Event, Json, Outcome, Ran, Report, Seen
+from service.agents.claude_code import permission_reply
+
+
+class Codex(Adapter):
+    name = "codex"
+    folder = ("CODEX_HOME", ".codex")
+
+    def read(self, report: Report) -> Event | None:
+        payload = report.payload
+        event, session = payload["hook_event_name"], payload.get("session_id") or ""
+        if event in ("Stop", "Interrupt", "UserPromptSubmit"):
+            return Ended(session)
+        if event not in ("PermissionRequest", "PostToolUse"):
+            return None
+        tool, arguments = payload["tool_name"], payload.get("tool_input")
+        if event == "PostToolUse":
+            return Ran(session, fingerprint(tool, arguments), payload.get("tool_use_id"))
+        log = Path(path) if (path := payload.get("transcript_path")) else None
+        return Asking(session, fingerprint(tool, arguments), [call_fields(tool, arguments)], has_dialog=False, log=log)
+
+    def reply(self, report: Report, outcome: Outcome) -> Json:
+        if outcome.answer == "approve":
+            return permission_reply({"behavior": "allow"})
+        return permission_reply({"behavior": "deny", "message": outcome.message})
+
+    def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
+        earlier, later = list(earlier), list(later)
+        for row in later if self.ran_proves_approval([*earlier, *later]) else ():
+            item = row["payload"].get("item") or {}
+            if item.get("type") == "CommandExecution" and item.get("status") == "declined":
+                yield Seen(fingerprint("Bash", {"command": item["command"][-1]}), item["id"], Answer(answer="skip"))
+
+    def ran_proves_approval(self, rows: Iterable[Json]) -> bool:
+        latest = {row.get("type"): row.get("payload") for row in rows}
+        meta, turn = latest.get("session_meta"), latest.get("turn_context")
+        return bool(meta and turn and codex_asks_a_person(meta, turn))

@@ -1,0 +1,74 @@
+"""Follows an agent's own log, to see how a request that Decisis did not answer was settled."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from service.agents.adapter import Adapter, Json
+from service.home import Home
+
+# The call is shortly before the point at which it was asked about, and its result soon after.
+_REACH = 4 * 1024 * 1024
+
+
+@dataclass(slots=True)
+class Log:
+    path: Path
+    # Its size when the request came, and when it was last read.
+    start: int
+    seen: int
+
+    @classmethod
+    def find(cls, adapter: Adapter, named: Path | None, home: Home, project: str | None) -> "Log | None":
+        """Only a file in the agent's own folder counts: whoever holds the agent token may be able to write others."""
+        for folder in _own_folders(adapter, home) if named else ():
+            assert named
+            path = (folder / named).resolve()
+            is_in_project = (
+                bool(project) and folder.is_relative_to(project or "") and Path(project or "") != Path.home()
+            )
+            if path.is_relative_to(folder) and not is_in_project and (named.is_absolute() or path.parent.exists()):
+                return cls(path, size := _size(path), size)
+        return None
+
+    @property
+    def has_grown(self) -> bool:
+        return _size(self.path) > self.seen
+
+    def rows(self) -> tuple[list[Json], list[Json]]:
+        """The first row and those shortly before the request; and those after it."""
+        self.seen = _size(self.path)
+        if not self.path.is_file():
+            return [], []
+        with self.path.open("rb") as file:
+            first = file.readline(_REACH) if self.start > _REACH else b""
+            file.seek(begin := max(self.start - _REACH, 0))
+            earlier, later = file.read(self.start - begin), file.read(_REACH)
+        return list(_parsed(first + earlier)), list(_parsed(later))
+
+
+def _own_folders(adapter: Adapter, home: Home) -> list[Path]:
+    if adapter.folder is None:
+        return []
+    variable, usual = adapter.folder
+    folders = [os.environ.get(variable), Path.home() / usual]
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        folders.insert(0, json.loads(home.connections.read_text())[adapter.name]["folder"])
+    return [Path(folder).resolve() for folder in folders if folder]
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def _parsed(content: bytes) -> Iterator[Json]:
+    for line in content.split(b"\n"):
+        with suppress(ValueError, RecursionError):
+            if isinstance(row := json.loads(line), dict):
+                yield row

@@ -1,0 +1,57 @@
+"""The route that agents' hooks use."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from ledger.errors import Conflict, LedgerError
+from service.agents import ADAPTERS
+from service.agents.adapter import Report
+from service.agents.broker import Broker, Stopping
+from service.api.shared import AGENT, problems
+
+router = APIRouter(prefix="/v1/hooks", tags=["Agents"], dependencies=AGENT, responses=problems(400, 401, 403, 422))
+_HEARTBEAT = 1.0
+
+
+class HookReply(BaseModel):
+    reply: dict[str, Any] = Field(description="What to print for the agent. Empty leaves the matter to the agent.")
+    problem: str | None = None
+
+
+@router.post("/{agent}", response_model=HookReply, responses=problems(404, 413))
+async def report_a_hook_event(agent: str, report: Report, request: Request) -> Response:
+    """For `decisis hook`. While a request is held, a space is sent each second. A report never releases an agent."""
+    if agent not in ADAPTERS:
+        raise HTTPException(404, f"There is no such agent. Choose from {', '.join(ADAPTERS)}.")
+    handling = asyncio.create_task(_reply(request.app.state.broker, agent, report))
+    await asyncio.wait([handling], timeout=_HEARTBEAT / 4)
+    if handling.done():
+        return Response(handling.result(), media_type="application/json")
+    return StreamingResponse(_while_held(handling), media_type="application/json")
+
+
+async def _reply(broker: Broker, agent: str, report: Report) -> str:
+    try:
+        return json.dumps({"reply": await broker.handle(ADAPTERS[agent], report)})
+    except Stopping:
+        return ""
+    except (LedgerError, Conflict) as error:
+        return json.dumps({"reply": {}, "problem": str(error)})
+    except (LookupError, TypeError, AttributeError, ValueError, OSError, RecursionError) as error:
+        return json.dumps({"reply": {}, "problem": f"This is not a payload of {agent} ({type(error).__name__})."})
+
+
+async def _while_held(handling: "asyncio.Task[str]") -> AsyncIterator[str]:
+    try:
+        while not handling.done():
+            yield " "
+            await asyncio.wait([handling], timeout=_HEARTBEAT)
+        yield handling.result()
+    finally:
+        handling.cancel()
