@@ -82,6 +82,13 @@ class OllamaModel:
             return str(error)
         return None
 
+    def can_be_pulled(self) -> bool:
+        """Whether Ollama runs, and lacks only the model."""
+        try:
+            return self._within(_CHECK_SECONDS, self._is_listed) is False
+        except ModelError:
+            return False
+
     async def _chat(self, url: str, prompt: Prompt) -> ollama.ChatResponse:
         # When the list cannot vouch for the model, the `:local` suffix makes Ollama itself refuse to relay.
         name = self.name if await self._is_listed(url) else f"{_with_tag(self.name)}:local"
@@ -116,7 +123,7 @@ class OllamaModel:
 
     def _within(self, seconds: float, call: Callable[[str], Awaitable[_Result]]) -> _Result:
         """Runs a call under one deadline. httpx's time-outs are per read, so a trickling server would outlast them."""
-        url = self._permitted_url()
+        url = self.permitted_url()
         outcome: Future[_Result] = Future()
 
         async def run() -> None:
@@ -134,7 +141,7 @@ class OllamaModel:
         except Exception as error:
             raise self._explain(error, url, seconds) from error
 
-    def _permitted_url(self) -> str:
+    def permitted_url(self) -> str:
         if self.name.lower().endswith((":cloud", "-cloud")):
             raise ModelError(f"{self.name} is a cloud model. Choose a model that runs locally.")
         try:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ledger.errors import BadAnswer, Conflict, HistoryError, LedgerError, NotFound
-from service.cli import answering, asking, connecting, correcting, history, login, measuring, running
+from service.cli import answering, asking, connecting, correcting, history, login, mcp, measuring, running, setup
 from service.cli.output import warn
 from service.errors import UserError
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (running, connecting, login, asking, answering, correcting, history, measuring):
+for module in (setup, running, connecting, login, asking, mcp, answering, correcting, history, measuring):
     app.add_typer(module.commands)
 
 

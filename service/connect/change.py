@@ -96,12 +96,16 @@ def disconnect(home: Home, change: Change) -> Path | None:
     return backup
 
 
-def as_connected(home: Home, agent: Connector) -> Connector:
-    """The agent in the folder where it was connected, if this shell's variables point at one without the hooks."""
+def recorded_folder(home: Home, agent: Connector) -> Path | None:
     folder = dig(_read_table(home.connections), agent.name, "folder")
-    is_chosen = bool(agent.variable and os.environ.get(agent.variable))
-    if isinstance(folder, str) and Path(folder).is_dir() and not is_chosen:
-        return agent if agent.installed(read_text(agent.file)) else type(agent)(Path(folder))
+    return Path(folder) if isinstance(folder, str) else None
+
+
+def as_connected(home: Home, agent: Connector) -> Connector:
+    """The agent in the folder where it was connected, for a shell that lacks the variable which chose that folder."""
+    folder, is_chosen = recorded_folder(home, agent), agent.variable and os.environ.get(agent.variable)
+    if folder and folder.is_dir() and not is_chosen and not agent.installed(read_text(agent.file)):
+        return type(agent)(folder)
     return agent
 
 

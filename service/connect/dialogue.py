@@ -27,12 +27,11 @@ def agrees(question: str, *, yes: bool, recommended: bool = True) -> bool:
     return typer.confirm(question, default=recommended)
 
 
-def connect(home: Home, agent: Connector, *, yes: bool, guard: bool | None = None, diff: bool = True) -> bool:
+def connect(home: Home, agent: Connector, *, yes: bool, guard: bool | None = None) -> bool:
     """False if the person declined."""
     change = changes.plan_connect(home, agent, guard)
     if change.is_needed:
-        if diff:
-            _show(change)
+        _show(change)
         if not agrees(f"Connect {agent.title} with this change?", yes=yes):
             return False
     backup = changes.connect(home, change)

@@ -1,0 +1,1 @@
+"""First steps, and finding out what is wrong: `init` and `doctor`."""
