@@ -111,7 +111,7 @@ def _carry_over(before: str, after: str, text: str) -> str:
         if kind != "equal":
             added = new[new_start:new_end]
             replaced = lines[place[start] : place[end]]
-            comments = [line for line in replaced if line.lstrip().startswith("#") and line not in added]
+            comments = [line for line in replaced if line.lstrip()[:1] in ("#", "") and line not in added]
             lines[place[start] : place[end]] = added + comments
     return "".join(line + newline for line in lines)
 

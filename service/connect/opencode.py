@@ -20,7 +20,7 @@ class OpenCode(Connector):
     variable = "OPENCODE_CONFIG_DIR"
     usual_folder = ".config/opencode"
     file_name = "plugins/decisis.js"
-    reach = "Decisis can approve, skip and stop at its prompts, answer its questions, and learn from its terminal."
+    reach = "Decisis can approve, skip and stop at its prompts, and answer its questions."
 
     def find_folder(self) -> Path:
         return folder_from(self.variable) or self._global_folder()
@@ -48,6 +48,9 @@ class OpenCode(Connector):
         return None if self.installed(text) else text
 
     def remarks(self, text: str | None) -> Iterator[Remark]:
+        yield Remark(
+            "Answers in its own terminal are not learned, and `opencode run` rejects before Decisis can reply."
+        )
         if self._asks_about_commands():
             yield Remark("Decisis sees what your permission rules ask about, and nothing that they allow.")
         else:

@@ -27,6 +27,9 @@ class ScriptedOllama:
         # Merged into each chat reply.
         self.extra: dict = {}
         self.chats: list[dict] = []
+        # The lines that /api/pull replies with, and the models that it was asked for.
+        self.pull_reports: list = []
+        self.pulls: list[str] = []
         self.requests: list[tuple[str, dict[str, str]]] = []
         self.stopped = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -59,6 +62,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         script = self._record()
         chat = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path == "/api/pull":
+            return self._pull(chat["model"])
         script.chats.append(chat)
         match script.behaviour:
             case "agree" | "veto":
@@ -86,6 +91,16 @@ class _Handler(BaseHTTPRequestHandler):
     def _record(self) -> ScriptedOllama:
         self.server.script.requests.append((self.path, {name.lower(): value for name, value in self.headers.items()}))
         return self.server.script
+
+    def _pull(self, model: str) -> None:
+        script = self.server.script
+        script.pulls.append(model)
+        if {"status": "success"} in script.pull_reports:
+            script.models.append({"name": model, "model": model})
+        self.send_response(200)
+        self.end_headers()
+        for report in script.pull_reports:
+            self.wfile.write(json.dumps(report).encode() + b"\n")
 
     def _say(self, content: str) -> None:
         script = self.server.script
