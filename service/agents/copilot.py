@@ -40,18 +40,28 @@ class Copilot(Adapter):
     def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
         asked: dict[str, Json] = {}
         after_escape = False
+        closed: list[Json] = []
         for is_new, rows in ((False, earlier), (True, later)):
             for row in rows:
                 data = row.get("data") or {}
                 if row["type"] == "permission.requested":
-                    asked[data["requestId"]], after_escape = data["permissionRequest"], False
+                    asked[data["requestId"]], after_escape, closed = data["permissionRequest"], False, []
+                elif row["type"] == "user.message":
+                    after_escape, closed = False, []
                 elif row["type"] == "abort":
                     after_escape = data.get("reason") == "user_initiated"
-                elif is_new and row["type"] == "permission.completed" and (request := asked.get(data["requestId"])):
-                    command = request.get("fullCommandText")
-                    call = _fingerprint("bash", {"command": command}) if command else _fingerprint("", request)
-                    if answer := copilot_answer(data, after_escape=after_escape):
-                        yield Seen(call, data["requestId"], answer)
+                elif is_new and row["type"] == "permission.completed" and data["requestId"] in asked:
+                    closed.append(data)
+                # An Esc is logged now before and now after the request that it cancels.
+                for completed in list(closed):
+                    if answer := copilot_answer(completed, after_escape=after_escape):
+                        closed.remove(completed)
+                        yield Seen(_logged_call(asked[completed["requestId"]]), completed["requestId"], answer)
+
+
+def _logged_call(request: Json) -> str:
+    command = request.get("fullCommandText")
+    return _fingerprint("bash", {"command": command}) if command else _fingerprint("", request)
 
 
 def _fingerprint(tool: str, arguments: object) -> str:
