@@ -38,7 +38,7 @@ def written_actions(path: str, body: str, scope: Scope, text: str, shell: Shell,
 def _parsable_lines(fragment: str) -> list[str]:
     """The simple one-line statements of a piece of Python, without their indentation."""
     lines = [line.strip().removeprefix("return ") for line in fragment.splitlines()]
-    statement = re.compile(r"(?:import|from) [\w., ]+$|[\w.]+(?: ?= ?[^=]|\()")
+    statement = re.compile(r"(?:import|from) [\w., ]+(?:$|;)|[\w.]+(?: ?= ?[^=]|\()")
     return [
         line
         for line in lines

@@ -34,6 +34,13 @@ class Syntax:
     single_dash: bool = False
     # Flags that take a value only before the first operand, as in `git -C folder`.
     leading: frozenset[str] = frozenset()
+    # Flags that may be cut short, as `--out` is for `--output`.
+    long_flags: tuple[str, ...] = ()
+
+    def in_full(self, name: str) -> str:
+        if len(name) < 3 or name in self.values or name in self.long_flags:
+            return name
+        return next((flag for flag in self.long_flags if flag.startswith(name)), name)
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,6 +146,7 @@ def read_arguments(words: Sequence[Word], syntax: Syntax) -> Arguments:
             arguments.separator = position
         elif text.startswith("--") or syntax.single_dash or text in taking or _NUMBER.fullmatch(text):
             name, joined, rest = text.partition("=")
+            name = syntax.in_full(name)
             value = replace(word, text=rest) if joined else None
             if not joined and name in taking:
                 value, step = following, 2

@@ -27,7 +27,7 @@ class Call:
     def arguments(self, values: tuple[str, ...] = (), switches: tuple[str, ...] = ()) -> Arguments:
         if (values, switches) not in self._readings:
             taking = frozenset(self.tool.values).union(values).difference(switches)
-            syntax = Syntax(taking, self.tool.single_dash, frozenset(self.tool.leading))
+            syntax = Syntax(taking, self.tool.single_dash, frozenset(self.tool.leading), self.tool.long_flags)
             self._readings[values, switches] = read_arguments(self.words, syntax)
         return self._readings[values, switches]
 

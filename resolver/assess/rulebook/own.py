@@ -55,6 +55,10 @@ class _About(Conditions):
         """What loosens must name the very command. What tightens also reaches whatever that command runs."""
         if loosens and (action.opaque or (not self.shape and _IN_ANOTHER_SETTING.match(action.shape))):
             return False
+        # Naming a command does not name the credentials that it might be pointed at.
+        is_guarded_file = action.rule.startswith("files.") and action.hard_rule in ("secrets", "referee")
+        if loosens and is_guarded_file and not (self.shape or self.path or self.operand):
+            return False
         places = (project_of(blocker), (blocker.project or "").rstrip("/"))
         return (
             (not self.command or any(built_in().fits(self, call) for call in (calls[-1:] if loosens else calls)))

@@ -60,6 +60,7 @@ class Tool(Form):
     leading: Texts = ()
     single_dash: bool = False
     abbreviates: bool = False
+    long_flags: Texts = ()
     ignore_case: bool = False
     keep: Texts = ()
     dry_run: Texts = ()

@@ -15,6 +15,7 @@ from resolver.assess.shell.words import joined
 
 Builtin = Callable[[Shell, Sequence[Word], Stream | None, str], Stream]
 _FORMAT = re.compile(r"%[-+ #0-9.*]*([a-zA-Z%])")
+_SUBSCRIPT = re.compile(r"\w\[([^]]{0,200}(?:\$\(|`).*)\]")
 _ACTIVATES = re.compile(
     r"(^|/)(bin|Scripts)/activate$|(^|/)\.(nvm/nvm\.sh|cargo/env|bashrc|zshrc|profile)$|/conda\.sh$"
 )
@@ -26,6 +27,11 @@ def _inert(shell: Shell, words: Sequence[Word], text: str) -> None:
 
 
 def _nothing(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
+    if words[0].text in ("test", "[", "let", "printf", "read", "unset"):
+        # These expand the subscript in a variable's name, however it was quoted.
+        for word in words[1:]:
+            if word.known and (found := _SUBSCRIPT.search(word.text)):
+                shell.fork().run_text(f": {found[1]}")
     _inert(shell, words, text)
     return SILENT
 
@@ -113,6 +119,8 @@ def _mktemp(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str
 def _read(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     names = read_arguments(words[1:], Syntax(frozenset({"-d", "-n", "-N", "-p", "-t", "-u"}))).operands
     source = stdin or UNKNOWN
+    if words[0].text != "read" and any(word.text.startswith("-C") for word in words):
+        shell.cannot_see(text, "runs a command for the lines that it reads", 0.7)
     for name in (word.text for word in names or [Word("REPLY")]):
         unknown = Word(f"${name}", known=False, fetched=source.fetched, secret=source.secret, local=source.local)
         shell.variables[name] = source.paths if len(source.paths) == len(names) == 1 else (unknown,)
@@ -129,7 +137,8 @@ def _unset(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str)
 def _declare(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     """Plain assignments among its arguments have been made already."""
     names = [word for word in words[1:] if not word.text.startswith("-")]
-    if any(not word.known or "=" in word.text for word in names):
+    is_reference = words[0].text != "export" and Word("-n") in words
+    if is_reference or any(not word.known or "=" in word.text for word in names):
         shell.cannot_see(text, "sets variables that are only known at run time", 0.5)
     lists_all = not names and "=" not in text and words[0].text != "local" and not re.search(r"\s-[fF]", text)
     if lists_all or (Word("-p") in words and any(names_a_secret(word.text) for word in names)):
@@ -179,6 +188,10 @@ def _alias(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str)
     return _nothing(shell, words, stdin, text)
 
 
+def _jobs(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
+    return shell.run_words(words[2:], stdin) if Word("-x") in words[1:2] else _nothing(shell, words, stdin, text)
+
+
 def _hash(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     if any(word.text in ("-p", "-f") for word in words):
         shell.cannot_see(text, "makes a name run another program", 0.7)
@@ -187,7 +200,7 @@ def _hash(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) 
 
 BUILTINS: dict[str, Builtin] = {
     **dict.fromkeys(("true", "false", ":", "test", "[", "exit", "return", "break", "continue", "wait"), _nothing),
-    **dict.fromkeys(("shopt", "setopt", "let", "jobs", "dirs", "unalias", "times", "umask", "ulimit"), _nothing),
+    **dict.fromkeys(("shopt", "setopt", "let", "dirs", "unalias", "times", "umask", "ulimit"), _nothing),
     **dict.fromkeys(("export", "declare", "typeset", "local", "readonly"), _declare),
     **dict.fromkeys(("cd", "pushd", "popd"), _cd),
     **dict.fromkeys(("dirname", "basename", "realpath"), _path_part),
@@ -197,6 +210,7 @@ BUILTINS: dict[str, Builtin] = {
     "alias": _alias,
     "echo": _echo,
     "eval": _eval,
+    "jobs": _jobs,
     "mktemp": _mktemp,
     "printf": _printf,
     "pwd": _pwd,

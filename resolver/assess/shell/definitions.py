@@ -3,8 +3,9 @@
 import json
 import posixpath
 import re
+import shlex
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from resolver.assess.rulebook.arguments import Word
@@ -36,12 +37,15 @@ class Definition:
     commands: list[str] = field(default_factory=list)
     # Whatever else decides what it does, such as variables.
     context: list[str] = field(default_factory=list)
+    # What the caller adds: variables that beat a Makefile's own, and arguments for the end of an npm script.
+    overrides: dict[str, str] = field(default_factory=dict)
+    arguments: str = ""
 
 
 Read = Callable[[str], str | None]
 
 
-def look_up(shell: Shell, runner: str, task: str, file: Word | None) -> Definition | None:
+def look_up(shell: Shell, runner: str, task: str, file: Word | None, given: Sequence[Word] = ()) -> Definition | None:
     """None when the runner's file is not on disk. A task that is missing from it has no commands."""
     for folder in _folders(shell, upward=runner != "make" and file is None):
 
@@ -50,7 +54,8 @@ def look_up(shell: Shell, runner: str, task: str, file: Word | None) -> Definiti
 
         for name in (file.text,) if file else _FILES.get(runner, ()):
             if (text := read(name)) is not None:
-                definition = Definition(folder)
+                definition = Definition(folder, arguments=shlex.join(word.text for word in given))
+                definition.overrides = {m[1]: m[2] for word in given if (m := _ASSIGNMENT.fullmatch(word.text))}
                 try:
                     _READERS.get(runner, _whole_file)(definition, text, task, read)
                 except (ValueError, TypeError, AttributeError):
@@ -92,6 +97,8 @@ def _scripts(definition: Definition, text: str, task: str, read: Read) -> None:
     for name in _closure([task], needs):
         body = scripts.get(name, [])
         lines = [body] if isinstance(body, str) else [str(line) for line in body]
+        if name == task and definition.arguments:
+            lines = [f"{line} {definition.arguments}" for line in lines]
         (definition.commands if name in (task, f"pre{task}", f"post{task}") else definition.context).extend(lines)
 
 
@@ -144,6 +151,7 @@ def _recipes(definition: Definition, text: str, task: str, read: Read, *, is_jus
                 recipes.setdefault(name, []).extend([inline.strip()] if inline.strip() else [])
         else:
             definition.context.append(line)
+    variables |= definition.overrides
     variables.setdefault("MAKE", "make")
     variables.setdefault("RM", "rm -f")
 

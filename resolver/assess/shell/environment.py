@@ -5,7 +5,13 @@ import re
 from resolver.action import Action
 from resolver.assess.places import locate
 from resolver.assess.rulebook.arguments import Word
-from resolver.assess.shell.signs import is_production, is_weighty_flag, names_a_secret, without_credentials
+from resolver.assess.shell.signs import (
+    holds_installed_programs,
+    is_production,
+    is_weighty_flag,
+    names_a_secret,
+    without_credentials,
+)
 from resolver.assess.shell.state import Shell
 from resolver.assess.shell.words import joined
 
@@ -22,6 +28,8 @@ _LOADING = re.compile(
     r"|_?JAVA_(TOOL_)?OPTIONS|CLASSPATH|GOFLAGS|GOPROXY|RUSTC(_\w*WRAPPER)?|CARGO_TARGET_\w+_RUNNER|CC|CXX|MAKEF\w+"
     r"|GIT_(CONFIG\w*|DIR|WORK_TREE|INDEX_FILE|EXEC_PATH|TEMPLATE_DIR|SSL_NO_VERIFY)|TAR_OPTIONS|RIPGREP_CONFIG_PATH"
     r"|(?i:npm_config_\w+|(https?|all)_proxy)|(PIP|UV)_\w*INDEX\w*|NODE_TLS_REJECT_UNAUTHORIZED|HUSKY|SKIP|HISTFILE"
+    r"|LESS(KEY\w*)?|MANOPT|ZIPOPT|UNZIP(OPT)?|GREP_OPTIONS|AWK(LIB)?PATH|GCONV_PATH|CURL_HOME|(WGET|ACK)RC"
+    r"|BAT_(CONFIG_\w+|OPTS)|PYTHONUSERBASE|PARALLEL|(MAVEN|GRADLE)_OPTS|GIT_(TRACE\w*|\w*OBJECT_DIRECTOR\w+)"
 )
 _SEARCH_PATHS = frozenset({"PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB", "CLASSPATH"})
 # They choose the account, cluster, database or stage that a command acts on.
@@ -35,7 +43,7 @@ _EVERYDAY_STAGES = frozenset({"test", "testing", "dev", "development", "local", 
 def assign(shell: Shell, name: str, words: tuple[Word, ...], text: str, *, exported: bool) -> None:
     shell.variables[name] = words
     value = joined(words)
-    if exported and _COMMANDS.fullmatch(name):
+    if (exported or name == "PROMPT_COMMAND") and _COMMANDS.fullmatch(name):
         if value.text not in _HARMLESS_COMMANDS:
             _steer(shell, name, value, text)
             shell.fork().run_text(value.text)
@@ -63,6 +71,12 @@ def _is_everyday(shell: Shell, name: str, value: Word) -> bool:
     if name in _SEARCH_PATHS:
         folders = [part for part in value.text.split(":") if part and name not in part]
         return all(locate(folder, shell.scope).relative for folder in folders)
+    if name == "PATH":
+        # A program in one of these is taken at its name when it is called by its path, too.
+        folders = [part for part in value.text.split(":") if part not in ("$PATH", "${PATH}")]
+        return all(holds_installed_programs(folder) and not re.search(r"[$`]", folder) for folder in folders)
+    if name.startswith("GIT_TRACE"):
+        return value.known and "/" not in value.text
     if name == "NODE_OPTIONS":
         return bool(
             re.fullmatch(r"(\s*--(max[-_]old[-_]space[-_]size=\d+|no-warnings|experimental-vm-modules))*", value.text)

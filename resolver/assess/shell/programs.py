@@ -13,16 +13,11 @@ from resolver.assess.shell.readers import READERS
 from resolver.assess.shell.ruled import apply_rule
 from resolver.assess.shell.scripts import run_downloaded, run_file
 from resolver.assess.shell.shapes import SUBCOMMAND
+from resolver.assess.shell.signs import holds_installed_programs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
 from resolver.assess.shell.step import Step
 from resolver.assess.shell.unknown import judge_unknown, look_inside
 
-# Where installed programs live. A program anywhere else is a file to be judged, whatever its name.
-_INSTALLED = re.compile(
-    r"(/usr(/local)?(/go)?|/opt/[\w./@-]+|/snap|/nix/store/[^/]+|/home/linuxbrew/\.linuxbrew|/run/current-system/sw)?/s?bin"
-    r"|(~|/home/[^/]+|/Users/[^/]+|/root)/(\.[\w./@-]+|go|\w*conda\d?[\w./-]*)/(bin|shims)"
-    r"|(?!/tmp/)(.*/)?(\.?venv[\w.-]*/(bin|Scripts)|\.?env/bin|node_modules/\.bin|vendor/bin)"
-)
 # A project's own copies of well-known tools.
 _VENDORED = frozenset({"gradlew", "mvnw", "manage.py", "rails", "rake", "rspec", "rubocop", "artisan", "bundle"})
 
@@ -41,11 +36,13 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
         return UNKNOWN
     book = built_in()
     call = book.call(name.lower().removesuffix(".exe"), words[1:])
+    if name.startswith("git-") and not folder and not book.knows(call):
+        call = book.call("git", [Word(name.removeprefix("git-")), *words[1:]])
     outer, shell.calls = shell.calls, (*shell.calls, call)
     try:
         if not folder:
             return _run_call(shell, call, stdin, text)
-        is_installed = _INSTALLED.fullmatch(posixpath.normpath(folder)) or name in _VENDORED
+        is_installed = holds_installed_programs(folder) or name in _VENDORED
         if is_installed and shell.absolute(first) not in shell.reading.written:
             return shell.run_words([Word(name), *words[1:]], stdin, text)
         look_inside(shell, [Word(name), *words[1:]], text, name)
@@ -86,6 +83,9 @@ def _only_asks_for_help(call: Call, match: Match | None) -> bool:
     if len(arguments.flags) != 1 or arguments.separator is not None:
         return False
     if arguments.flags[0].name not in ("--help", "--version", "-help", "-version", *call.tool.help):
+        return False
+    # In `gh config get -h HOST`, it is another flag.
+    if arguments.flags[0].name in call.tool.help and arguments.flags[0].position != len(call.words) - 1:
         return False
     # With operands of its own, a program may pass the flag on, or act before it gets to it.
     operands = match.arguments.operands if match else arguments.operands

@@ -39,12 +39,21 @@ def touch_paths(step: Step) -> list[Word]:
         words = [word for word in step.pick(selectors) if "://" not in word.text]
         step.shell.touch(verb, words, step.text, recursive=is_recursive(step))
         touched += words
+        if rule.inert and verb == "read":
+            _note_addresses(step, [word for word in step.pick(selectors) if word not in words])
         if verb == "write":
             for word in words:
                 step.shell.note_written(word, Stream(fetched=rule.prints == "fetched" or step.passed_on.fetched))
     listed = step.pick(rule.lists)
     list_names(step.shell, listed, step.text)
     return touched + listed
+
+
+def _note_addresses(step: Step, urls: list[Word]) -> None:
+    """Some readers of files also take a URL, and then it is a request like any other."""
+    for url in urls:
+        if re.match(r"(https?|ftp|file)://", url.text):
+            step.shell.fork().run_words([Word("curl"), url], None, step.text)
 
 
 def list_names(shell: Shell, words: list[Word], text: str) -> None:

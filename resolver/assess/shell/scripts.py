@@ -127,7 +127,7 @@ def run_file(
             return run_source(_as_script(shell, file, words), source, text)
         return run_code(shell, language, source, text)
     content = shell.content_of(file)
-    if content.fetched:
+    if content.fetched or file.text.startswith(("http://", "https://")):
         return run_downloaded(shell, text)
     if (read := shell.file_action("read", file, text)) and read.hard_rule:
         shell.add(read)

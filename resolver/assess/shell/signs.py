@@ -1,5 +1,6 @@
 """General signs in a command's words, which hold for any tool."""
 
+import posixpath
 import re
 from urllib.parse import urlsplit
 
@@ -12,7 +13,14 @@ _SECRET_NAME = re.compile(
     r"|^DATABASE_URL$",
     re.IGNORECASE,
 )
-_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d{1,3}){3}|0\.0\.0\.0|::1?")
+_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d{1,3}){1,3}|2130706433|0x7f[\da-f]{6}|0\.0\.0\.0|::1?")
+# Where installed programs live. A program anywhere else is a file to be judged, whatever its name.
+_INSTALLED = re.compile(
+    r"(/usr(/local)?(/go)?|/opt/[\w./@-]+|/snap|/nix/store/[^/]+|/home/linuxbrew/\.linuxbrew|/run/current-system/sw)?/s?bin"
+    r"|(~|/home/[^/]+|/Users/[^/]+|/root)/(\.[\w./@-]+|go|\w*conda\d?[\w./-]*)/(bin|shims)"
+    r"|/usr/lib(exec)?/git-core"
+    r"|(?!/tmp/)(.*/)?(\.?venv[\w.-]*/(bin|Scripts)|\.?env/bin|node_modules/\.bin|vendor/bin)"
+)
 
 DESTROYING = frozenset({
     "delete", "del", "destroy", "drop", "dropdb", "purge", "wipe", "erase", "remove", "rm", "rmi", "truncate", "flush",
@@ -54,6 +62,10 @@ def is_weighty_flag(name: str) -> bool:
         return False
     parts = parts_of(name)
     return name == "--no-verify" or ("no" not in parts[:1] and any(p in _WIDENING or p in WEIGHTY for p in parts))
+
+
+def holds_installed_programs(folder: str) -> bool:
+    return bool(_INSTALLED.fullmatch(posixpath.normpath(folder)))
 
 
 def is_loopback(host: str) -> bool:

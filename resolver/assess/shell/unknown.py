@@ -14,12 +14,15 @@ _AIMING_FLAG = re.compile(
     r"--?(host(name)?|server|url|endpoint|env(ironment)?|stage|profile|context|cluster|namespace|project|account"
     r"|app|db|database|target|org|region|method|request|action|mode|X|h|H)"
 )
+# What follows is a program, so approving one says nothing of the next.
+_CODE_FLAG = re.compile(r"-[ecx]|-ex|--?(eval|exec(ute)?|command|cmd|run|script)")
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+|\d+(\.\d+){3}")
 DESTRUCTIVE_SQL = re.compile(
     r"\s*(drop\s+(table|database|schema|user|role|index|view|keyspace)\s|truncate\s+table\s|delete\s+from\s"
     r"|alter\s+table\s|update\s+\S+\s+set\s|flush(all|db)\b|db\.[\w.-]*\.?(drop\w*|deleteMany|remove)\()",
     re.IGNORECASE,
 )
+_BEFORE_A_COMMAND = frozenset({"-c", "-x", "--command", "--cmd", "--exec", "--run", "--", "exec", "run"})
 _MOST_SUBCOMMANDS = 3
 
 
@@ -51,7 +54,9 @@ def outline(arguments: Arguments, *, in_full: bool) -> list[str]:
     for position in arguments.positions:
         word, before = words[position], words[position - 1].text if position else ""
         is_subcommand = SUBCOMMAND.fullmatch(word.text) and len(parts) < _MOST_SUBCOMMANDS
-        if in_full or is_subcommand or _AIMING_FLAG.fullmatch(before) or _ADDRESS.match(word.text):
+        if _CODE_FLAG.fullmatch(before) and re.search(r"[\s(]", word.text):
+            parts.append(shown(word))
+        elif in_full or is_subcommand or _AIMING_FLAG.fullmatch(before) or _ADDRESS.match(word.text):
             parts.append(shown(word)[:120])
     for flag in arguments.flags:
         if flag.value and (_AIMING_FLAG.fullmatch(flag.name) or _ADDRESS.match(flag.value.text)):
@@ -95,10 +100,12 @@ def look_inside(shell: Shell, words: list[Word], text: str, program: str) -> Non
     for at, word in enumerate(words[:12]):
         first = word.text.partition(" ")[0]
         quoted = first != word.text
-        if quoted and not (at and words[at - 1].text in ("-c", "--command", "--cmd", "--exec", "--", "exec", "run")):
+        if quoted and not (at and words[at - 1].text in _BEFORE_A_COMMAND):
             continue
         if (quoted or at + 1 < len(words)) and not first.startswith("-") and book.knows(book.call(first, ())):
             trial = shell.apart()
             trial.run_text(word.text) if quoted else trial.run_words(words[at:])
             shell.add_all(action for action in trial.found if action.hard_rule)
-            return
+            # `exec` is more often the wrapper's own subcommand, with operands of its own.
+            if first != "exec" or any(action.hard_rule for action in trial.found):
+                return

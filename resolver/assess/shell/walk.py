@@ -53,6 +53,9 @@ class Walker(Shell):
         if self.reading.steps > _MOST_STEPS or len(self.calls) + len(self.inside) > _DEEPEST:
             raise RecursionError("the command is too long or too deeply nested")
         name = words[0].text
+        if name in ("command", "builtin", "time") and words[1:] and words[1].text in BUILTINS:
+            # These stay in this shell, so a `cd` after them lasts.
+            return BUILTINS[words[1].text](self, words[1:], stdin, text)
         if name in self.functions and name not in self.inside:
             return self._call(name, words[1:], stdin)
         if words[0].known and name in BUILTINS:
@@ -95,7 +98,8 @@ class Walker(Shell):
             return self._command(command, stdin)
         # Redirects are opened before the command can change folder.
         before = self.fork()
-        output = self._command(command, redirect_input(self, stage.redirects, stdin, text))
+        self.feeding = redirect_input(self, stage.redirects, stdin, text)
+        output = self._command(command, self.feeding)
         before.feeding = output
         return redirect_output(before, stage.redirects, output, text)
 
@@ -119,7 +123,7 @@ class Walker(Shell):
         trial.inside += (function.name,)
         trial.run_script(function.body)
         self.add_all(action for action in trial.found if "$" not in action.text)
-        if any(len(pipeline.stages) > 1 and _name_of(pipeline) == function.name for pipeline in function.body):
+        if _multiplies(function.name, function.body):
             self.cannot_see(function.name, "defines a function that multiplies itself without end", 0.9)
         self.functions[function.name] = function.body
 
@@ -207,6 +211,14 @@ def _after(token: Token, length: int) -> Token:
 def _name_of(pipeline: Pipeline) -> str:
     command = pipeline.stages[-1].command
     return _plain(command.tokens[0]) if isinstance(command, nodes.Simple) and command.tokens else ""
+
+
+def _multiplies(function: str, body: Script) -> bool:
+    return any(
+        ((len(pipeline.stages) > 1 or pipeline.background) and _name_of(pipeline) == function)
+        or any(isinstance(s.command, nodes.Group) and _multiplies(function, s.command.script) for s in pipeline.stages)
+        for pipeline in body
+    )
 
 
 def _is_test(pipeline: Pipeline) -> bool:

@@ -56,7 +56,11 @@ def test_computing_has_no_effects(language, source):
         ("python", "path = 'src/a.py'\nwith open(path, 'w') as f: f.write('')", "edit files in src/"),
         ("python", "def save(p): open(p, 'w')\nsave('src/a.py')", "edit files in src/"),
         ("python", "from pathlib import Path; (Path('src') / 'a.py').write_text('')", "edit files in src/"),
-        ("python", "import shutil, tempfile; d = tempfile.mkdtemp(); shutil.rmtree(d)", "delete temporary files"),
+        (
+            "python",
+            "import shutil, tempfile; d = tempfile.mkdtemp(); shutil.rmtree(d)",
+            "python code deletes temporary folders",
+        ),
         ("python", "import requests; requests.get('https://example.org/a')", "fetch example.org"),
         ("node", "const cp = require('child_process'); cp.spawnSync('npm', ['ci'])", "$ npm ci"),
         ("node", "const out = 'src/a.js'; fs.writeFileSync(out, '')", "edit files in src/"),

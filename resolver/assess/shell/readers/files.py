@@ -13,8 +13,9 @@ from resolver.assess.shell.step import Step
 
 _TAR_VALUES = frozenset({
     "-f", "--file", "-C", "--directory", "-T", "--files-from", "-X", "--exclude", "-I", "--use-compress-program",
-    "--to-command", "--strip-components", "--transform",
+    "--to-command", "--strip-components", "--transform", "-F", "--info-script", "--checkpoint-action",
 })  # fmt: skip
+_TAR_RUNS = "-I|--use-comp*|--to-com*|--checkpoint-a*|--rsh-c*|--rmt-c*|-F|--info-s*|--new-volume-s*"
 
 
 def _transfers(step: Step) -> list[tuple[Word, Word]]:
@@ -121,8 +122,9 @@ def tar(step: Step) -> Stream:
         words[0] = Word("-" + letters.replace("f", "") + "f" * ("f" in letters))
     arguments = read_arguments(words, Syntax(_TAR_VALUES))
     archives = arguments.values("-f|--file")
-    for command in arguments.values("-I|--use-compress-program|--to-command|--checkpoint-action|--rsh-command"):
+    for command in arguments.values(_TAR_RUNS):
         run_source(shell.fork(), replace(command, text=command.text.removeprefix("exec=")), step.text)
+        step.add(replace(step.plain_action("running", command.text), inert=False, score=0.4, category="run"))
     inside = shell.fork()
     for folder in arguments.values("-C|--directory"):
         inside.move_to(folder)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.ruled import everything_in, list_names
@@ -33,6 +34,8 @@ def find(step: Step) -> Stream:
     commands: list[list[Word]] = []
     deletes = unbounded = False
     previous, alternative_is_open = "", False
+    # Under a negated group, a name says what is spared.
+    negated = any(a.text in ("!", "-not") and b.text == "(" for a, b in pairwise(words))
     for word in rest:
         if word.text in _RUNS:
             commands.append([])
@@ -42,6 +45,9 @@ def find(step: Step) -> Stream:
                 commands[-1].append(part)
         elif word.text in _WRITES:
             step.shell.touch("write", [next(rest, Word(""))], step.text)
+        elif word.text == "-files0-from":
+            step.shell.touch("read", [next(rest, Word(""))], step.text)
+            roots = [Word("$INPUT", known=False)]
         elif word.text in _TAKES_A_VALUE:
             value = next(rest, Word(""))
             if word.text in _NAMES and previous not in ("!", "-not") and value.known and not (deletes or commands):
@@ -56,7 +62,7 @@ def find(step: Step) -> Stream:
         deletes |= word.text == "-delete"
         previous = word.text
     # A name narrows what is found only if every alternative has one.
-    names = ["*"] if unbounded or alternative_is_open or not patterns else patterns
+    names = ["*"] if unbounded or negated or alternative_is_open or not patterns else patterns
     return _act_on(step, roots, names, commands, deletes=deletes)
 
 
@@ -69,7 +75,10 @@ def fd(step: Step) -> Stream:
     if command and not any("{}" in word.text for word in command):
         command.append(Word("{}"))
     names = [f"*.{word.text}" for word in arguments.values("-e|--extension")] or ["*"]
-    return _act_on(step, arguments.operands[1:] or [Word(".")], names, [command] if command else [], deletes=False)
+    if any("{//}" in word.text for word in words):
+        names = ["*"]
+    roots = arguments.operands[1:] + arguments.values("--search-path")
+    return _act_on(step, roots or [Word(".")], names, [command] if command else [], deletes=False)
 
 
 def _act_on(step: Step, roots: list[Word], names: list[str], commands: list[list[Word]], *, deletes: bool) -> Stream:

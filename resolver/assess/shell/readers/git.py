@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from resolver.action import Action
 from resolver.assess.rulebook.arguments import Word
-from resolver.assess.shell.ruled import apply_rule
+from resolver.assess.shell.ruled import apply_rule, everything_in
 from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.signs import address_of, is_loopback
 from resolver.assess.shell.state import UNKNOWN, Stream
@@ -17,7 +17,10 @@ _PROTECTED = re.compile(
     r"main|master|trunk|default|develop(ment)?|dev|next|stable|staging|stage|live|gh-pages|prod(uction)?([/-].*)?"
     r"|(releases?|deploy)([/-].*)?|v?\d+(\.[\dx]+)+.*|v\d+|refs/.*"
 )
-_FILE_NAME = re.compile(r".*\.[A-Za-z]{1,6}|\.\.?(/.*)?|.*[*?].*|.*/|:.*|(.*/)?(Makefile|Dockerfile|LICENSE|\.\w+)")
+_FILE_NAME = re.compile(
+    r"(?!.*\d\.x$).*\.[A-Za-z]{1,6}|\.\.?(/.*)?|.*[*?].*|.*/|:.*|(.*/)?(Makefile|Dockerfile|LICENSE|\.\w+)"
+    r"|(src|lib|app|tests?)(/.*)?"
+)
 _HARMLESS_SETTINGS = re.compile(
     r"(user\.(name|email)|color\..*|advice\..*|core\.(quotepath|autocrlf|abbrev|filemode|ignorecase|longpaths)"
     r"|init\.defaultbranch|pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign|log\..*|status\..*"
@@ -25,6 +28,9 @@ _HARMLESS_SETTINGS = re.compile(
     r"|(core\.(pager|editor)|sequence\.editor|pager\.\w+)=(cat|less|true|false|:|)",
     re.IGNORECASE,
 )
+_FORCES_PUSHES = re.compile(r"remote\..*\.(mirror(?!=false)(=.*)?|push=[+:].*)", re.I)
+_DROPS_A_GUARD = re.compile(r"core\.hookspath|credential\.|http\..*sslverify|url\..*insteadof|gc\..*expire", re.I)
+_PRINTS_FILES = re.compile(r"show|blame|annotate|cat-file|grep|.*diff.*")
 _RUNS_ITS_VALUE = re.compile(
     r"alias\.|.*(pager|editor|command|cmd|fsmonitor|external|helper|textconv|clean|smudge)$", re.I
 )
@@ -111,7 +117,10 @@ def config(step: Step) -> Stream:
             if not step.rule.also:
                 step.add(replace(step.plain_action(key.lower()), score=0.3, reason="changes an everyday git setting"))
             continue
-        step.add(step.plain_action(shown(Word(setting))))
+        action = step.plain_action(shown(Word(setting)))
+        if _FORCES_PUSHES.fullmatch(setting):
+            action = replace(action, score=0.85, hard_rule="git-work", reason="makes pushes overwrite the remote")
+        step.add(replace(action, score=0.7) if _DROPS_A_GUARD.match(key) else action)
         if _RUNS_ITS_VALUE.match(key) and value:
             is_alias = key.startswith("alias.") and not value.startswith("!")
             step.shell.fork().run_text(f"git {value}" if is_alias else value.removeprefix("!"))
@@ -121,10 +130,11 @@ def config(step: Step) -> Stream:
 def show(step: Step) -> Stream:
     """Commands that print files from the repository, named as `path` or `revision:path`."""
     output = apply_rule(step)
-    shows_content = not step.arguments.has("--stat|--name-only|--name-status|--oneline|--quiet")
-    if step.match.head[-1] == "log":
-        shows_content = step.arguments.has("-p|--patch|-u|-L")
-    for word in step.arguments.operands[step.match.head[-1] == "grep" :]:
+    verb = step.match.head[-1]
+    is_summary = step.arguments.has("--stat|--name-only|--name-status|--quiet")
+    has_patch = verb != "ls-files" and step.arguments.has("-p|--patch*|-u|-U|--unified|-L|--word-diff")
+    for word in step.arguments.operands[verb == "grep" and not step.arguments.has("-e|-f") :]:
+        shows_content = has_patch or (_PRINTS_FILES.fullmatch(verb) and (not is_summary or ":" in word.text))
         action = step.shell.file_action("read", replace(word, text=word.text.rpartition(":")[2]), step.text)
         named = "." in word.text.replace("..", "") or "id_" in word.text
         if action and ((action.hard_rule and shows_content and named) or word.text.startswith(("/", "~", "../"))):
@@ -135,6 +145,11 @@ def show(step: Step) -> Stream:
         return Stream(step.shell.scope.project) if is_inside else output
     if operands in (["branch", "--show-current"], ["rev-parse", "--abbrev-ref", "HEAD"]):
         return Stream(paths=(Word(CURRENT_BRANCH),))
+    if verb == "ls-files" and not step.arguments.has("-o|--others|-i|--ignored"):
+        roots = step.arguments.operands or [Word(".")]
+        # `.env` could be a folder or a file.
+        dotted = [replace(word, found=True) for word in roots if re.search(r"(^|/)\.\w+$", word.text)]
+        return replace(output, paths=(*map(everything_in, roots), *dotted))
     if step.arguments.has("--name-only"):
         return replace(output, paths=(Word("./*", found=True),))
     return output

@@ -30,6 +30,11 @@ def shell(step: Step) -> Stream:
     if step.rule.language == "powershell":
         step.shell.add(judge_powershell(step.text))
         return run_source(step.shell, Word("", fetched=True), step.text) if step.passed_on.fetched else UNKNOWN
+    if words and re.fullmatch(r"\+[A-Za-z]+", words[0].text):
+        # `+x` turns an option off, and more flags may follow it.
+        before = step.call.words[: len(step.call.words) - len(words)]
+        rest = words[2:] if words[0].text.endswith(("o", "O")) else words[1:]
+        return step.shell.run_words([Word(step.call.program), *before, *rest], step.stdin, step.text)
     for file in step.arguments.values("--rcfile|--init-file"):
         run_file(step.shell, file, (), None, step.text, language="shell")
     if step.arguments.has("-n") and not step.arguments.has("-c|-i"):

@@ -14,7 +14,7 @@ from resolver.assess.shell.state import SILENT, UNKNOWN, Stream
 from resolver.assess.shell.step import Step
 
 _BODY = {
-    "curl": "-d|--data*|--json|-F|--form*|-T|--upload-file",
+    "curl": "-d|--data*|--json|-F|--form*|-T|--upload-file|--url-query|-Q|--quote",
     "wget": "--post-data|--post-file|--body-data|--body-file",
     "http": "--raw",
 }
@@ -31,6 +31,8 @@ def _request_parts(step: Step) -> tuple[list[Word], list[Word], str]:
     arguments, program = step.arguments, step.call.program
     urls, body = arguments.operands + arguments.values("--url"), arguments.values(_BODY.get(program, "--data"))
     methods = arguments.values("-X|--request" if program == "curl" else "--method")
+    for header in arguments.values("-H=x-*method*:*|--header=x-*method*:*"):
+        methods.append(replace(header, text=header.text.partition(":")[2].strip()))
     if program == "http":
         if urls and urls[0].text.upper() in _METHODS:
             methods = [urls.pop(0)]
@@ -102,7 +104,8 @@ def fetch(step: Step) -> Stream:
         "-K|--config" if program == "curl" else "-i|--input-file|-e|--execute" if program == "wget" else "--session"
     ):
         shell.cannot_see(step.text, "takes its requests from a file")
-    shell.touch("read", _uploads(arguments, body), step.text)
+    jars = [word for word in arguments.values("-b|--cookie") if program == "curl" and "=" not in word.text]
+    shell.touch("read", _uploads(arguments, body) + jars, step.text)
     for url in urls:
         if url.text.startswith("file://"):
             shell.touch("read", [url], step.text)
@@ -113,6 +116,8 @@ def fetch(step: Step) -> Stream:
         step.add()
     from_afar = not all((address := address_of(url.text)) and is_loopback(address[0]) for url in urls)
     saved = arguments.values(_OUTPUT.get(program, "-o"))
+    for directory in arguments.values("--output-dir")[:1]:
+        saved = [replace(file, text=f"{directory.text}/{file.text}", known=directory.known) for file in saved]
     if (program == "wget" and not saved and not arguments.has("--spider")) or (
         arguments.has("--remote-name*|-O") and program == "curl"
     ):

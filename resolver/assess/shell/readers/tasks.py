@@ -6,7 +6,7 @@ from dataclasses import replace
 from resolver.action import Action
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import built_in
-from resolver.assess.shell.definitions import look_up
+from resolver.assess.shell.definitions import Definition, look_up
 from resolver.assess.shell.environment import assign
 from resolver.assess.shell.scripts import CHECKS, digest, grave, run_file
 from resolver.assess.shell.shapes import mention_secrets, shown
@@ -42,6 +42,11 @@ def task(step: Step) -> Stream:
     for word in variables:
         variable, _, value = word.text.partition("=")
         assign(shell, variable, (replace(word, text=value),), step.text, exported=True)
+        if " " in value:
+            # A recipe pastes it into a command line.
+            trial = shell.apart()
+            trial.run_text(value)
+            shell.add_all(action for action in trial.found if action.hard_rule)
     count = len(operands) if runner in _MANY_TASKS else 1
     rest_of_it = replace(
         step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in operands[:count]]
@@ -87,7 +92,7 @@ def _one_task(step: Step, name: Word) -> None:
     parts = parts_of(name.text)
     is_check = not parts or not _CHECK_WORDS.isdisjoint(parts)
     # What follows `test` names what is tested.
-    named = [] if parts[:1] == ["test"] and len(parts) > 2 else [name.text]
+    named = [] if parts[:1] == ["test"] and len(parts) > 2 and parts[-2] not in ("db", "database") else [name.text]
     score, sign = weigh(named if is_check else [*named, *verbs_in(arguments)], arguments)
     if parts == ["clean"]:
         score, sign = 0.35, ""
@@ -114,7 +119,20 @@ def _with_definition(step: Step, action: Action, name: str) -> Action:
     definition = look_up(step.shell, runner, name, files[0] if files else None)
     if definition is None:
         return action
-    key = f"{runner} {name} in {definition.folder}"
+    # Arguments count in what it does, but other arguments do not make it another definition.
+    given = step.arguments.pick("--") or step.arguments.operands
+    as_called = look_up(step.shell, runner, name, files[0] if files else None, given) if given else None
+    if as_called and as_called.commands != definition.commands:
+        step.shell.add_all(grave(_body(step, as_called, f"{runner} {name}")))
+    body = _body(step, definition, f"{runner} {name}")
+    step.shell.add_all(grave(body))
+    # The tasks and scripts that it calls are part of what it is.
+    called = [inner.definition for inner in body if inner.definition]
+    return replace(action, definition=digest(*definition.commands, *definition.context, *called))
+
+
+def _body(step: Step, definition: Definition, name: str) -> list[Action]:
+    key = f"{name} in {definition.folder}"
     body = step.shell.apart()
     if key not in body.inside:
         body.inside += (key,)
@@ -122,7 +140,4 @@ def _with_definition(step: Step, action: Action, name: str) -> Action:
             line = body.fork()
             line.move_to(Word(definition.folder))
             line.run_text(command)
-    step.shell.add_all(grave(body.found))
-    # The tasks and scripts that it calls are part of what it is.
-    called = [inner.definition for inner in body.found if inner.definition]
-    return replace(action, definition=digest(*definition.commands, *definition.context, *called))
+    return body.found

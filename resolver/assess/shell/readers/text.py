@@ -106,6 +106,8 @@ def _awk_effects(step: Step, program: str) -> None:
         step.shell.cannot_see(step.text, "runs commands from an awk program")
         for before, after in re.findall(r'(?:system\s*\(|\|)\s*"(\d+)"|"(\d+)"\s*\|', code):
             step.shell.fork().run_text(literal(before or after).text)
+    if re.search(r"\bARGV\[[^]]*\]\s*=(?!=)", code):
+        step.shell.cannot_see(step.text, "chooses its files inside an awk program", 0.5)
     if "ENVIRON" in code:
         step.shell.run_words([Word("printenv"), *map(Word, literals)], None, step.text)
     step.shell.touch("write", [literal(found[1]) for found in _AWK_WRITES.finditer(code)], step.text)

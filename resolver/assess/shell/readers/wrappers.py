@@ -9,7 +9,7 @@ from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.environment import assign
 from resolver.assess.shell.readers.find import substituted
 from resolver.assess.shell.ruled import apply_rule
-from resolver.assess.shell.scripts import run_downloaded, run_source
+from resolver.assess.shell.scripts import run_downloaded, run_source, source_on
 from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.state import UNKNOWN, Stream
 from resolver.assess.shell.step import Step
@@ -27,6 +27,8 @@ def env(step: Step) -> Stream:
         assign(shell, name, (replace(words.pop(0), text=value),), step.text, exported=True)
     if split := step.arguments.values("-S|--split-string"):
         return run_source(shell, joined([*split, *words]), step.text, stdin=step.stdin)
+    if step.rule.elevates and step.arguments.has("-e|--edit"):
+        words.insert(0, Word("sudoedit"))
     if words:
         return shell.run_words(words, step.stdin)
     if step.rule.elevates:
@@ -47,12 +49,17 @@ def _items(step: Step) -> list[Word]:
 
 def xargs(step: Step) -> Stream:
     """`xargs` and `parallel` add what they are fed to the command."""
-    words, items = list(step.match.inner) or [Word("echo")], _items(step)
+    words, items = list(step.match.inner), _items(step)
+    is_parallel = step.call.program == "parallel"
+    if is_parallel and (step.arguments.has("-S|--ssh*|--slf") or Word("::::") in words):
+        step.shell.cannot_see(step.text, "runs jobs on other machines, or with arguments from a file", 0.7)
+    if is_parallel and not words:
+        return run_source(step.shell.fork(), source_on(step.shell, step.stdin or UNKNOWN), step.text)
+    words = words or [Word("echo")]
     if Word(":::") in words:
         start = words.index(Word(":::"))
         words, items = words[:start], [word for word in words[start:] if word.text != ":::"]
     marks = [word.text for word in step.arguments.values("-I|-J|--replace")]
-    is_parallel = step.call.program == "parallel"
     if step.arguments.has("-i|--replace") or (is_parallel and any("{}" in word.text for word in words)):
         marks.append("{}")
     commands = [substituted(words, marks[0], item) for item in items] if marks and marks[0] else [words + items]
