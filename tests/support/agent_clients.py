@@ -58,6 +58,7 @@ class Client:
     shell_tool = "bash"
     ready: str  # on the screen once it takes a prompt
     dialog: str  # on the screen while it asks about a command
+    interrupted: str  # on the screen once a turn was cut short
     yes: str
     no = "Escape"
     headless_flags: tuple[str, ...] = ()
@@ -139,6 +140,7 @@ class ClaudeCode(Client):
     program = f"@anthropic-ai/claude-code-{_SYSTEM}/claude"
     shell_tool = "Bash"
     ready, dialog, yes = "for shortcuts", "Do you want to proceed?", "1"
+    interrupted = "Interrupted"
     headless_flags = ("--permission-mode", "manual", "-p")
     terminal_flags = ("--permission-mode", "manual")
 
@@ -196,6 +198,14 @@ class Codex(Client):
         self.env["MOCK_KEY"] = "dummy"
         self.write(".codex/config.toml", _CODEX_CONFIG.format(url=self.llm.url, project=self.project))
 
+    def get_ready(self) -> None:
+        """Trusts the new hooks, as its person has to once."""
+        terminal = self.terminal
+        terminal.wait_for("Trust all")
+        terminal.press_until("Down", lambda: "› 2. Trust all" in terminal.screen, "the choice to move")  # noqa: RUF001
+        terminal.press_until("Enter", lambda: "Trust all" not in terminal.screen, "the hooks to be trusted")
+        super().get_ready()
+
     def shell(self, command: str) -> Turn:
         asking = {"sandbox_permissions": "require_escalated", "justification": "Take the next step?"}
         return self.llm.script("exec_command", {"cmd": command, **asking})
@@ -205,6 +215,7 @@ class OpenCode(Client):
     name, package, version = "opencode", "opencode-ai", "1.19.5"
     program = f"opencode-{_SYSTEM}/bin/opencode"
     ready, dialog, yes = "Ask anything", "Permission required", "Enter"
+    interrupted = "interrupted"
     headless_flags = ("run",)
 
     def configure(self) -> None:
@@ -222,11 +233,14 @@ class Copilot(Client):
     name, package, version = "copilot", "@github/copilot", "1.0.102"
     program = f"@github/copilot-{_SYSTEM}/copilot"
     ready, dialog, yes = "commands", "Do you want to run this command?", "1"
+    interrupted = "taking this over"
     headless_flags = ("-p",)
 
     def configure(self) -> None:
         self.env |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false", "COPILOT_MODEL": "mock-model"}
         self.env |= {"COPILOT_PROVIDER_BASE_URL": f"{self.llm.url}/v1", "COPILOT_PROVIDER_API_KEY": "dummy"}
+        # It unpacks 235 MB on its first start, which the tests of one run can share.
+        self.env["XDG_CACHE_HOME"] = str(self._folder.parent / "copilot-cache")
         self.write(".copilot/config.json", {"trustedFolders": [str(self.project)]})
 
 

@@ -57,7 +57,10 @@ class Daemon:
     def start(self) -> None:
         command = [*DECISIS, "serve", "--port", str(self.port), "--model", self.model]
         with self._log.open("a") as log:
-            self._process = subprocess.Popen(command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+            # Linux shares a busy processor between sessions, and a hook gives up on a daemon that is starved.
+            self._process = subprocess.Popen(
+                command, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
         anyone = self._client()
         eventually(lambda: self._is_ready(anyone), "the daemon to start")
         self.agent, self.owner = self._client("agent.token"), self._client("owner.token")
