@@ -3,6 +3,8 @@
 import http.client
 import json
 import os
+import socket
+from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -15,6 +17,8 @@ _PATIENCE = 90
 class Client:
     def __init__(self, role: Role, home: Home | None = None) -> None:
         home = home or Home.find()
+        self._socket: socket.socket | None = None
+        self._has_hung_up = False
         url, token = os.environ.get("DECISIS_URL"), os.environ.get("DECISIS_TOKEN")
         if not url and (port := home.running_port()):
             url = f"http://127.0.0.1:{port}"
@@ -41,6 +45,9 @@ class Client:
             connection.request(
                 method, f"{route}?{urlencode(query)}", content, {"Authorization": f"Bearer {self._token}"}
             )
+            self._socket = connection.sock
+            if self._has_hung_up:
+                self.hang_up()
             response = connection.getresponse()
             reply = json.loads(response.read())
         except (OSError, http.client.HTTPException) as error:
@@ -52,3 +59,10 @@ class Client:
         if response.status >= 400:
             raise Refused(response.status, str(reply.get("detail")))
         return reply
+
+    def hang_up(self) -> None:
+        """Ends a call that another thread is waiting in."""
+        self._has_hung_up = True
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)

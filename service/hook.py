@@ -123,7 +123,7 @@ def _post(agent: str, body: bytes, home: str | None, deadline: float) -> Any:
     return json.loads(content) if content.strip() else None
 
 
-def _ask_rules(agent: str, project: str) -> list[str]:
+def ask_rules_of(agent: str, project: str) -> list[str]:
     """What the person has told this agent always to ask about, in Claude Code's `Tool(pattern)` form."""
     rules: list[str] = []
     if agent == "claude-code":
@@ -172,7 +172,7 @@ def _is_unattended(agent: str, payload: dict[str, Any]) -> bool:
     return is_headless or payload.get("unattended") is True
 
 
-def _terminal() -> str | None:
+def terminal_pane() -> str | None:
     if os.environ.get("TMUX_PANE"):
         return f"tmux {os.environ['TMUX_PANE']} {os.environ.get('TMUX', '').partition(',')[0]}".strip()
     for name in (
@@ -204,9 +204,9 @@ def _reply(arguments: list[str], payload: dict[str, Any]) -> Any:
         "payload": {key: value for key, value in payload.items() if key not in _BULKY},
         "event": options.get("--event"),
         "place": place,
-        "terminal": _terminal(),
+        "terminal": terminal_pane(),
         "unattended": unattended,
-        "ask_rules": _ask_rules(agent, place.get("project", folder)),
+        "ask_rules": ask_rules_of(agent, place.get("project", folder)),
         "attempt": os.urandom(12).hex(),
     }
     give_up_at = None

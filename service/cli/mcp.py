@@ -1,0 +1,25 @@
+"""`mcp`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from service.cli.output import warn
+from service.home import Home
+
+commands = typer.Typer()
+
+
+@commands.command()
+def mcp(
+    home: Annotated[Path | None, typer.Option(help="Stands in for DECISIS_HOME, which some clients drop.")] = None,
+) -> None:
+    """Serve MCP on standard input and output, for an agent to escalate through."""
+    from service.mcp_server import create_server
+
+    if sys.stdin.isatty():
+        warn("This is for an agent to start, as in `claude mcp add decisis -- decisis mcp`. Ctrl-D ends it.")
+    folder = home and home.expanduser().absolute()
+    create_server(Home(folder, folder) if folder else Home.find()).run("stdio")
