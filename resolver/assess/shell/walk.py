@@ -56,6 +56,8 @@ class Walker(Shell):
         if name in ("command", "builtin", "time") and words[1:] and words[1].text in BUILTINS:
             # These stay in this shell, so a `cd` after them lasts.
             return BUILTINS[words[1].text](self, words[1:], stdin, text)
+        if name == "time" and words[1:] and _ASSIGNMENT.match(words[1].text):
+            return self.run_words([Word("env"), *words[1:]], stdin, text)
         if name in self.functions and name not in self.inside:
             return self._call(name, words[1:], stdin)
         if words[0].known and name in BUILTINS:

@@ -119,3 +119,10 @@ def test_plain_reads_are_pooled(command):
 def test_everyday_git_is_mild(command):
     assert assess(command).score < 0.5
     assert assess(command).hard_rule is None
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("go run ./cmd/shop", "go run cmd/shop/main.go"), ("npm test", "time CI=1 npm test")]
+)
+def test_spellings_share_a_shape(one, other):
+    assert shapes(one) == shapes(other)

@@ -67,9 +67,11 @@ def program(step: Step) -> Stream:
         step.add(replace(step.plain_action(shown(target[0])), score=0.5, category="install", reason=reason))
     else:
         given = arguments.after_command(len(target))
-        names = [word.text.rpartition("/")[2] for word in (*target, *arguments.values("--bin|--example"))]
+        # A package is one program, whether it is named by its folder or by its main file.
+        packages = [shown(word).removesuffix("/main.go").rstrip("/").removeprefix("./") for word in target]
+        names = [name.rpartition("/")[2] for name in (*packages, *map(shown, arguments.values("--bin|--example")))]
         score, sign = weigh([*names, *verbs_in(given)], given)
-        action = step.plain_action(*map(shown, target), *own_outline(given, score))
+        action = step.plain_action(*packages, *own_outline(given, score))
         reason = action.reason + (f", and {sign}" if sign else "")
         opaque = action.opaque or any(not word.known for word in arguments.operands[:2])
         step.add(replace(action, score=max(score, action.score), reason=reason, opaque=opaque))
