@@ -26,6 +26,7 @@ from service.workplace import workplace
 
 # Codex gives a tool call 60 seconds.
 LONGEST_WAIT = 45
+TicketId = Annotated[str, Field(min_length=1, description="As `escalate` returned it.")]
 Wait = Annotated[float, Field(ge=0, description=f"Seconds to wait for the user, up to {LONGEST_WAIT}.")]
 
 # Claude Code calls it, and may come to send more arguments.
@@ -109,22 +110,14 @@ class Tickets:
                 await self._link.call("DELETE", "blockers", resolution["id"])
             raise
 
-    async def poll(self, ticket: str, wait: Wait = LONGEST_WAIT) -> Ticket:
+    async def poll(self, ticket: TicketId, wait: Wait = LONGEST_WAIT) -> Ticket:
         """See how a ticket from `escalate` stands. It returns as soon as the user answers."""
         deadline = _deadline(wait)
-        return await self._await(await self._find(ticket), deadline)
+        return await self._await(await self._link.call("GET", "blockers", ticket), deadline)
 
-    async def withdraw(self, ticket: str) -> Ticket:
+    async def withdraw(self, ticket: TicketId) -> Ticket:
         """Take back a pending ticket that you no longer need, so that the user is not asked for nothing."""
-        await self._find(ticket)
         return Ticket.of(await self._link.call("DELETE", "blockers", ticket))
-
-    async def _find(self, ticket: str) -> dict[str, Any]:
-        resolution: dict[str, Any] = await self._link.call("GET", "blockers", ticket) if ticket.isalnum() else {}
-        # The daemon also takes the start of an id, which could name another agent's blocker.
-        if resolution.get("id") != ticket:
-            raise UserError("That is not a whole ticket. Give it exactly as `escalate` returned it.")
-        return resolution
 
     async def _await(self, resolution: dict[str, Any], deadline: float) -> Ticket:
         while resolution["status"] == "pending" and (left := deadline - time.monotonic()) > 0:

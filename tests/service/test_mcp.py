@@ -123,8 +123,8 @@ async def test_bad_input_is_named_and_posts_nothing(daemon, home, project):
         assert "comand" in await fault(client, "escalate", summary="Tidy up", comand="rm -rf build")
         assert "wait" in await fault(client, "escalate", summary="Tidy up", wait=-1)
         assert "ffffffff" in await fault(client, "poll", ticket="ffffffff")
-        for partial in ("", other[:5]):
-            assert "whole ticket" in await fault(client, "withdraw", ticket=partial)
+        assert "at least 1 character" in await fault(client, "poll", ticket="")
+        assert "no blocker" in await fault(client, "withdraw", ticket=other[:5])
     assert [blocker["id"] for blocker in pending(daemon)] == [other]
 
 
