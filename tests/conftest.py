@@ -38,6 +38,8 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(user))
     monkeypatch.setenv("DECISIS_HOME", str(tmp_path / "decisis"))
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
+    # `systemctl --user` finds the real service manager here.
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "no-runtime"))
     for name in ("DECISIS_URL", "DECISIS_TOKEN", "OLLAMA_HOST", "DISPLAY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path / "decisis"
