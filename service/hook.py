@@ -168,8 +168,7 @@ def _is_unattended(agent: str, payload: dict[str, Any]) -> bool:
         return os.environ["DECISIS_UNATTENDED"] != "0"
     if agent == "codex":
         return '"source":"exec"' in _text(payload.get("transcript_path") or "", limit=4000)
-    is_headless = agent == "claude-code" and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
-    return is_headless or payload.get("unattended") is True
+    return agent == "claude-code" and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
 
 
 def terminal_pane() -> str | None:

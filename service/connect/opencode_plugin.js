@@ -46,7 +46,9 @@ async function obey(client, { type, properties: { id, sessionID } }, answer) {
 }
 
 export const Decisis = async ({ client, directory }) => {
-  const unattended = process.argv.slice(2).includes("run");
+  // `opencode run` settles each prompt itself, at once. Asking would only flash a notification, or record an
+  // approval that never took effect.
+  if (process.argv.slice(2).find((word) => !word.startsWith("-")) === "run") return {};
   // Ending a waiting hook withdraws its notification.
   const running = new Set();
   process.once("exit", () => running.forEach((child) => child.kill()));
@@ -54,7 +56,7 @@ export const Decisis = async ({ client, directory }) => {
     event: async ({ event }) => {
       if (!EVENTS.includes(event.type)) return;
       // Not awaited: OpenCode must go on, and show its own prompt, while the person is asked.
-      consult({ type: event.type, properties: event.properties, cwd: directory, unattended }, running)
+      consult({ type: event.type, properties: event.properties, cwd: directory }, running)
         .then((answer) => obey(client, event, answer))
         .catch(() => {});
     },
