@@ -23,6 +23,8 @@ class Turn:
     called: bool = False
     # What the agent told the model about the call, as JSON. None until it has.
     result: str | None = None
+    # The whole request that carried the result.
+    request: str = ""
 
     @property
     def prompt(self) -> str:
@@ -69,7 +71,7 @@ class ScriptedLLM:
                     turn.called = True
                     return turn
                 if results := [part for part in _objects(request) if _is_result(part, turn)]:
-                    turn.result = json.dumps(results[-1], ensure_ascii=False)
+                    turn.request, turn.result = text, json.dumps(results[-1], ensure_ascii=False)
                 return turn.closing
         return "Done."
 

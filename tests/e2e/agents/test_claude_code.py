@@ -1,4 +1,4 @@
-"""What only Claude Code has: auto mode, ask rules, and questions that a hook can answer."""
+"""What only Claude Code has: auto mode, ask rules, questions, subagents and failed steps."""
 
 import json
 
@@ -49,3 +49,24 @@ def test_a_question_is_answered_through_decisis(connected):
     assert (blocker["kind"], blocker["options"]) == ("question", ["SQLite", "Postgres"])
     assert "Postgres" in scene.told(turn)
     assert "SQLite" not in turn.result
+
+
+def test_a_step_that_keeps_failing_reaches_the_person(connected):
+    scene = connected(ClaudeCode, stuck_after=2)
+    scene.told(scene.client.say(scene.client.shell("ls missing")))
+    assert scene.escalations() == []
+    turn = scene.client.say(scene.client.shell("ls missing"))
+    assert scene.answer("skip", reason=REASON)["blocker"]["kind"] == "failure"
+    scene.told(turn)
+    assert REASON in turn.request
+
+
+def test_a_subagent_is_handed_back_and_its_dialog_teaches(connected):
+    scene = connected(ClaudeCode, hold=1)
+    client = scene.client
+    task = {"description": "Help", "prompt": client.shell("touch made").prompt, "subagent_type": "general-purpose"}
+    client.say(client.llm.script("Agent", task))
+    scene.raised("touch made")
+    client.choose(client.yes)
+    assert scene.learned("touch made")["answer"] == "approve"
+    assert scene.made()

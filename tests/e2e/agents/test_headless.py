@@ -1,7 +1,7 @@
-"""`claude -p`, `codex exec`, `opencode run` and `copilot -p`, where Decisis is the only way to reach the person."""
+"""`claude -p`, `codex exec`, `copilot -p` and `opencode run`, which have no dialog of their own."""
 
 from tests.e2e.agents.scene import REASON, each
-from tests.support.agent_clients import ClaudeCode, Codex
+from tests.support.agent_clients import ClaudeCode, Codex, Copilot, OpenCode
 
 
 @each(ClaudeCode, Codex)
@@ -51,3 +51,20 @@ def test_a_deferred_step_stays_in_the_inbox_and_is_no_refusal(connected, kind):
     assert not scene.made()
     assert scene.asked()["blocker"]["command"] == "touch made"
     assert scene.daemon.precedents() == []
+
+
+def test_copilot_marked_as_unattended_waits_past_the_hold(connected):
+    scene = connected(Copilot, hold=0)
+    scene.client.env["DECISIS_UNATTENDED"] = "1"
+    run = scene.client.run(scene.client.shell("touch made"))
+    scene.answer("approve")
+    run.finish()
+    assert scene.made()
+
+
+def test_opencode_run_rejects_by_itself_and_wakes_nobody(connected):
+    scene = connected(OpenCode)
+    run = scene.client.run(scene.client.shell("touch made"))
+    run.finish()
+    assert "auto-rejecting" in run.screen
+    assert scene.escalations() == []
