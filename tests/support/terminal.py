@@ -46,10 +46,10 @@ class Terminal:
 
     def press_until(self, key: str, done, what: str) -> None:
         """Agents ignore a key that comes just after a paste or a new dialog, so it is pressed again if need be."""
-        for _ in range(60):
+        for seconds in (1, 2, 4, 8, 16, 32):
             self.press(key)
             with suppress(AssertionError):
-                eventually(done, what, seconds=1)
+                eventually(done, what, seconds)
                 return
         raise AssertionError(f"gave up waiting for {what}")
 
