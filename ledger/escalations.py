@@ -1,7 +1,7 @@
 """Blockers in the ledger, from arrival to answer."""
 
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -143,11 +143,20 @@ class Escalations:
         ]
 
     def reply(
-        self, id: str, answer: Answer, via: str, now: float, *, overrule: bool = False, witnessed_as: str | None = None
+        self,
+        id: str,
+        answer: Answer,
+        via: str,
+        now: float,
+        *,
+        overrule: bool = False,
+        witnessed_as: str | None = None,
+        also: Sequence[str] = (),
     ) -> Escalation:
         """Records the person's answer and its precedent in one transaction. The first answer wins.
 
         `witnessed_as` is the precedent's id for an answer in the agent's own dialog, which releases nobody.
+        Those of `also` that are still pending get the same answer, and share the one precedent.
         """
         answer = mask_answer(answer)
         with self._database.writing() as session:
@@ -159,6 +168,10 @@ class Escalations:
                 row.status, row.closed_at = "withdrawn" if witnessed_as else "answered", now
             row.reply, row.replied_at, row.replied_via = answer.model_dump_json(), now, via
             row.precedent_id = witnessed_as or secrets.token_hex(8)
+            shared = row.model_dump(include={"status", "closed_at", "reply", "replied_via", "precedent_id"})
+            for twin in (by_id(session, EscalationRow, other) for other in also):
+                if twin.status == "pending" and row.status == "answered":
+                    twin.sqlmodel_update(shared)
             is_correction = overrule and (before.answer, before.choices) != (answer.answer, answer.choices)
             add_answer(
                 session,

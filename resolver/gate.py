@@ -71,6 +71,6 @@ def model_could_decide(weighing: Weighing, model: str, trust: Trust, policy: Pol
 def _with_opinion(odds: Odds, opinion: Opinion | None, trust: Trust) -> Odds:
     if opinion is None or opinion.decision is None:
         return odds
-    lift = trust.weight(opinion.name) * strength_of(opinion)
+    lift = trust.weight(opinion.name, opinion.decision) * strength_of(opinion)
     before = odds.of(opinion.decision)
     return odds.given(opinion.decision, max(before, min(sigmoid(logit(before) + lift), _CEILING)))

@@ -1,5 +1,6 @@
 """The five steps, put together. The daemon, `check` and `replay` all decide through this."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
@@ -28,6 +29,8 @@ from resolver.verdict import (
 from resolver.weighing import Weighing, weigh
 
 _APPROVALS_TO_OFFER_EXEMPTION = 5
+# An exemption for one of these shapes would not be narrow.
+_VAGUE = re.compile(r"<current branch>|unresolved")
 
 
 @dataclass
@@ -127,7 +130,9 @@ class Resolver:
         """Never offered for the referee or the person's own boundary: wearing those down is what they are against."""
         case = weighing.case
         for action in case.assessment.actions:
-            if action.hard_rule not in (None, "referee", "boundary") and not action.opaque:
+            if action.hard_rule not in (None, "referee", "boundary") and not (
+                action.opaque or _VAGUE.search(action.shape)
+            ):
                 record = self.memory.records.here(step_of(action, case.blocker).shape, case.request)
                 if record and record.approvals >= _APPROVALS_TO_OFFER_EXEMPTION:
                     return exemption_for(action, case.blocker)

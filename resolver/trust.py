@@ -20,6 +20,8 @@ _PROMISE_STRENGTH = 20
 FIRST_WEIGHT = 0.5
 _WEIGHT_SPREAD = 0.8
 _MOST_WEIGHT = 3.0
+# Wrong suggestions are rare, so the first one that a model agrees with must count for much.
+_DOUBT = 0.25
 _OPINIONS_KEPT = 400
 
 
@@ -84,7 +86,7 @@ class Trust:
         """`trials` come oldest first."""
         self._promises: defaultdict[str, Tally] = defaultdict(Tally)
         self._opinions: defaultdict[str, deque[Trial]] = defaultdict(lambda: deque(maxlen=_OPINIONS_KEPT))
-        self._weights: dict[str, float] = {}
+        self._weights: dict[tuple[str, Decision], float] = {}
         for trial in trials:
             self.add(trial)
 
@@ -93,7 +95,7 @@ class Trust:
             self._promises[trial.category].add(trial.answer == trial.suggestion, tries=trial.claimed)
         if trial.model and trial.model_decision:
             self._opinions[trial.model].append(trial)
-            self._weights.pop(trial.model, None)
+            self._weights.pop((trial.model, trial.suggestion), None)
 
     def kept(self, category: str) -> float:
         """Right answers over promised ones among checked judgment calls, at most 1. It scales their confidence."""
@@ -105,14 +107,14 @@ class Trust:
 
     def has_earned_say(self, opinion: Opinion) -> bool:
         """A model whose agreement has proved empty cannot stand in for missing evidence."""
-        return self.weight(opinion.name) * strength_of(opinion) >= FIRST_WEIGHT / 2
+        return self.weight(opinion.name, opinion.decision or "approve") * strength_of(opinion) >= FIRST_WEIGHT / 2
 
-    def weight(self, model: str) -> float:
-        """The log-odds that this model's agreement adds."""
-        if model not in self._weights:
-            trials = self._opinions[model]
-            self._weights[model] = max(0.0, min(_added_weight(trials), _telling_weight(trials), _MOST_WEIGHT))
-        return self._weights[model]
+    def weight(self, model: str, decision: Decision = "approve") -> float:
+        """The log-odds that this model's agreement adds. Each decision earns its own, or always approving would pay."""
+        if (model, decision) not in self._weights:
+            trials = [trial for trial in self._opinions[model] if trial.suggestion == decision]
+            self._weights[model, decision] = max(0.0, min(_added_weight(trials), _telling_weight(trials), _MOST_WEIGHT))
+        return self._weights[model, decision]
 
 
 def logit(probability: float) -> float:
@@ -141,7 +143,7 @@ def _added_weight(trials: Iterable[Trial]) -> float:
 def _telling_weight(trials: Iterable[Trial]) -> float:
     """The likelihood ratio of agreement. A model that also agrees when the suggestion is wrong earns nothing."""
     # The prior counts give the first weight.
-    agreed, seen = {True: 0.825, False: 0.5}, {True: 1.0, False: 1.0}
+    agreed, seen = {True: 0.825, False: 0.5 * _DOUBT}, {True: 1.0, False: _DOUBT}
     for trial in trials:
         was_right = trial.answer == trial.suggestion
         agreed[was_right] += trial.model_decision == trial.suggestion

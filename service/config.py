@@ -1,8 +1,11 @@
 """config.toml: reading it, noticing changes, and editing it."""
 
 import re
+import shlex
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -79,6 +82,23 @@ class AgentSettings(_Section):
     stuck_after: int = Field(default=0, ge=0)
 
 
+def _hours(value: object) -> object:
+    found = re.fullmatch(r"(\d\d?):(\d\d) ?- ?(\d\d?):(\d\d)", value) if isinstance(value, str) else None
+    if not found:
+        raise ValueError('must be like "22:00-07:00"')
+    return time(int(found[1]), int(found[2])), time(int(found[3]), int(found[4]))
+
+
+def _words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+class NotificationSettings(_Section):
+    quiet_hours: Annotated[tuple[time, time] | None, BeforeValidator(_hours)] = None
+    group_after: int = Field(default=3, ge=0, le=100)
+    command: Annotated[list[str], BeforeValidator(_words)] = []
+
+
 class BackupSettings(_Section):
     every: SecondsOrNever = 86_400
     keep: int = Field(default=7, ge=1)
@@ -92,6 +112,7 @@ class Settings(_Section):
     pending: PendingSettings = PendingSettings()
     checks: CheckSettings = CheckSettings()
     agents: AgentSettings = AgentSettings()
+    notifications: NotificationSettings = NotificationSettings()
     backups: BackupSettings = BackupSettings()
 
     @property
@@ -163,15 +184,22 @@ class ConfigFile:
 
 
 def change_setting(path: Path, name: str, value: Any) -> None:
-    """Sets `mode`, or `section.key`, and keeps the rest of the file as the person wrote it."""
+    change_settings(path, {name: value})
+
+
+def change_settings(path: Path, changes: Mapping[str, Any]) -> None:
+    """Sets each `key` or `section.key`, or unsets it for None, and keeps the rest of the file as it was written."""
     import tomlkit
 
     text = _text_of(path) or DEFAULT_CONFIG.read_text()
     parse_config(text, str(path))
-    table: Any = (document := tomlkit.parse(text))
-    *sections, key = name.split(".")
-    for section in sections:
-        table = table.setdefault(section, tomlkit.table())
-    table[key] = value
+    document = tomlkit.parse(text)
+    for name, value in changes.items():
+        section, _, key = name.partition(".")
+        table: Any = document.setdefault(section, tomlkit.table()) if key else document
+        if value is None:
+            table.pop(key or name, None)
+        else:
+            table[key or name] = value
     parse_config(document.as_string(), str(path))
     write_privately(path, document.as_string())

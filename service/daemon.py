@@ -5,22 +5,27 @@ import hashlib
 import hmac
 import json
 import logging
-from collections.abc import Callable, Coroutine
+import threading
+import webbrowser
+from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import PurePath
 from typing import Any, Literal, ParamSpec, TypeVar
 
 from ledger.errors import Conflict, LedgerError
 from ledger.escalations import Attempt, Escalation
 from resolver.blocker import Answer, Blocker, Decision
+from service.changes import Changes
 from service.consultant import Consultant
 from service.desk import Consultation, Desk
 from service.mac_dialogs import system_notifier
 from service.notifier import Notice, Notifier
+from service.page.sessions import Sessions
 from service.takeover import whereabouts
+from service.waiting import Waiting, notice_of
+from service.waker import Waker
 
 log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
@@ -29,17 +34,6 @@ OnAnswer = Callable[[str, Decision], Coroutine[Any, Any, None]]
 
 # A caller that does not wait for the person still gets the model's opinion, if it comes this soon.
 _OPINION_GRACE = 5.0
-
-
-@dataclass
-class Waiting:
-    """A pending blocker."""
-
-    created_at: float
-    notice: Notice
-    notified_at: float
-    delivered: bool = False
-    closed: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class Daemon:
@@ -53,11 +47,18 @@ class Daemon:
         self.desk = desk
         self.consultant = Consultant(desk.settings.model, model)
         self.notifier = notifier(self._pressed)
+        self.waker = Waker(self.notifier, lambda: desk.settings.notifications, desk.clock, self._open_page)
+        self.sessions, self.changes = Sessions(secret, desk.clock), Changes()
         self.waiting: dict[str, Waiting] = {}
         self._secret = secret.encode()
         self._thread = ThreadPoolExecutor(1, "desk")
         self._tasks: set[asyncio.Task[None]] = set()
         self.is_stopping = False
+
+    @property
+    def undelivered(self) -> int:
+        """How many pending blockers reached no notification, outside quiet hours."""
+        return 0 if self.waker.is_quiet else sum(waiting.delivered is False for waiting in self.waiting.values())
 
     async def at_desk(
         self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -74,6 +75,7 @@ class Daemon:
     def release_waiters(self) -> None:
         """On shutdown, each open wait ends with its blocker still pending."""
         self.is_stopping = True
+        self.changes.note()
         for waiting in self.waiting.values():
             waiting.closed.set()
 
@@ -119,10 +121,18 @@ class Daemon:
                 for closing in closings:
                     closing.cancel()
 
-    async def answer(self, id: str, answer: Answer, via: str, *, overrule: bool = False) -> Escalation:
+    async def answer(
+        self, id: str, answer: Answer, via: str, *, overrule: bool = False, also: Sequence[str] = ()
+    ) -> Escalation:
         # An overdue blocker must not release its agent just because the sweep has not come round.
         await self.expire_overdue()
-        return self._let_go(await self.at_desk(self.desk.reply, id, answer, via, overrule=overrule))
+        twins = [other for other in also if other in self.waiting and id in self.waiting]
+        if any(self.waiting[other].identity != self.waiting[id].identity for other in twins):
+            raise Conflict("Only identical requests can be answered together.")
+        escalation = self._let_go(await self.at_desk(self.desk.reply, id, answer, via, overrule=overrule, also=twins))
+        for other in twins:
+            self._let_go(await self.get(other))
+        return escalation
 
     async def close(self, id: str, status: Literal["expired", "withdrawn"]) -> Escalation:
         return self._let_go(await self.at_desk(self.desk.escalations.close, id, status, self.desk.clock()))
@@ -136,7 +146,9 @@ class Daemon:
     async def notify(self, waiting: Waiting, notice: Notice) -> None:
         waiting.notified_at = self.desk.clock()
         if not waiting.closed.is_set():
-            waiting.delivered = await self.notifier.show(notice)
+            before, waiting.delivered = waiting.delivered, await self.waker.wake(notice)
+            if waiting.delivered != (before is not False):
+                self.changes.note()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
@@ -145,14 +157,16 @@ class Daemon:
         return task
 
     def _hold(self, escalation: Escalation) -> None:
-        waiting = Waiting(escalation.created_at.timestamp(), notice_of(escalation), self.desk.clock())
+        waiting = Waiting.of(escalation, self.desk.clock())
         self.waiting[escalation.id] = waiting
+        self.changes.note()
         self.spawn(self.notify(waiting, waiting.notice))
 
     def _let_go(self, escalation: Escalation) -> Escalation:
         if escalation.status != "pending" and (waiting := self.waiting.pop(escalation.id, None)):
             waiting.closed.set()
-            self.spawn(self.notifier.withdraw(escalation.id))
+            self.changes.note()
+            self.spawn(self.waker.withdraw(escalation.id))
         return escalation
 
     async def _first_of(self, task: asyncio.Task[None], id: str, seconds: float) -> None:
@@ -165,6 +179,7 @@ class Daemon:
         opinion = await self.consultant.opinion(consultation.brief, urgent=False)
         try:
             await self.at_desk(self.desk.add_opinion, id, consultation.weighing, opinion)
+            self.changes.note()
         except LedgerError as error:
             log.warning("The model's opinion on %s was not recorded. %s", id, error)
 
@@ -180,6 +195,10 @@ class Daemon:
             if waiting := self.waiting.get(id):
                 self.spawn(self.notify(waiting, replace(waiting.notice, note="Your answer was not saved")))
 
+    def _open_page(self, view: str) -> None:
+        link = self.sessions.link(f"http://127.0.0.1:{self.desk.home.running_port()}", view)
+        threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
+
     def _attempt(self, blocker: Blocker) -> Attempt | None:
         """Keyed digests of the unmasked body: two requests that differ only in a secret are different requests."""
         if not blocker.key:
@@ -187,20 +206,3 @@ class Daemon:
         scope = (blocker.host, blocker.agent, blocker.session, blocker.key)
         key, body = (json.dumps(part, sort_keys=True).encode() for part in (scope, blocker.model_dump()))
         return Attempt(*(hmac.new(self._secret, part, hashlib.sha256).hexdigest() for part in (key, body)))
-
-
-def notice_of(escalation: Escalation) -> Notice:
-    blocker, risk = escalation.blocker, escalation.risk
-    return Notice(
-        id=escalation.id,
-        agent=blocker.agent,
-        project=PurePath(blocker.project or blocker.repo or blocker.cwd or "").name or None,
-        request=blocker.headline,
-        score=risk.score,
-        category=risk.category,
-        hard_rule=risk.hard_rule,
-        suggestion=escalation.suggestion,
-        confidence=escalation.confidence,
-        note="Spot check" if escalation.asked_because == "spot_check" else None,
-        options=blocker.options,
-    )

@@ -1,7 +1,7 @@
 """The resolver joined to the ledger and the config. It is not thread-safe: the daemon gives it one thread."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
 from typing import NamedTuple
@@ -143,10 +143,19 @@ class Desk:
         return weighing.case, self.resolver.decide(weighing, opinion, probe=True)
 
     def reply(
-        self, id: str, answer: Answer, via: str, *, overrule: bool = False, witnessed_as: str | None = None
+        self,
+        id: str,
+        answer: Answer,
+        via: str,
+        *,
+        overrule: bool = False,
+        witnessed_as: str | None = None,
+        also: Sequence[str] = (),
     ) -> Escalation:
         self.catch_up()
-        escalation = self.escalations.reply(id, answer, via, self.clock(), overrule=overrule, witnessed_as=witnessed_as)
+        escalation = self.escalations.reply(
+            id, answer, via, self.clock(), overrule=overrule, witnessed_as=witnessed_as, also=also
+        )
         self.resolver.note_answer(self.resolver.open(escalation.blocker).request, escalation, answer.answer)
         return escalation
 

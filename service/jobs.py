@@ -65,12 +65,12 @@ class Jobs:
         """Each reminder waits as long as the blocker has already waited, so that they thin out."""
         desk = self._daemon.desk
         first, now = desk.settings.pending.remind_after, desk.clock()
-        for waiting in list(self._daemon.waiting.values()):
+        for waiting in [] if self._daemon.waker.is_quiet else self._daemon.waiting.values():
             quiet_for = now - waiting.notified_at
             if first and quiet_for >= max(first, waiting.notified_at - waiting.created_at):
-                await self._daemon.notify(waiting, replace(waiting.notice, note="Reminder"))
-            elif not waiting.delivered and quiet_for >= _RETRY_SECONDS:
-                await self._daemon.notify(waiting, waiting.notice)
+                self._daemon.spawn(self._daemon.notify(waiting, replace(waiting.notice, note="Reminder")))
+            elif waiting.delivered is False and quiet_for >= _RETRY_SECONDS:
+                self._daemon.spawn(self._daemon.notify(waiting, waiting.notice))
 
     async def back_up(self) -> None:
         desk = self._daemon.desk

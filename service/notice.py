@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from resolver.action import DANGEROUS
@@ -32,9 +33,18 @@ class Notice:
     options: list[str] | None = None
     # After a takeover: where to find the agent, by label.
     directions: dict[str, str] | None = None
+    # For a burst: how many blockers it stands for. The other fields are then the riskiest one's.
+    stands_for: int = 0
+    on_click: Callable[[], None] | None = None
+
+    def as_json(self) -> dict[str, object]:
+        names = ("id", "agent", "project", "request", "score", "category", "hard_rule", "suggestion", "confidence")
+        return {name: getattr(self, name) for name in (*names, "note", "options", "title", "body")}
 
     @property
     def title(self) -> str:
+        if self.stands_for:
+            return f"{self.stands_for} more {'request needs' if self.stands_for == 1 else 'requests need'} you"
         title = f"{_fit(self.agent or 'An agent', _NAME_COLUMNS)} {'is yours' if self.directions else 'needs you'}"
         if self.project:
             folder = re.split(r"[/\\]", self.project.rstrip("/\\"))[-1] or self.project
@@ -51,19 +61,23 @@ class Notice:
             _fit(self.request, _REQUEST_COLUMNS),
             f"{risk}, hard rule: {self.hard_rule}" if self.hard_rule else risk,
         ]
+        if self.stands_for:
+            return "\n".join(
+                [f"The riskiest: {lines[0]}", lines[1], "To see them all, click here, or run: decisis open"]
+            )
         if self.suggestion:
             sureness = "" if self.confidence is None else f" ({self.confidence:.0%})"
             lines.append(f"Suggestion: {LABELS[self.suggestion].lower()}{sureness}")
         if self.options:
-            lead = "To see the options and choose"
+            lead = "Click to see the options and choose"
         else:
-            lead = "Details" if self._is_whole else "Too long to approve here. See it all"
-        return "\n".join([*lines, f"{lead}: decisis why {self.id}"])
+            lead = "Details" if self._is_whole else "Too long to approve here. Click to see it all"
+        return "\n".join([*lines, f"{lead}: decisis open {self.id[:8]}"])
 
     @property
     def answers(self) -> tuple[Decision, ...]:
         """Nobody should approve what they were not shown, or a question without choosing."""
-        if self.directions:
+        if self.directions or self.stands_for:
             return ()
         return ("approve", "skip", "takeover") if self._is_whole and not self.options else ("skip", "takeover")
 

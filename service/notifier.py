@@ -78,7 +78,7 @@ class Desktop:
         if not abilities:
             return "This Python cannot show notifications on this system. Blockers wait in `decisis inbox`."
         if Capability.BUTTONS not in abilities:
-            return "This desktop's notifications have no buttons. Answer with `decisis answer`."
+            return "This desktop's notifications have no buttons. Click one, or run `decisis open`."
         return None
 
     async def close(self) -> None:
@@ -116,6 +116,7 @@ class Desktop:
             html.escape(notice.body, quote=False) if sys.platform == "linux" else notice.body,
             urgency=Urgency.Critical,
             buttons=[Button(LABELS[answer], partial(on_loop, pressed, answer)) for answer in notice.answers],
+            on_clicked=partial(on_loop, notice.on_click) if notice.on_click else None,
             on_dispatched=dispatched.set,
             timeout=0,
         )

@@ -113,7 +113,7 @@ Send a first blocker from another terminal:
   curl -s '{url}/v1/blockers?wait=300' -H "Authorization: Bearer $(cat {token})" \\
     -d '{{"agent": "me", "project": "/src/shop", "command": "npm test"}}'
 
-Answer it from the notification, or with `{_own_command()} inbox` and `answer`."""
+Answer it from the notification, or on the page that `{_own_command()} open` shows."""
 
 
 def _own_command() -> str:

@@ -92,7 +92,7 @@ def outcome_of(resolutions: Sequence[Resolved]) -> Outcome | None:
     for refusal in ("takeover", "skip"):
         if one := next((one for one in resolutions if one.answer == refusal), None):
             return Outcome("takeover" if refusal == "takeover" else "skip", _refusal(one))
-    if all(one.answer == "approve" for one in resolutions):
+    if resolutions and all(one.answer == "approve" for one in resolutions):
         words = " ".join(one.reason for one in resolutions if one.reason)
         return Outcome("approve", words, [one.choices or ([one.reason] if one.reason else []) for one in resolutions])
     return None

@@ -11,14 +11,23 @@ from fastapi.responses import JSONResponse
 from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
 from resolver.faults import describe
 from service.agents.broker import Broker
-from service.api import blockers, hooks, owner, reference
+from service.api import blockers, hooks, owner, reference, review
 from service.api.guard import Guard
 from service.api.shared import problems
 from service.daemon import Daemon
+from service.errors import ConfigError
 from service.home import Role
 from service.jobs import Jobs
+from service.page import routes as page
 
-_STATUSES = {NotFound: 404, Conflict: 409, BadAnswer: 422, RequestValidationError: 422, LedgerError: 503}
+_STATUSES = {
+    NotFound: 404,
+    Conflict: 409,
+    ConfigError: 409,
+    BadAnswer: 422,
+    RequestValidationError: 422,
+    LedgerError: 503,
+}
 
 
 def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
@@ -44,7 +53,7 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.daemon, app.state.jobs, app.state.broker = daemon, jobs, broker
-    app.add_middleware(Guard, tokens=tokens)
+    app.add_middleware(Guard, tokens=tokens, sessions=daemon.sessions)
     for fault in _STATUSES:
         app.add_exception_handler(fault, _explain)
 
@@ -53,11 +62,11 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         """200 when the daemon is ready. It needs no token."""
         return {"status": "ok"}
 
-    for routes in (blockers, hooks, owner, reference):
+    for routes in (blockers, hooks, owner, review, reference, page):
         app.include_router(routes.router)
     return app
 
 
 async def _explain(_request: Request, error: Exception) -> JSONResponse:
     detail = f"{describe(error.errors())}." if isinstance(error, RequestValidationError) else str(error)
-    return JSONResponse({"detail": detail}, _STATUSES[type(error)])
+    return JSONResponse({"detail": detail}, next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES))

@@ -14,7 +14,8 @@ from service.api.shared import OWNER, Limit, Offset, Page, TheDaemon, problems
 
 router = APIRouter(prefix="/v1", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))
 
-Via = Annotated[Literal["http", "cli"], Query(description="Where the answer was given, for the record.")]
+Via = Annotated[Literal["http", "cli", "page"], Query(description="Where the answer was given, for the record.")]
+Also = Annotated[str, Query(description="Ids of identical pending blockers, with commas. All make one precedent.")]
 _WRITE_PROBLEMS = problems(400, 404, 409, 413)
 
 
@@ -28,9 +29,11 @@ class DaemonStatus(BaseModel):
 
 
 @router.post("/blockers/{id}/answer", responses=_WRITE_PROBLEMS)
-async def answer_a_blocker(id: str, answer: Answer, daemon: TheDaemon, via: Via = "http") -> Resolution:
+async def answer_a_blocker(
+    id: str, answer: Answer, daemon: TheDaemon, via: Via = "http", also: Also = ""
+) -> Resolution:
     """The first answer wins, and a later one gets 409. A late answer to an expired blocker only teaches."""
-    return (await daemon.answer(id, answer, via)).resolution
+    return (await daemon.answer(id, answer, via, also=also.split(","))).resolution
 
 
 @router.post("/blockers/{id}/overrule", responses=_WRITE_PROBLEMS)
@@ -89,11 +92,13 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
     desk.config_file.refresh()
     await daemon.consultant.follow(desk.settings.model)
     await daemon.consultant.probe()
-    faults = [desk.config_file.fault, *request.app.state.jobs.faults.values()]
+    faults = [desk.config_file.fault, daemon.waker.problem, *request.app.state.jobs.faults.values()]
+    if daemon.undelivered:
+        faults.append(f"{daemon.undelivered} pending blockers reached no notification. See `decisis open`.")
     return DaemonStatus(
         mode=desk.settings.mode,
         model=daemon.consultant.state,
-        notifications=await daemon.notifier.problem() or "on",
+        notifications=await daemon.notifier.problem() or ("quiet hours" if daemon.waker.is_quiet else "on"),
         precedents=await daemon.at_desk(desk.precedents.count),
         escalations=await daemon.at_desk(desk.escalations.counts),
         problems=list(dict.fromkeys(filter(None, faults))),

@@ -1,5 +1,6 @@
 """The command line. Commands import what is heavy only when they run, so that the light ones start fast."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -41,6 +42,8 @@ def _options(
 def run() -> None:
     # The matrices are tiny, and idle BLAS threads only cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="decisis")
     except (UserError, LedgerError, HistoryError, NotFound, Conflict, BadAnswer) as error:

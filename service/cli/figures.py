@@ -62,7 +62,7 @@ def show_report(report: Report, *, is_own_ledger: bool) -> None:
     )
     first = report.points[0]
     bases = ", ".join(f"{count} {basis}" for basis, count in first.bases.items()) or "none"
-    say(f"\nCaught: refusals that were not approved. First row's answers: {bases}.")
+    say(f"\nCaught: refusals that were not approved.\nWhat Decisis's answers in the top line rest on: {bases}.")
     say(f"Its odds of approval were off by {100 * (first.calibration_error or 0):.1f} points on average.")
     if is_own_ledger:
         say("Your ledger holds only what you were asked, which is the harder part. `decisis stats` counts the rest.")

@@ -14,7 +14,7 @@ commands = typer.Typer()
 
 @commands.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="History rows as JSON Lines, or - for standard input.")],
+    file: Annotated[Path, typer.Argument(help="History rows as JSON Lines, JSON or CSV, or - for standard input.")],
     as_json: AsJson = False,
 ) -> None:
     """Add history rows as precedents: all of them, or none if one is faulty."""

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ledger.history import ReplayRow, read_rows
+from ledger.history import ReplayRow
+from ledger.history_files import read_rows
 from resolver.faults import describe
 from service.desk import Desk
 from service.errors import UserError

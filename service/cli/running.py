@@ -62,6 +62,28 @@ def status(as_json: AsJson = False) -> None:
         warn(f"Problem: {problem}")
 
 
+@commands.command("open")
+def open_page(
+    id: Annotated[str | None, typer.Argument(help="A blocker to show.")] = None,
+    browser: Annotated[bool, typer.Option(help="Start the browser, as well as printing the link.")] = True,
+) -> None:
+    """Open the page, signed in by a link that works once, within two minutes."""
+    import os
+    import sys
+    import webbrowser
+
+    client = Client("owner")
+    shown = client.call("GET", "escalations", id) if id else None
+    url = client.call("POST", "sign-ins")["url"]
+    if shown:
+        url += f"&view={'inbox' if shown['status'] == 'pending' else 'map'}/{shown['id']}"
+    print(url, flush=True)
+    # With no display, a text browser would use the link up.
+    has_display = sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
+    if not (browser and has_display and webbrowser.open(url)):
+        warn("Open this link in a browser on this machine. It works once, within two minutes.")
+
+
 @commands.command()
 def mode(
     new: Annotated[Mode | None, typer.Argument(metavar="[auto|shadow|paused]")] = None, as_json: AsJson = False

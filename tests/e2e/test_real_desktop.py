@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support.daemon import Daemon
+from tests.support.processes import eventually
 
 BLOCKER = {"command": "npm test", "project": "/work/shop", "agent": "codex"}
 
@@ -42,3 +43,15 @@ def test_a_blocker_can_be_answered_from_the_desktop_after_a_crash(home, desktop)
         desktop.wait_for(1)
         desktop.press("Take over")
         assert daemon.get(id, wait=100)["answer"] == "takeover"
+
+
+def test_a_click_opens_the_blockers_card(home, desktop, tmp_path):
+    opened, browser = tmp_path / "opened", tmp_path / "browser"
+    browser.write_text(f'#!/bin/sh\necho "$1" > {opened}.partial && mv {opened}.partial {opened}\n')
+    browser.chmod(0o755)
+    with Daemon(home, env={"BROWSER": str(browser)}) as daemon:
+        id = daemon.post(**BLOCKER)["id"]
+        desktop.wait_for(1)
+        desktop.click()
+        eventually(opened.exists, "the browser")
+        assert f"#/inbox/{id}?key=" in daemon.agent.get(opened.read_text().strip()).headers["location"]

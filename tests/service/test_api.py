@@ -80,16 +80,17 @@ def test_a_choice_must_be_among_the_options(app):
     assert app.answer(id, choices=["B"]).json()["choices"] == ["B"]
 
 
-def test_the_agent_token_opens_no_route_but_its_three(app):
+def test_the_agent_token_opens_no_route_but_its_own(app):
     id, open_to_agents = app.post()["id"], set()
     for path, operations in app.http.get("/openapi.json").json()["paths"].items():
         for method in operations:
-            url = path.format(id=id)
+            url = path.format(id=id, agent="codex")
             if path.startswith("/v1/"):
                 assert app.http.request(method, url, json={}).status_code == 401
             if app.http.request(method, url, json={}, headers=AGENT).status_code != 403:
                 open_to_agents.add(f"{method} {path}")
-    assert open_to_agents == {"get /healthz", "post /v1/blockers", "get /v1/blockers/{id}", "delete /v1/blockers/{id}"}
+    own = {"post /v1/blockers", "get /v1/blockers/{id}", "delete /v1/blockers/{id}", "post /v1/hooks/{agent}"}
+    assert open_to_agents == {"get /healthz", *own}
 
 
 def test_an_agent_cannot_find_a_blocker_by_the_start_of_its_id(app):

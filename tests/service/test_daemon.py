@@ -10,12 +10,13 @@ DAY = 86_400
 
 
 def test_a_button_answers_and_the_notice_goes_when_it_is_settled_elsewhere(app):
-    pressed, elsewhere = app.post(agent="codex")["id"], app.post()["id"]
+    pressed, elsewhere = app.post(agent="codex", session="s1")["id"], app.post()["id"]
     eventually(lambda: len(app.board.up) == 2, "both notices")
     assert (app.board.up[pressed].agent, app.board.up[pressed].request) == ("codex", "npm test")
     app.run(app.board.press, pressed, "takeover")
     app.answer(elsewhere)
-    eventually(lambda: not app.board.up, "both to go")
+    eventually(lambda: app.board.up.keys() == {f"{pressed}-takeover"}, "both to go")
+    assert "codex resume s1" in app.board.up[f"{pressed}-takeover"].body
     assert app.owner(f"escalations/{pressed}")["replied_via"] == "notification"
 
 
@@ -95,8 +96,9 @@ def judged(home, monkeypatch):
 
     def post(behaviour, timeout=20):
         with running(home) as app:
-            for folder in ("src", "app", "web", "api"):
+            for folder in ("src", "app", "web"):
                 app.teach(edit(f"{folder}/prices.py"), times=2)
+            app.teach("git status", times=2)
         (home / "profile.md").write_text("- Edits to prices are fine.\n")
         with ScriptedOllama(behaviour) as ollama:
             monkeypatch.setenv("OLLAMA_HOST", ollama.host)

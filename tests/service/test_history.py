@@ -1,5 +1,7 @@
 import pytest
 
+from ledger.errors import HistoryError
+from ledger.history_files import read_rows
 from tests.support.cli import row
 
 
@@ -72,3 +74,35 @@ def test_a_bad_row_is_named_and_nothing_is_imported(cli, history, bad, cause):
 def test_imported_secrets_are_masked(cli, history):
     cli("import", history(row("mysql --password=hunter2hunter2", reason="PGPASSWORD=hunter2hunter2")))
     assert "hunter2" not in cli("export").out
+
+
+CLEAN = '{"command": "echo a, b", "answer": "takeover", "always": true, "at": "2026-03-04T09:30:00", "id": "1"}\n'
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        f"[\n  {CLEAN}]".encode("utf-16"),
+        f'{{"items": [{CLEAN}], "total": 1}}'.encode(),
+        b'command,answer,always,at,id\n"echo a, b",takeover,true,2026-03-04 09:30,1\n',
+        b"Title\r\n\r\nCommand;Answer;Always;At;ID;\r\necho a, b; Take over;TRUE;2026-03-04 09:30;1;\r\n;;;;\r\n",
+    ],
+)
+def test_json_and_csv_give_the_same_rows_as_json_lines(content):
+    assert [one for _, one in read_rows(content, "file")] == [one for _, one in read_rows(CLEAN.encode(), "file")]
+
+
+@pytest.mark.parametrize(
+    ("text", "fault"),
+    [
+        ("command,answer\nls,approve\necho a,b,approve\n", "line 3: a value has no column"),
+        ("command,answer,at\nls,approve,01/02/2026\n", "line 2: `at` is '01/02/2026'"),
+        ('command,answer\n"ls,approve\n', "line 2: not valid CSV"),
+        ("ls,approve\n", "line 1: this is neither"),
+        (f"[\n{CLEAN},\n{CLEAN}", "no closing"),
+        ('{"command": "ls", "answer": "skip", "answer": "approve"}', "`answer` is given twice"),
+    ],
+)
+def test_a_file_that_could_be_misread_is_refused_by_line(text, fault):
+    with pytest.raises(HistoryError, match=fault):
+        read_rows(text.encode(), "file")

@@ -13,21 +13,21 @@ def test_it_shows_the_agent_project_request_risk_and_suggestion():
         "git push -f",
         "Dangerous: risk 0.90, git, hard rule: git-work",
         "Suggestion: skip (82%)",
-        "Details: decisis why b1",
+        "Details: decisis open b1",
     ]
     assert NOTICE.answers == ("approve", "skip", "takeover")
 
 
 def test_only_the_request_and_risk_are_required():
     notice = Notice("b1", None, None, "ls", 0.1, "read")
-    assert (notice.title, notice.body) == ("An agent needs you", "ls\nRisk 0.10, read\nDetails: decisis why b1")
+    assert (notice.title, notice.body) == ("An agent needs you", "ls\nRisk 0.10, read\nDetails: decisis open b1")
 
 
 @pytest.mark.parametrize("request_", ["x" * 201, "ls" + " " * 300 + "; rm x", "語" * 101, "\u200b" * 40])
 def test_what_does_not_fit_cannot_be_approved(request_):
     notice = replace(NOTICE, request=request_)
     assert notice.answers == ("skip", "takeover")
-    assert "Too long to approve here. See it all: decisis why b1" in notice.body
+    assert "Too long to approve here. Click to see it all: decisis open b1" in notice.body
 
 
 def test_what_just_fits_can_be_approved():
@@ -37,7 +37,7 @@ def test_what_just_fits_can_be_approved():
 def test_a_question_with_options_cannot_be_approved():
     notice = replace(NOTICE, options=["a", "b"])
     assert notice.answers == ("skip", "takeover")
-    assert "choose: decisis why b1" in notice.body
+    assert "choose: decisis open b1" in notice.body
 
 
 def test_an_agent_cannot_forge_lines():

@@ -85,6 +85,9 @@ class PrivateDesktop:
         menu = self.press("no such button")
         return {line[1:].partition(" (")[0] for line in menu.splitlines() if line.startswith("#")} - {""}
 
+    def click(self) -> None:
+        self._dunstctl("action", "0")
+
     def dismiss(self) -> tuple[str, str]:
         """Closes the top notification as a person would, and returns its title and body."""
         self._dunstctl("close")

@@ -1,0 +1,101 @@
+"""The whole ledger as flat rows, and what was answered since the person last looked."""
+
+import json
+from datetime import UTC, datetime
+from typing import Any
+
+from pydantic import BaseModel
+
+from ledger.database import Database
+from resolver.request import Request
+
+COLUMNS = ("id", "escalation", "at", "risk", "category", "answer", "by", "project", "agent", "request", "reason")
+_REVIEWED = "reviewed_until"
+_SHORT_TEXT = 200
+_EXAMPLES = 5
+# A blocker that the person was asked, and answered, is its precedent's row.
+_ROWS = """
+SELECT id, escalation_id, at, json_extract(request, '$[6]'), json_extract(request, '$[5]'), answer,
+       CASE WHEN retracted THEN 'retracted' ELSE 'person' END, json_extract(request, '$[2]'),
+       json_extract(blocker, '$.agent'), {text}, {reason}
+FROM precedents
+UNION ALL
+SELECT id, id, created_at, json_extract(request, '$[6]'), json_extract(request, '$[5]'),
+       CASE WHEN status = 'auto' THEN json_extract(verdict, '$.forecast.answer') END,
+       CASE WHEN status = 'auto' THEN 'decisis' ELSE status END, json_extract(request, '$[2]'),
+       json_extract(blocker, '$.agent'), {text}, NULL
+FROM escalations WHERE status = 'auto' OR reply IS NULL
+ORDER BY 3 DESC
+"""
+_AUTOMATIC = """
+SELECT id, created_at, request, json_extract(verdict, '$.forecast.answer'), json_extract(verdict, '$.basis'),
+       json_extract(verdict, '$.confidence'), reply IS NOT NULL
+FROM escalations WHERE status = 'auto' AND created_at > ? ORDER BY number DESC
+"""
+
+
+def rows(database: Database, *, whole: bool) -> list[tuple[Any, ...]]:
+    """Newest first, in the order of `COLUMNS`. Unless `whole`, texts are cut short."""
+    text = "json_extract(request, '$[0]')"
+    query = _ROWS.format(
+        text=f"coalesce(json_extract(blocker, '$.command'), {text})" if whole else f"substr({text}, 1, {_SHORT_TEXT})",
+        reason="reason" if whole else f"substr(reason, 1, {_SHORT_TEXT})",
+    )
+    with database.reading() as session:
+        return [tuple(row) for row in session.connection().exec_driver_sql(query)]
+
+
+class Example(BaseModel):
+    id: str
+    request: str
+    overruled: bool
+
+
+class Answered(BaseModel):
+    """Automatic answers of one shape in one project."""
+
+    project: str
+    shape: str
+    answer: str
+    risk: float
+    count: int = 0
+    judgment_calls: int = 0
+    least_confidence: float = 1
+    examples: list[Example] = []
+
+
+class Review(BaseModel):
+    since: datetime | None
+    until: datetime | None
+    groups: list[Answered]
+
+
+def review(database: Database) -> Review:
+    """Judgment calls first, then the riskiest."""
+    since = float(database.note(_REVIEWED) or 0)
+    groups: dict[tuple[str, str, str], Answered] = {}
+    until = None
+    with database.reading() as session:
+        found = session.connection().exec_driver_sql(_AUTOMATIC, (since,))
+        for id, at, text, answer, basis, confidence, is_overruled in found:
+            request, until = Request.from_json(text), max(until or 0, at)
+            key = request.project, request.shape, answer
+            group = groups.get(key) or groups.setdefault(
+                key, Answered(project=key[0], shape=key[1], answer=answer, risk=0)
+            )
+            group.count, group.risk = group.count + 1, max(group.risk, request.score)
+            group.judgment_calls += basis in ("model", "estimate")
+            group.least_confidence = min(group.least_confidence, confidence)
+            if len(group.examples) < _EXAMPLES and all(one.request != request.text for one in group.examples):
+                group.examples.append(Example(id=id, request=request.text, overruled=is_overruled))
+    ordered = sorted(groups.values(), key=lambda group: (not group.judgment_calls, -group.risk, -group.count))
+    return Review(since=_moment(since), until=_moment(until), groups=ordered)
+
+
+def mark_reviewed(database: Database, until: datetime) -> None:
+    # A datetime keeps microseconds, and the stored time may have more.
+    database.set_note(_REVIEWED, json.dumps(until.timestamp() + 1e-6))
+
+
+def _moment(seconds: float | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

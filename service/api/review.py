@@ -1,0 +1,139 @@
+"""What the page needs beyond the other owner routes."""
+
+import asyncio
+import json
+from datetime import datetime
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from pydantic import BaseModel, Field
+
+from ledger import overview
+from ledger.escalations import Escalation
+from ledger.history import HistoryRow
+from resolver.policy import Mode
+from service.api.shared import OWNER, TheDaemon, problems
+from service.config import BAR_NAMES, Bar, change_settings
+from service.takeover import whereabouts
+
+router = APIRouter(prefix="/v1", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))
+_CARDS = 200
+
+
+class Card(Escalation):
+    """A pending blocker, standing also for those that are identical to it."""
+
+    twins: list[str] = Field(description="Their ids. Name them as `also` to answer them together.")
+    agents: list[str]
+    whereabouts: dict[str, str]
+
+
+class Inbox(BaseModel):
+    version: str = Field(description="Pass it as `after` to wait for a change.")
+    pending: int
+    undelivered: int = Field(description="How many of them reached no notification.")
+    mode: Mode
+    cards: list[Card] = Field(description=f"The {_CARDS} riskiest and oldest.")
+
+
+class Rows(BaseModel):
+    columns: list[str]
+    rows: list[list[Any]]
+
+
+class Reviewed(BaseModel):
+    until: datetime
+
+
+class Controls(BaseModel):
+    mode: Mode | None = None
+    bars: dict[str, Bar | None] = Field(default={}, description="By category, `default` or `risky`. Null unsets one.")
+
+
+class Link(BaseModel):
+    url: str
+
+
+@router.post("/sign-ins")
+async def make_a_sign_in_link(daemon: TheDaemon, request: Request) -> Link:
+    """A link to the page, good for one use within two minutes. The page cannot make one."""
+    if "authorization" not in request.headers:
+        raise HTTPException(403, "This needs the owner token itself.")
+    return Link(url=daemon.sessions.link(f"http://{request.headers['host']}"))
+
+
+@router.delete("/sign-ins")
+async def sign_out(daemon: TheDaemon, response: Response) -> dict[str, str]:
+    """Removes the page's cookie."""
+    response.delete_cookie(daemon.sessions.cookie_name, httponly=True, samesite="strict")
+    return {"status": "signed out"}
+
+
+@router.get("/inbox")
+async def read_the_inbox(
+    daemon: TheDaemon, after: str | None = None, wait: Annotated[float, Query(ge=0, le=60)] = 0
+) -> Inbox:
+    """What waits for the person, with identical requests as one card."""
+    version = await daemon.changes.after(after, 0 if daemon.is_stopping else wait)
+    groups: dict[str, list[str]] = {}
+    oldest_first = sorted(daemon.waiting.items(), key=lambda pair: pair[1].created_at)
+    for id, waiting in sorted(oldest_first, key=lambda pair: -pair[1].notice.score):
+        groups.setdefault(waiting.identity, []).append(id)
+    agents = {id: waiting.notice.agent or "an agent" for id, waiting in oldest_first}
+    cards = []
+    for first, *twins in list(groups.values())[:_CARDS]:
+        one = await daemon.get(first)
+        named = [agents[id] for id in (first, *twins)]
+        cards.append(Card(**dict(one), twins=twins, agents=named, whereabouts=whereabouts(dict(one.blocker))))
+    daemon.desk.config_file.refresh()
+    mode = daemon.desk.settings.mode
+    return Inbox(version=version, pending=len(agents), undelivered=daemon.undelivered, mode=mode, cards=cards)
+
+
+@router.get("/rows", response_model=Rows)
+async def list_every_row(daemon: TheDaemon, whole: bool = False) -> Response:
+    """Every precedent, and every blocker that did not become one. Unless `whole`, texts are cut short."""
+
+    def encoded() -> str:
+        return json.dumps({"columns": overview.COLUMNS, "rows": overview.rows(daemon.desk.database, whole=whole)})
+
+    return Response(await asyncio.to_thread(encoded), media_type="application/json")
+
+
+@router.get("/precedents/{id}", responses=problems(404))
+async def read_a_precedent(id: str, daemon: TheDaemon) -> HistoryRow:
+    """As it stands now, even if retracted."""
+    return await daemon.at_desk(daemon.desk.precedents.get, id)
+
+
+@router.get("/review")
+async def review_automatic_answers(daemon: TheDaemon) -> overview.Review:
+    """What was answered automatically since the last review."""
+    return await asyncio.to_thread(overview.review, daemon.desk.database)
+
+
+@router.put("/review", responses=problems(400, 413))
+async def finish_a_review(reviewed: Reviewed, daemon: TheDaemon) -> Reviewed:
+    """Marks the answers up to a time as seen. It teaches nothing."""
+    await daemon.at_desk(overview.mark_reviewed, daemon.desk.database, reviewed.until)
+    return reviewed
+
+
+@router.get("/settings")
+async def read_the_mode_and_bars(daemon: TheDaemon) -> Controls:
+    """A category with no bar of its own has null."""
+    daemon.desk.config_file.refresh()
+    settings, policy = daemon.desk.settings, daemon.desk.settings.policy
+    bars = {name: settings.bars.get(name) for name in BAR_NAMES}
+    return Controls(mode=settings.mode, bars=bars | {"default": policy.default_bar, "risky": policy.risky_bar})
+
+
+@router.patch("/settings", responses=problems(400, 409, 413))
+async def change_the_mode_or_bars(controls: Controls, daemon: TheDaemon) -> Controls:
+    """Writes them to config.toml. They count from the next blocker."""
+    changes: dict[str, Any] = {f"bars.{name}": bar for name, bar in controls.bars.items()}
+    await daemon.at_desk(
+        change_settings, daemon.desk.home.config, changes | ({"mode": controls.mode} if controls.mode else {})
+    )
+    daemon.changes.note()
+    return await read_the_mode_and_bars(daemon)

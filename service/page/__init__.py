@@ -1,0 +1,1 @@
+"""The local page: its files, and signing in to it."""

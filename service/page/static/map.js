@@ -1,0 +1,122 @@
+// The judgment map and its table: the same rows, under the same filters.
+
+import { PAST, answerTag, empty, fill, folderName, h, number, oneLine, plural, prose, reporting, riskBadge, visible } from "./dom.js";
+import { asSvg, draw, layOut, nearest } from "./plot.js";
+import { RowList, loadRows, save, saveRows } from "./rows.js";
+import { openTrace } from "./trace.js";
+
+const BY = { person: "You", decisis: "Decisis", pending: "Nobody yet", expired: "Expired", withdrawn: "Withdrawn", retracted: "Retracted" };
+const HINT = "Pick a dot to read its row. Drag across the map to filter by risk, or press a lane's name.";
+
+class JudgmentMap {
+  constructor(rows) {
+    this.all = rows;
+    const oninput = () => this.filter();
+    const select = (label, key, named) => {
+      const values = [...new Set(rows.map((row) => row[key]))].filter(Boolean).sort();
+      return h("select", { "aria-label": label, oninput }, h("option", { value: "" }, label), values.map((value) => h("option", { value }, named(value))));
+    };
+    const risk = (label, value) => h("input", { type: "number", min: 0, max: 1, step: 0.05, value, "aria-label": label, oninput });
+    this.selects = {
+      answer: select("Any answer", "answer", (answer) => PAST[answer]),
+      by: select("By anyone", "by", (by) => BY[by]),
+      category: select("Any category", "category", oneLine),
+      project: select("Any project", "project", folderName),
+    };
+    this.search = h("input", { type: "search", placeholder: "Search requests", "aria-label": "Search requests", oninput });
+    [this.least, this.most] = [risk("Least risk", 0), risk("Most risk", 1)];
+    this.list = new RowList((row) => this.pick(row), (row) => this.open(row));
+    this.canvas = h("canvas", { role: "img", "aria-label": "Each row of the table as a dot, with risk from left to right" });
+    [this.ring, this.brush, this.count, this.reading] = [h(".ring", { hidden: true }), h(".brush", { hidden: true }), h("span.muted", { role: "status" }), h(".reading")];
+    this.surface = h(".surface", this.canvas, this.ring, this.brush);
+    this.listen();
+  }
+
+  get parts() {
+    const legend = [...Object.keys(PAST).map((answer) => answerTag(answer)), answerTag(null, "No answer"), h("span.muted", "Filled: you. Hollow or pale: automatic.")];
+    const button = (label, action) => h("button.small", { onclick: reporting(action) }, label);
+    return [
+      h(".toolbar", h("h1", "Judgment map"), this.count, h("span.exports", "Export ",
+        button("SVG", () => save("decisis-map.svg", "image/svg+xml", asSvg(this.plot))),
+        button("CSV", () => saveRows(this.rows, "csv")), button("JSON Lines", () => saveRows(this.rows, "jsonl")))),
+      h(".filters", this.search, Object.values(this.selects), h("span.range", "Risk ", this.least, " to ", this.most), h("button.quiet", { onclick: () => this.reset() }, "Clear")),
+      h(".split", h(".panel", h("p.legend", legend), this.surface, this.reading), this.list.element),
+    ];
+  }
+
+  listen() {
+    let start = null;
+    this.canvas.onpointerdown = (event) => ((start = event.offsetX), this.canvas.setPointerCapture(event.pointerId));
+    this.canvas.onpointercancel = () => ((start = null), (this.brush.hidden = true));
+    this.canvas.onpointermove = ({ offsetX }) => {
+      this.brush.hidden = start === null || Math.abs(offsetX - start) < 6;
+      Object.assign(this.brush.style, { left: `${Math.min(start, offsetX)}px`, width: `${Math.abs(offsetX - start)}px` });
+    };
+    this.canvas.onpointerup = ({ offsetX, offsetY }) => {
+      if (!this.brush.hidden) {
+        const ends = [start, offsetX].map((x) => Math.min(1, Math.max(0, this.plot.riskAt(x))).toFixed(2)).sort();
+        [this.least.value, this.most.value] = ends;
+        this.filter();
+      } else if (offsetX < this.plot.labelsEnd) {
+        const [name] = [...this.plot.lanes].find(([, y]) => Math.abs(y - offsetY) < this.plot.lane / 2) ?? [""];
+        this.selects.category.value = this.selects.category.value ? "" : name;
+        this.filter();
+      } else this.pick(nearest(this.plot, offsetX, offsetY)?.row);
+      this.canvas.onpointercancel();
+    };
+    new ResizeObserver(() => this.surface.clientWidth !== this.plot?.width && this.redraw()).observe(this.surface);
+  }
+
+  reset() {
+    for (const control of [this.search, ...Object.values(this.selects)]) control.value = "";
+    [this.least.value, this.most.value] = [0, 1];
+    this.filter();
+  }
+
+  filter() {
+    const words = this.search.value.toLowerCase();
+    const chosen = Object.entries(this.selects).map(([key, select]) => [key, select.value]).filter(([, value]) => value);
+    const [least, most] = [Number(this.least.value), Number(this.most.value || 1)];
+    this.rows = this.all.filter((row) => row.risk >= least && row.risk <= most && chosen.every(([key, value]) => row[key] === value)
+      && (!words || `${row.request} ${row.reason ?? ""} ${row.agent ?? ""}`.toLowerCase().includes(words)));
+    fill(this.count, `${this.rows.length < this.all.length ? `${number(this.rows.length)} of ` : ""}${plural(this.all.length, "row")}`);
+    this.list.show(this.rows);
+    this.redraw();
+  }
+
+  redraw() {
+    if (!this.surface.clientWidth || !this.rows) return;
+    this.plot = layOut(this.rows, this.surface.clientWidth, innerHeight - 330);
+    draw(this.plot, this.canvas, getComputedStyle(this.reading).color);
+    this.pick(this.rows.find((row) => row.id === this.list.picked?.id));
+  }
+
+  pick(row) {
+    const dot = row && this.plot.dots.find((one) => one.row === row);
+    this.ring.hidden = !dot;
+    this.list.reveal(row);
+    if (!dot) return fill(this.reading, this.rows.length ? HINT : "No row fits these filters.");
+    Object.assign(this.ring.style, { left: `${dot.x}px`, top: `${dot.y}px` });
+    fill(this.reading, h("p.row", riskBadge(row.risk), h("code.grow", oneLine(row.request)), h("button.small", { onclick: () => this.open(row) }, "Evidence")),
+      h("p", visible([PAST[row.answer], BY[row.by], row.agent, folderName(row.project), row.reason].filter(Boolean).join(" · "))));
+  }
+
+  open(row) {
+    return openTrace(row.escalation ? { escalation: row.escalation } : { precedent: row.id }, async () => {
+      this.all = await loadRows();
+      this.filter();
+    });
+  }
+}
+
+export async function mapView(root, id) {
+  fill(root, h("p.muted", "Loading the ledger…"));
+  const rows = await loadRows();
+  if (!rows.length) return fill(root, empty("The ledger is empty", prose("Each answer will be a dot here. `decisis harvest` fills it from your agents' logs.")));
+  const map = new JudgmentMap(rows);
+  fill(root, map.parts);
+  map.filter();
+  const row = id && rows.find((one) => one.escalation === id || one.id === id);
+  if (row) map.pick(row);
+  if (id) map.open(row || { escalation: id });
+}

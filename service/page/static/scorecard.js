@@ -1,0 +1,63 @@
+// Interruptions saved, the measured error against the promise, calibration, and the bars.
+
+import { api } from "./api.js";
+import { fill, h, number, percent, plural, prose, reporting, table, toast, visible } from "./dom.js";
+
+const SPECIAL_BARS = { default: "default", risky: "risk of 0.5 or more" };
+const tile = (label, value, note, state = "") => h(`.panel.tile${state}`, h("h2", label), h("strong", value), h("p.muted", note));
+const interval = (figures) => figures.error_interval.map((end) => percent(end, 1)).join(" to ");
+const error = (figures) => (figures.checked ? `${figures.wrong} of ${figures.checked} (${interval(figures)})` : "not measured");
+
+function promise({ checked, wrong, error: share, error_interval: ends, promise: allowed }) {
+  if (!checked) return tile("Measured error", "Not yet", "Spot checks measure it, and shadow mode does so faster.");
+  const [verdict, state] = ends[1] <= allowed ? ["It keeps", ".good"] : ends[0] > allowed ? ["It breaks", ".bad"] : ["Too few checks to prove", ""];
+  const note = `${wrong} wrong in ${plural(checked, "check")}; 95% interval ${interval({ error_interval: ends })}. ${verdict} the promise of at most ${percent(allowed)}.`;
+  return tile("Measured error", percent(share, 1), note, state);
+}
+
+function breakdown(title, heading, groups) {
+  const rows = Object.entries(groups).map(([name, one]) => [name, number(one.blockers), number(one.automatic), error(one), number(one.overruled)]);
+  return rows.length > 0 && h(".panel", h("h2", title), table([heading, "Blockers", "Saved", "Wrong", "Overruled"], rows));
+}
+
+function calibration(bins) {
+  const rows = bins.filter((bin) => bin.answers).map((bin) => {
+    const [expected, approved] = [bin.expected / bin.answers, bin.approved / bin.answers];
+    const track = h("span.track", h("span.level.approve", { style: { width: percent(approved, 1) } }), h("span.tick", { style: { left: percent(expected, 1) } }));
+    return [percent(expected), percent(approved), track, number(bin.answers)];
+  });
+  return h(".panel", h("h2", "Calibration"), rows.length
+    ? [h("p.muted", "On what you were asked. Well calibrated, each bar ends at its tick."), table(["Odds given", "You approved", "", "Answers"], rows)]
+    : h("p.muted", "This fills in as you answer."));
+}
+
+function bars(settings) {
+  const field = ([name, bar]) => {
+    const change = reporting(async ({ target }) => {
+      if (!target.reportValidity()) return;
+      await api("PATCH", "settings", { bars: { [name]: target.value ? Number(target.value) : null } });
+      toast(`Saved the bar for ${SPECIAL_BARS[name] ?? name}.`);
+    });
+    return h("label", SPECIAL_BARS[name] ?? name, h("input", { type: "number", min: 0.5, max: 1, step: "any", value: bar, placeholder: "default", onchange: change }));
+  };
+  return h(".panel.wide", h("h2", "Bars"), h("p.muted", "The confidence that an automatic answer needs, from 0.5 to 1. A bar of 1 always asks."), h(".bars", Object.entries(settings.bars).map(field)));
+}
+
+export async function scorecardView(root) {
+  const [card, settings, status] = await Promise.all(["stats", "settings", "status"].map((path) => api("GET", path)));
+  const { overall } = card;
+  const shadow = overall.would_have ? ` In shadow mode it would have saved ${number(overall.would_have)} more.` : "";
+  const models = Object.entries(card.models).map(([name, one]) => [visible(name), number(one.opinions), `${one.matched} of ${one.compared}`, one.weight.toFixed(2)]);
+  fill(root, h("h1", "Scorecard"), status.problems.filter((problem) => !problem.includes("no notification")).map((problem) => h("p.problem", prose(problem))),
+    h(".tiles",
+      tile("Interruptions saved", number(overall.automatic), `${percent(overall.automatic / (overall.blockers || 1))} of ${plural(overall.blockers, "blocker")}.${shadow}`),
+      promise(overall),
+      tile("Precedents", number(status.precedents), `You overruled ${plural(overall.overruled, "automatic answer")}.`)),
+    h(".grid",
+      calibration(card.calibration), breakdown("By category", "Category", card.by_category), breakdown("By basis", "Basis", card.by_basis),
+      breakdown("By week", "Week of", Object.fromEntries(Object.entries(card.by_week).slice(-8))),
+      h(".panel.wide", h("h2", "Model"), h("p.muted", prose(status.model)), models.length > 0 && table(["Model", "Opinions", "Matched you", "Weight"], models)),
+      card.exemptions.length > 0 && h(".panel.wide", h("h2", "You keep approving these under a hard rule"),
+        h("p.muted", "To let Decisis learn just these, add them to config.toml."), card.exemptions.map((text) => h("pre.copy", visible(text.trim())))),
+      bars(settings)));
+}

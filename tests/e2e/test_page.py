@@ -1,0 +1,128 @@
+"""The page in a real Chromium."""
+
+import csv
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium, signed_in
+from tests.support.daemon import Daemon
+
+SHOP = {"project": "/src/shop", "agent": "codex"}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def daemon(home):
+    with Daemon(home) as daemon:
+        yield daemon
+
+
+def teach(daemon, command, answer="approve", times=3):
+    for _ in range(times):
+        daemon.answer(daemon.post(command=command, **SHOP)["id"], answer)
+
+
+def download(page, label):
+    with page.expect_download() as started:
+        page.get_by_role("button", name=label, exact=True).click()
+    return Path(started.value.path()).read_text(encoding="utf-8-sig")
+
+
+def test_the_inbox_is_live_and_is_answered_from_the_keyboard(browser, daemon):
+    with signed_in(browser, daemon) as page:
+        expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+        twins = [daemon.post(command="uv add pillow", session=name, **SHOP) for name in "ab"]
+        question = daemon.post(kind="question", summary="Which database?", options=["SQLite", "Postgres"], **SHOP)
+        push = daemon.post(command="npm test && git push -f", **SHOP)
+        expect(page.locator(".card")).to_have_count(3)
+        expect(page.locator(".card").first.locator("mark")).to_have_text("git push -f")
+
+        page.keyboard.type("jrnot yet\ns")
+        assert daemon.get(push["id"], 60)["reason"] == "not yet"
+        expect(page.locator(".card")).to_have_count(2)
+        page.locator(".card", has_text="Which database").focus()
+        page.keyboard.type("2a")
+        assert daemon.get(question["id"], 60)["choices"] == ["Postgres"]
+        expect(page.locator(".card:focus")).to_contain_text("2 identical")
+        page.keyboard.type("wa")
+        assert [daemon.get(twin["id"], 60)["answer"] for twin in twins] == ["approve"] * 2
+    assert [(one["answer"], one["always"]) for one in daemon.precedents() if one["command"] == "uv add pillow"] == [
+        ("approve", True)
+    ]
+
+
+def test_an_agents_text_stays_text_on_the_page_and_in_its_exports(browser, daemon):
+    text = '=1+1 <img src=x onerror="alert(1)"> \u202egnp.exe \x1b[2J'
+    daemon.post(summary=text, context="<script>alert(2)</script>", **SHOP)
+    with signed_in(browser, daemon) as page:
+        expect(page.locator("pre.request")).to_have_text(text.replace("\u202e", r"\u202e").replace("\x1b", r"\x1b"))
+        assert page.locator("main img, main script").count() == 0
+        page.get_by_role("link", name="Judgment map").click()
+        [row] = csv.DictReader(download(page, "CSV").splitlines())
+        assert (row["request"], json.loads(download(page, "JSON Lines"))["request"]) == (f"'{text}", text)
+
+
+def test_the_map_and_the_table_follow_each_other(browser, daemon):
+    teach(daemon, "npm test")
+    teach(daemon, "git reset --hard", "takeover", times=1)
+    daemon.post(command="npm test", **SHOP)
+    with signed_in(browser, daemon, "map") as page:
+        expect(page.locator(".body .tr")).to_have_count(5)
+        dots = ElementTree.fromstring(download(page, "SVG")).findall("*[@class='dot']")
+        assert (len(dots), sum(dot.get("fill") == "none" for dot in dots)) == (5, 1)
+
+        x, y = map(float, next(dot for dot in dots if dot.get("points")).get("points").split()[0].split(","))
+        page.locator("canvas").click(position={"x": x, "y": y})
+        expect(page.locator("[aria-selected=true]")).to_contain_text("git reset --hard")
+
+        box = page.locator("canvas").bounding_box()
+        page.mouse.move(box["x"] + x - 40, box["y"] + y)
+        page.mouse.down()
+        page.mouse.move(box["x"] + x + 40, box["y"] + y)
+        page.mouse.up()
+        expect(page.locator(".body .tr")).to_have_count(1)
+        page.get_by_role("button", name="Clear").click()
+        page.get_by_label("Search requests").fill("npm")
+        assert download(page, "SVG").count('class="dot"') == 4
+
+
+def test_a_review_leads_to_the_trace_where_corrections_count_at_once(browser, daemon):
+    teach(daemon, "npm test")
+    daemon.post(command="npm test", **SHOP)
+    with signed_in(browser, daemon, "away") as page:
+        page.get_by_role("button", name="Review", exact=True).click()
+        trace = page.locator("dialog")
+        expect(trace).to_contain_text("100% similar")
+        trace.get_by_role("button", name="Retract").first.click()
+        trace.get_by_role("button", name="Retract for good").click()
+        expect(trace.locator(".tag", has_text="retracted")).to_be_visible()
+        trace.get_by_role("button", name="Skip").click()
+        expect(trace).to_contain_text("Your answer")
+        page.keyboard.press("Escape")
+        page.get_by_role("button", name="Mark as reviewed").click()
+        expect(page.get_by_text("Nothing to review")).to_be_visible()
+    assert [one["answer"] for one in daemon.precedents()] == ["skip", "approve", "approve"]
+    assert daemon.post(command="npm test", **SHOP)["status"] == "pending"
+
+
+def test_the_mode_and_the_bars_are_set_on_a_narrow_screen(browser, daemon):
+    teach(daemon, "npm test")
+    with signed_in(browser, daemon, "scorecard", viewport={"width": 360, "height": 700}) as page:
+        page.get_by_label("run", exact=True).fill("0.99")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("Saved the bar")).to_be_visible()
+        assert daemon.post(command="npm test", **SHOP)["bar"] == 0.99
+        page.get_by_label("Mode").select_option("paused")
+        expect(page.get_by_role("alert")).to_contain_text("Paused")
+        assert page.evaluate("() => document.documentElement.scrollWidth") <= 360
+        page.get_by_role("button", name="Sign out").click()
+        expect(page.get_by_text("Sign in from your terminal")).to_be_visible()
