@@ -42,6 +42,11 @@ class Home:
         return self.data_folder / "ledger.db"
 
     @property
+    def evidence(self) -> Path:
+        """What the harvest keeps besides precedents."""
+        return self.data_folder / "evidence.db"
+
+    @property
     def backups(self) -> Path:
         return self.data_folder / "backups"
 

@@ -1,0 +1,78 @@
+"""Judgment events: what the person typed or wrote down, masked, scored and paired with what it answered."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from profiles.harvest.session import Call, Session
+from profiles.harvest.signals import KEEP_FROM, scored
+from resolver.masking import mask
+
+LONGEST_TEXT = 2400
+# Masked on both sides of a cut, so that a secret which straddles it is still known for one.
+_MARGIN = 4000
+_COMPARED = 400
+_FEWEST_MESSAGES = 8
+_REPEATS_OF_A_SCRIPT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    # Near-duplicates share it, wherever they were said.
+    id: str
+    kind: Literal["typed", "memory"]
+    agent: str
+    session: str
+    project: str | None
+    at: float
+    # The file's path.
+    source: str
+    # What it answered; in a memory file, the heading that it stands under.
+    proposed: str
+    said: str
+    signals: tuple[str, ...]
+    score: int
+
+
+def storable(text: str) -> str:
+    """JSON can hold half of a surrogate pair, and SQLite cannot."""
+    return text.encode(errors="replace").decode()
+
+
+def masked(text: str) -> str:
+    return mask(storable(text[: LONGEST_TEXT + _MARGIN]))[:LONGEST_TEXT]
+
+
+def event_id(kind: str, said: str) -> str:
+    return hashlib.sha256(f"{kind} {_likeness(said)}".encode()).hexdigest()[:16]
+
+
+def typed_events(session: Session, agent: str, project: str | None, source: str) -> Iterator[Event]:
+    """Those that pass the session's gate and the score. The rest are counted in `session.dropped`."""
+    repeats = Counter(_likeness(one.text) for one in session.typed)
+    if len(session.typed) < _FEWEST_MESSAGES:
+        session.dropped["messages in short sessions"] += len(session.typed)
+        return
+    if max(repeats.values()) >= _REPEATS_OF_A_SCRIPT or len(repeats) * 2 < len(session.typed):
+        session.dropped["prompts of automated runs"] += len(session.typed)
+        return
+    for text, proposed, at in session.typed:
+        signals, score = scored(text[:LONGEST_TEXT])
+        if score < KEEP_FROM:
+            session.dropped["messages without judgment"] += 1
+            continue
+        said, answered = masked(text), masked(proposed.headline) if isinstance(proposed, Call) else _ending(proposed)
+        yield Event(
+            event_id("typed", said), "typed", agent, session.id, project, at, source, answered, said, signals, score
+        )
+
+
+def _ending(text: str) -> str:
+    """An agent's proposal is at the end of its message."""
+    return mask(storable(text[-LONGEST_TEXT - _MARGIN :]))[-LONGEST_TEXT:].strip()
+
+
+def _likeness(text: str) -> str:
+    return " ".join(text[: 4 * _COMPARED].lower().split())[:_COMPARED]

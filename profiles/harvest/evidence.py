@@ -1,0 +1,185 @@
+"""evidence.db: the judgment events, the commands that merely ran, and how far each log has been read."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from ledger.errors import LedgerError
+from ledger.forgetting import is_within
+from profiles.harvest.events import Event
+
+FORMAT = 1
+_SCHEMA = f"""
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS files (source TEXT PRIMARY KEY, kind TEXT, agent TEXT, stamp TEXT, fault TEXT);
+CREATE TABLE IF NOT EXISTS sessions (
+    source TEXT, session TEXT, agent TEXT, project TEXT, stamp TEXT, PRIMARY KEY (source, session));
+CREATE TABLE IF NOT EXISTS events (
+    id TEXT, kind TEXT, agent TEXT, session TEXT, project TEXT, at REAL, source TEXT, proposed TEXT, said TEXT,
+    signals TEXT, score INTEGER, UNIQUE (source, session, id));
+CREATE INDEX IF NOT EXISTS events_by_id ON events (id);
+CREATE TABLE IF NOT EXISTS commands (
+    source TEXT, session TEXT, agent TEXT, project TEXT, command TEXT, ran INTEGER, refused INTEGER);
+CREATE INDEX IF NOT EXISTS commands_by_session ON commands (source, session);
+-- Digests: of the answers taken, which a forked session repeats, and of the offers turned down.
+CREATE TABLE IF NOT EXISTS settled (digest TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS forgotten (kind TEXT, name TEXT, PRIMARY KEY (kind, name));
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+_BUSY_SECONDS = 10
+_LONGEST_WAIT = 300
+
+
+class Tally(NamedTuple):
+    project: str
+    command: str
+    ran: int
+    refused: int
+
+
+class Evidence:
+    """Changes are kept from `commit` on."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+
+    def commit(self) -> None:
+        self._db.commit()
+
+    def files(self) -> dict[str, tuple[str, str | None]]:
+        """The stamp of each file when it was last read, and what was wrong with it."""
+        return {row[0]: row[1:] for row in self._db.execute("SELECT source, stamp, fault FROM files")}
+
+    def note_file(self, source: str, kind: str, agent: str, stamp: str, fault: str | None) -> None:
+        self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (source, kind, agent, stamp, fault))
+
+    def session_stamps(self, source: str) -> dict[str, str]:
+        return dict(self._db.execute("SELECT session, stamp FROM sessions WHERE source = ?", (source,)))
+
+    def projects(self) -> list[str]:
+        return [row[0] for row in self._db.execute("SELECT DISTINCT project FROM sessions WHERE project NOT NULL")]
+
+    def note_session(
+        self, source: str, session: str, agent: str, project: str | None, stamp: str, commands: Iterable[Tally]
+    ) -> None:
+        self._db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)", (source, session, agent, project, stamp))
+        self._db.execute("DELETE FROM commands WHERE source = ? AND session = ?", (source, session))
+        rows = ((source, session, agent, *tally) for tally in commands)
+        self._db.executemany("INSERT INTO commands VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def add_event(self, event: Event) -> bool | None:
+        """True if it is new, False if it repeats another, and None if it was taken from this place before."""
+        is_new = self._db.execute("SELECT 1 FROM events WHERE id = ?", (event.id,)).fetchone() is None
+        row = [",".join(event.signals) if name == "signals" else getattr(event, name) for name in Event.__slots__]
+        is_added = self._db.execute(f"INSERT OR IGNORE INTO events VALUES ({','.join('?' * len(row))})", row).rowcount
+        return is_new if is_added else None
+
+    def keep_only(self, source: str, said: Mapping[str, str]) -> None:
+        """Drops the events that a memory file no longer holds. `said` is its text by event id."""
+        stored = self._db.execute("SELECT id, said FROM events WHERE source = ?", (source,)).fetchall()
+        gone = [(source, id) for id, text in stored if said.get(id) != text]
+        self._db.executemany("DELETE FROM events WHERE source = ? AND id = ?", gone)
+
+    def drop_missing_memory(self) -> None:
+        """A log outlives its file here. A rule does not."""
+        for (source,) in self._db.execute("SELECT source FROM files WHERE kind = 'memory'").fetchall():
+            if not Path(source).exists():
+                self.keep_only(source, {})
+                self._db.execute("DELETE FROM files WHERE source = ?", (source,))
+
+    def events(self) -> list[Event]:
+        """Oldest first. Of near-duplicates, the first."""
+        first: dict[str, Event] = {}
+        for row in self._db.execute("SELECT * FROM events ORDER BY at, rowid"):
+            if row[0] not in first:
+                first[row[0]] = Event(*row[:9], tuple(filter(None, row[9].split(","))), row[10])  # type: ignore[call-arg]
+        return list(first.values())
+
+    def commonest(self, limit: int, *, refused: bool = False) -> list[Tally]:
+        # A session that was moved or copied is in two files.
+        column = "refused" if refused else "ran"
+        query = f"""
+            SELECT project, command, sum(ran), sum(refused) FROM (
+                SELECT project, command, max(ran) ran, max(refused) refused FROM commands WHERE {column}
+                GROUP BY project, command, agent, session)
+            GROUP BY project, command ORDER BY sum({column}) DESC LIMIT ?"""
+        return [Tally(*row) for row in self._db.execute(query, (limit,))]
+
+    def is_settled(self, digest: str) -> bool:
+        return self._db.execute("SELECT 1 FROM settled WHERE digest = ?", (digest,)).fetchone() is not None
+
+    def settle(self, digest: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO settled VALUES (?)", (digest,))
+
+    def forgotten(self, kind: str) -> list[str]:
+        return [row[0] for row in self._db.execute("SELECT name FROM forgotten WHERE kind = ?", (kind,))]
+
+    def forget(self, *, source: str | None = None, project: str | None = None) -> int:
+        """Erases all from one source or project, and bars it. Returns the number of events."""
+        name = source or project
+        self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", ("source" if source else "project", name))
+        self._db.create_function("within", 2, is_within)
+        where = "agent = :name" if source else "within(project, :name)"
+        for table in ("sessions", "commands"):
+            self._db.execute(f"DELETE FROM {table} WHERE {where}", {"name": name})
+        where = "(agent = :name OR kind = :name)" if source else "within(source, :name) OR within(project, :name)"
+        erased = self._db.execute(f"DELETE FROM events WHERE {where}", {"name": name}).rowcount
+        # A log's own path can name its project. One that is left with no session is merely read again.
+        self._db.execute(
+            "DELETE FROM files WHERE source NOT IN (SELECT source FROM sessions UNION SELECT source FROM events)"
+        )
+        return erased
+
+
+@contextmanager
+def open_evidence(path: Path, *, scratch: bool = False) -> Iterator[Evidence]:
+    """One writer at a time. With `scratch`, changes go to a copy that is thrown away."""
+    with _explained(path), closing(sqlite3.connect("")) as lock:
+        if not scratch:
+            path.touch(mode=0o600)
+            # SQLite's own lock works on every system, and ends with the process.
+            path.with_suffix(".lock").touch(mode=0o600)
+            lock.execute(f"PRAGMA busy_timeout = {_LONGEST_WAIT * 1000}")
+            lock.execute("ATTACH ? AS lock", (str(path.with_suffix(".lock")),))
+            lock.execute("BEGIN EXCLUSIVE")
+        with closing(sqlite3.connect("" if scratch else path, _BUSY_SECONDS)) as connection:
+            if scratch and path.exists():
+                with closing(sqlite3.connect(path, _BUSY_SECONDS)) as original:
+                    original.backup(connection)
+            connection.execute("PRAGMA secure_delete = ON")
+            if not _format_of(connection, path):
+                connection.executescript(_SCHEMA)
+            yield Evidence(connection)
+
+
+def read_events(path: Path) -> list[Event]:
+    """The events in the evidence.db at this path, oldest first; none if it is missing."""
+    if not path.exists():
+        return []
+    with _explained(path), closing(sqlite3.connect(path, _LONGEST_WAIT)) as connection:
+        return Evidence(connection).events() if _format_of(connection, path) else []
+
+
+def _format_of(connection: sqlite3.Connection, path: Path) -> int:
+    found: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if found > FORMAT:
+        raise LedgerError(f"{path} has format {found}, from a newer Decisis. Upgrade to open it.")
+    return found
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        advice = {
+            "SQLITE_BUSY": "Another harvest is still running; try again when it ends.",
+            "SQLITE_CORRUPT": "Move it away, and harvest again.",
+            "SQLITE_NOTADB": "Move it away, and harvest again.",
+        }.get(getattr(error, "sqlite_errorname", ""), "")
+        raise LedgerError(f"{path} cannot be used: {error}. {advice}".strip()) from error
+    except PermissionError as error:
+        raise LedgerError(f"{error.filename or path} cannot be used: {error.strerror}.") from error

@@ -1,0 +1,165 @@
+"""Finding and opening the agents' files, only ever to read them."""
+
+import codecs
+import json
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TextIO
+
+from profiles.harvest.session import Session
+
+Row = dict[str, Any]
+_LONGEST_LINE = 24 * 1024 * 1024
+_LARGEST_DOCUMENT = 64 * 1024 * 1024
+_BUSY_SECONDS = 1
+
+
+class Unreadable(Exception):
+    """The file is skipped, for the reason given."""
+
+
+@dataclass(frozen=True)
+class Places:
+    home: Path
+    environment: Mapping[str, str] = field(default_factory=dict)
+    # The folder in which each agent was connected.
+    connected: Mapping[str, Path] = field(default_factory=dict)
+    # Generic logs that the person has named.
+    files: Sequence[Path] = ()
+    # The projects that the logs read so far have named.
+    projects: Sequence[Path] = ()
+
+    def folders(self, agent: str, variable: str, usual: str, below: str = "") -> list[Path]:
+        """The agent's variable stands in place of its usual folder."""
+        moved = self.environment.get(variable)
+        own = Path(moved).expanduser() / below if moved else self.home / usual
+        return list(dict.fromkeys([own, self.connected.get(agent, own)]))
+
+    def application(self, name: str) -> list[Path]:
+        """A desktop application's folder on Linux, macOS and Windows."""
+        return [
+            Path(self.environment.get("XDG_CONFIG_HOME") or self.home / ".config", name),
+            self.home / "Library/Application Support" / name,
+            Path(self.environment.get("APPDATA") or self.home / "AppData/Roaming", name),
+        ]
+
+
+def files_in(folders: Sequence[Path], *patterns: str) -> Iterator[Path]:
+    for folder in folders:
+        for pattern in patterns:
+            yield from folder.glob(pattern)
+
+
+def part(row: Any, *names: str) -> Row:
+    """The object under these keys; empty if any is missing, null or something else."""
+    for name in names:
+        row = row.get(name) if isinstance(row, dict) else None
+    return row if isinstance(row, dict) else {}
+
+
+def objects(value: Any) -> list[Row]:
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def parsed(text: Any) -> Row:
+    """The JSON object in a text; empty if there is none."""
+    try:
+        return part(json.loads(text.decode(errors="replace") if isinstance(text, bytes) else text))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+
+
+def small_file(path: Path) -> str:
+    """A file that only adds detail to a log; empty if it cannot be read."""
+    with suppress(OSError):
+        if path.is_file():
+            with open_text(path) as file:
+                return file.read(_LONGEST_LINE)
+    return ""
+
+
+def open_text(path: Path) -> TextIO:
+    with path.open("rb") as file:
+        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+    return path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace", newline="\n")
+
+
+@dataclass
+class Log:
+    path: Path
+    # The stamps of its sessions when they were last read.
+    seen: Mapping[str, str] = field(default_factory=dict)
+    # Read only this session of a store that holds many.
+    only: str | None = None
+    bad_rows: int = 0
+
+    def session(self, id: Any = None, stamp: str = "") -> Session:
+        return Session(str(id or self.path.stem), self.path.stat().st_mtime, stamp=stamp)
+
+    def wants(self, id: str, stamp: str) -> bool:
+        return self.only in (None, id) and self.seen.get(id) != stamp
+
+    def rows(self, *keys: str) -> Iterator[Row]:
+        """The JSON lines that have one of the keys. A file with lines, and none such, is of another format."""
+        is_known = is_other = False
+        with open_text(self.path) as file:
+            while line := file.readline(_LONGEST_LINE):
+                if row := parsed(line):
+                    if any(key in row for key in keys):
+                        is_known = True
+                        yield row
+                    else:
+                        is_other = True
+                # A last line with no end is still being written.
+                elif line.endswith("\n") and not line.isspace():
+                    self.bad_rows += 1
+        if not is_known and (is_other or self.bad_rows):
+            raise Unreadable("its format is unknown")
+
+    def document(self) -> Any:
+        if self.path.stat().st_size > _LARGEST_DOCUMENT:
+            raise Unreadable("it is one JSON document of over 64 MB")
+        with open_text(self.path) as file:
+            try:
+                return json.load(file)
+            except (ValueError, RecursionError) as error:
+                raise Unreadable("it is not valid JSON") from error
+
+    @contextmanager
+    def row(self) -> Iterator[None]:
+        """A row that is not as its format says loses only itself."""
+        try:
+            yield
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
+            self.bad_rows += 1
+
+    @contextmanager
+    def database(self) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.absolute().as_uri()}?mode=ro"
+        with self.path.open("rb") as file:
+            uses_wal = file.read(19)[18:] == b"\2"
+        # Nobody has it open, and SQLite would leave two files of its own beside it.
+        is_closed, before = uses_wal and not Path(f"{self.path}-wal").exists(), stamp_of(self.path)
+        try:
+            with closing(sqlite3.connect(address + "&immutable=1" * is_closed, _BUSY_SECONDS, uri=True)) as connection:
+                connection.text_factory = lambda text: text.decode(errors="replace")
+                yield connection
+        except sqlite3.Error as error:
+            if "locked" in str(error) or stamp_of(self.path) != before:
+                raise Unreadable("it is locked or in use, and will be tried again") from error
+            raise Unreadable(f"its format is unknown ({error})") from error
+
+
+def stamp_of(path: Path) -> str:
+    """Changes whenever the file does. A database's changes go to its write-ahead log first."""
+    paths = [str(path), f"{path}-wal"] if path.suffix in (".db", ".vscdb") else [str(path)]
+    found = []
+    for one in paths:
+        with suppress(OSError):
+            status = os.stat(one)  # noqa: PTH116
+            found.append(f"{status.st_size}:{status.st_mtime_ns}")
+    return " ".join(found)

@@ -1,0 +1,101 @@
+"""Claude Code: JSON lines, one file for each session and subagent."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from profiles.calls import question_fields
+from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, objects, part
+from profiles.harvest.session import Call, Decision, Session
+from profiles.proof import claude_answer, text_of
+from resolver.blocker import Answer
+
+NAME = "claude-code"
+# Agreeing to one plan says nothing about the next.
+_PLANS = ("ExitPlanMode", "EnterPlanMode", "exit_plan_mode")
+_NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "hookText")
+_KNOWN = ("user", "assistant", "attachment", "system", "summary", "file-history-snapshot", "queue-operation")
+
+
+def find(places: Places) -> Iterator[Path]:
+    return files_in(places.folders(NAME, "CLAUDE_CONFIG_DIR", ".claude"), "projects/**/*.jsonl")
+
+
+def read(log: Log) -> Iterator[Session]:
+    sessions: dict[str, Session] = {}
+    id, hooked, is_known = log.path.stem, set[str](), None
+    for row in log.rows("type"):
+        is_known = is_known or row["type"] in _KNOWN or "sessionId" in row
+        if row["type"] not in ("user", "assistant", "attachment"):
+            continue
+        with log.row():
+            id = str(row.get("sessionId") or id)
+            session = sessions.get(id) or sessions.setdefault(id, log.session(id))
+            session.place(at=row.get("timestamp"), cwd=row.get("cwd"), branch=row.get("gitBranch"))
+            if row.get("entrypoint"):
+                session.is_automated = row["entrypoint"].startswith("sdk")
+            if row["type"] == "assistant":
+                _assistant(session, row["message"]["content"])
+            elif row["type"] == "user":
+                _user(session, row, hooked)
+            elif (attached := row["attachment"])["type"] == "hook_permission_decision":
+                hooked.add(attached["toolUseID"])
+            elif attached["type"] == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
+                _typed(session, row | attached, text_of(attached.get("prompt")))
+    if is_known is False:
+        raise Unreadable("its format is unknown")
+    yield from sessions.values()
+
+
+def _assistant(session: Session, content: object) -> None:
+    session.agent_said(text_of(content))
+    for block in objects(content):
+        if block.get("type") == "tool_use":
+            session.agent_called(block["id"], block["name"], block.get("input"))
+
+
+def _user(session: Session, row: Row, hooked: set[str]) -> None:
+    content = row["message"]["content"]
+    results = [block for block in objects(content) if block.get("type") == "tool_result"]
+    if not results:
+        return _typed(session, row, text_of(content))
+    for result in results:
+        if not (call := session.take(result.get("tool_use_id"))):
+            continue
+        source, answer = part(row, "permissionDecision").get("source"), claude_answer(row, result)
+        # The person's Yes can beat a slow hook, and the log then names them.
+        if answer and (source or row.get("toolDenialByPerson") or call.id not in hooked):
+            _answered(session, call, answer, row)
+        elif answer or row.get("toolDenialKind") or source == "hook" or call.id in hooked:
+            session.not_by_a_person(call, is_refusal=bool(result.get("is_error")))
+        elif not result.get("is_error") or "Exit code" in text_of(result.get("content"))[:20]:
+            session.merely_ran(call)
+
+
+def _answered(session: Session, call: Call, answer: Answer, row: Row) -> None:
+    if call.tool in _PLANS:
+        return session.person_remarked(call, answer.reason)
+    if call.tool != "AskUserQuestion":
+        return session.person_answered(call, answer)
+    for number, question in enumerate(call.arguments["questions"]):
+        request, given = question_fields(question), answer
+        if answer.answer == "approve":
+            if not (chosen := part(row, "toolUseResult", "answers").get(question["question"])):
+                continue
+            options = request["options"] or ()
+            choices = [chosen] if chosen in options else chosen.split(", ")
+            if not set(choices) <= set(options):
+                # Their own words are none of the options, and cannot be given again as a choice.
+                session.agent_said(question["question"])
+                session.person_said(chosen)
+                continue
+            given = Answer(answer="approve", choices=choices)
+        session.decisions.append(Decision(call, request, given, session.now, number))
+    session.person_remarked(call, answer.reason)
+
+
+def _typed(session: Session, row: Row, text: str) -> None:
+    is_machine = part(row, "origin").get("kind", "human") != "human" or row.get("promptSource") in ("sdk", "system")
+    if is_machine or any(row.get(mark) for mark in _NOT_TYPED) or row.get("userType") not in (None, "external"):
+        session.dropped["machine text and bare replies"] += 1
+    else:
+        session.person_said(text)

@@ -1,0 +1,135 @@
+"""Codex: a rollout of JSON lines for each session. A plain Yes leaves no record."""
+
+import json
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part
+from profiles.harvest.session import Call, Session
+from profiles.proof import codex_asks_a_person, text_of
+from resolver.blocker import Answer
+
+NAME = "codex"
+_ABORTED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted by user(?: after [\d.]+s)?\s*")
+_REJECTED = re.compile(r'(?:\w+ failed[^\n]*Rejected\(\\?")?(?:exec command |patch )?rejected by user[\\")} ]*\s*')
+_BLOCKED = re.compile(r"\w+ failed|Command blocked|approval policy|patch rejected")
+_SAVED = "Approved command prefix saved:"
+
+
+def find(places: Places) -> Iterator[Path]:
+    folders = places.folders(NAME, "CODEX_HOME", ".codex")
+    return files_in(folders, "sessions/**/*.jsonl", "archived_sessions/**/*.jsonl", "*sessions/**/*.jsonl.zst")
+
+
+def read(log: Log) -> Iterator[Session]:
+    if log.path.suffix == ".zst":
+        raise Unreadable("it is compressed; `zstd -d` makes it readable")
+    rollout = _Rollout(log.session())
+    for row in log.rows("payload"):
+        with log.row():
+            rollout.session.place(at=row.get("timestamp"))
+            rollout.take(row["type"], row["payload"])
+    rollout.settle()
+    yield rollout.session
+
+
+@dataclass
+class _Rollout:
+    session: Session
+    meta: Row = field(default_factory=dict)
+    turn: Row = field(default_factory=dict)
+    # How each call's item ended. Only newer versions log items.
+    statuses: dict[str, str] = field(default_factory=dict)
+    logs_items: bool = False
+    # The calls that have just run. An "always" is logged after its call.
+    latest: list[Call] = field(default_factory=list)
+    prefixes: list[list[str]] = field(default_factory=list)
+
+    def take(self, kind: str, payload: Row) -> None:
+        session, item = self.session, part(payload, "item")
+        match kind, payload.get("type"):
+            # A fork repeats its parent's row after its own.
+            case "session_meta", _ if not self.meta:
+                self.meta, session.id = payload, str(payload.get("id") or session.id)
+                session.place(cwd=payload.get("cwd"), branch=part(payload, "git").get("branch"))
+                is_exec = payload.get("originator") == "codex_exec"
+                session.is_automated = is_exec or payload.get("source", "cli") not in ("cli", "vscode")
+            case "turn_context", _:
+                self.turn = payload
+                session.place(cwd=payload.get("cwd"))
+            case "event_msg", "user_message":
+                session.person_said(payload["message"])
+            case "event_msg", "item_completed":
+                self.logs_items = True
+                if item["type"] == "UserMessage":
+                    self._typed_item(text_of(item["content"]))
+                elif "status" in item:
+                    self.statuses[item["id"]] = item["status"]
+            case "event_msg", "exec_command_begin" | "exec_command_end":
+                self.statuses[payload["call_id"]] = payload.get("status") or "started"
+            case "response_item", "message" if payload.get("role") == "assistant":
+                session.agent_said(text_of(payload["content"]))
+            case "response_item", "message" if payload.get("role") == "developer":
+                self._saved(text_of(payload["content"]))
+            case "response_item", "function_call" | "custom_tool_call":
+                self.settle()
+                call = session.agent_called(
+                    payload["call_id"], payload["name"], payload.get("arguments") or payload["input"]
+                )
+                if isinstance(folder := part(call.arguments).get("workdir"), str) and Path(folder).is_absolute():
+                    session.calls[call.id] = call._replace(cwd=folder)
+            case "response_item", "function_call_output" | "custom_tool_call_output":
+                if taken := session.take(payload["call_id"]):
+                    self._result(taken, text_of(payload.get("output")))
+
+    def settle(self) -> None:
+        for call in self.latest:
+            self.session.merely_ran(call)
+        self.latest.clear()
+
+    def _typed_item(self, text: str) -> None:
+        # Some versions log a message in both ways.
+        if not (self.session.typed and self.session.typed[-1].text == text.strip()):
+            self.session.person_said(text)
+
+    def _result(self, call: Call, output: str) -> None:
+        is_aborted, is_rejected = _ABORTED.fullmatch(output), _REJECTED.fullmatch(output)
+        if (is_rejected or (is_aborted and self._was_in_dialog(call))) and codex_asks_a_person(self.meta, self.turn):
+            self.session.person_answered(call, Answer(answer="skip"))
+        elif is_aborted or is_rejected or _BLOCKED.match(output):
+            self.session.not_by_a_person(call, is_refusal=True)
+        else:
+            self.latest.append(call)
+
+    def _was_in_dialog(self, call: Call) -> bool:
+        """Esc on a command that is running leaves the same words as a No."""
+        if self.logs_items or call.id in self.statuses:
+            return self.statuses.get(call.id) == "declined"
+        given = part(call.arguments)
+        asks = given.get("sandbox_permissions") == "require_escalated" or given.get("with_escalated_permissions")
+        return bool(asks or call.tool == "apply_patch") and not any(_begins(call, one) for one in self.prefixes)
+
+    def _saved(self, text: str) -> None:
+        if not text.startswith(_SAVED):
+            return
+        for line in text.splitlines()[1:]:
+            if line.startswith("- [") and (prefix := json.loads(line[2:])) not in self.prefixes:
+                self.prefixes.append(prefix)
+                call = next((call for call in self.latest if _begins(call, prefix)), None)
+                if call and codex_asks_a_person(self.meta, self.turn):
+                    self.latest.remove(call)
+                    self.session.person_answered(call, Answer(answer="approve"))
+
+
+def _begins(call: Call, prefix: list[str]) -> bool:
+    """Whether one of the call's commands has the prefix. A script that cannot be split is saved whole."""
+    with suppress(ValueError):
+        words = shlex.split(call.command or "")
+        starts = [0, *(at + 1 for at, word in enumerate(words) if word in ("&&", "||", ";", "|"))]
+        if prefix and any(words[at : at + len(prefix)] == prefix for at in starts):
+            return True
+    return prefix[-1:] == [call.command]

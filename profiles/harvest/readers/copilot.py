@@ -1,0 +1,87 @@
+"""Copilot CLI: JSON lines of events for each session."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part
+from profiles.harvest.session import Call, Session
+from profiles.proof import copilot_answer, text_of
+
+NAME = "copilot"
+
+
+def find(places: Places) -> Iterator[Path]:
+    folders = places.folders(NAME, "COPILOT_HOME", ".copilot")
+    return files_in(folders, "session-state/*/events.jsonl", "session-state/*.jsonl")
+
+
+def read(log: Log) -> Iterator[Session]:
+    events = _Events(log.session(log.path.parent.name if log.path.stem == "events" else None))
+    for row in log.rows("data"):
+        with log.row():
+            events.session.place(at=row.get("timestamp"))
+            events.take(row["type"], part(row, "data"), is_subagent=bool(row.get("agentId")))
+    if log.bad_rows and not (events.session.typed or events.session.folder or events.session.dropped):
+        raise Unreadable("its format is unknown")
+    yield events.session
+
+
+@dataclass
+class _Events:
+    session: Session
+    # By request id, which is also the id that the hook knows.
+    asked: dict[str, Call] = field(default_factory=dict)
+    # An Esc is logged now before and now after the request that it cancels.
+    cancelled: list[tuple[Call, Row]] = field(default_factory=list)
+    after_escape: bool = False
+
+    def take(self, kind: str, data: Row, *, is_subagent: bool) -> None:
+        session = self.session
+        if kind in ("session.start", "session.resume", "session.context_changed"):
+            context = part(data, "context") or data
+            session.id = str(data.get("sessionId") or session.id)
+            session.place(cwd=context.get("cwd"), branch=context.get("branch"))
+        elif kind == "user.message":
+            self.after_escape, self.cancelled = False, []
+            if is_subagent or data.get("source") not in (None, "user") or data.get("isAutopilotContinuation"):
+                session.dropped["machine text and bare replies"] += 1
+            else:
+                session.person_said(text_of(data["content"]))
+        elif kind == "assistant.message":
+            session.agent_said(text_of(data.get("content")))
+        elif kind == "tool.execution_start":
+            session.agent_called(data["toolCallId"], data["toolName"], data.get("arguments"))
+        elif kind == "tool.execution_complete":
+            if (call := session.take(data["toolCallId"])) and data.get("success"):
+                session.merely_ran(call)
+        elif kind == "permission.requested":
+            self.after_escape, self.cancelled = False, []
+            self.asked[data["requestId"]] = self._call(data["permissionRequest"])._replace(id=data["requestId"])
+        elif kind == "permission.completed" and (call := self.asked.pop(data["requestId"], None)):
+            self._completed(call, data)
+        elif kind == "abort":
+            self.after_escape = data.get("reason") == "user_initiated"
+            for call, completed in self.cancelled if self.after_escape else ():
+                self._completed(call, completed)
+            self.cancelled = []
+
+    def _call(self, request: Row) -> Call:
+        session, id = self.session, request.get("toolCallId")
+        if call := session.take(id):
+            return call
+        if command := request.get("fullCommandText"):
+            session.agent_called(id, "bash", {"command": command, "description": request.get("intention")})
+        else:
+            named = {key: request[key] for key in ("fileName", "path", "url") if key in request}
+            session.agent_called(id, request.get("toolName") or request["kind"], named or request.get("args"))
+        return session.calls.pop(str(id))
+
+    def _completed(self, call: Call, data: Row) -> None:
+        kind = str(part(data, "result").get("kind"))
+        if answer := copilot_answer(data, after_escape=self.after_escape):
+            self.session.person_answered(call, answer)
+        elif kind == "cancelled":
+            self.cancelled.append((call, data))
+        else:
+            self.session.not_by_a_person(call, is_refusal=not kind.startswith("approved"))

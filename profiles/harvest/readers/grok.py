@@ -1,0 +1,31 @@
+"""Grok (xAI's grok-build): a folder for each session."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+from profiles.harvest.chat import take_message
+from profiles.harvest.logs import Log, Places, files_in, parsed, part, small_file
+from profiles.harvest.session import Session
+
+NAME = "grok"
+
+
+def find(places: Places) -> Iterator[Path]:
+    return files_in(places.folders(NAME, "GROK_HOME", ".grok"), "sessions/**/chat_history.jsonl")
+
+
+def read(log: Log) -> Iterator[Session]:
+    about, named = parsed(small_file(log.path.with_name("summary.json"))), unquote(log.path.parent.parent.name)
+    session = log.session(part(about, "info").get("id") or log.path.parent.name)
+    folder = part(about, "info").get("cwd") or (named if Path(named).is_absolute() else None)
+    session.place(at=about.get("created_at"), cwd=folder, branch=about.get("head_branch"))
+    session.is_automated = str(about.get("session_kind")).startswith(("subagent", "headless"))
+    for row in log.rows("type", "role"):
+        with log.row():
+            # An interjection is typed while the agent works.
+            if row.get("synthetic_reason") in (None, "interjection"):
+                take_message(session, row, lambda result: result.startswith("User rejected the execution"))
+            else:
+                session.dropped["machine text and bare replies"] += 1
+    yield session

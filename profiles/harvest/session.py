@@ -1,0 +1,165 @@
+"""The one shape that every reader fills in. Nothing in it is masked yet."""
+
+import json
+import shlex
+from collections import Counter
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from profiles.calls import call_fields
+from profiles.harvest.typed import own_words
+from resolver.blocker import Answer
+
+# A call that is still unanswered after this many later ones never will be.
+_OPEN_CALLS = 500
+_LONGEST_VALUE = 4000
+
+
+class Call(NamedTuple):
+    id: str
+    tool: str
+    arguments: Any
+    at: float
+    cwd: str | None
+    branch: str | None
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """As a blocker's fields. The whole text of a long file is no part of the question."""
+        fields = call_fields(self.tool, self.arguments)
+        if given := fields.get("input"):
+            fields["input"] = {name: _brief(value) for name, value in given.items()}
+        return fields
+
+    @property
+    def command(self) -> str | None:
+        return call_fields(self.tool, self.arguments).get("command")
+
+    @property
+    def headline(self) -> str:
+        fields = self.fields
+        return str(fields.get("command") or f"{self.tool} {fields.get('target') or json.dumps(fields.get('input'))}")
+
+
+class Decision(NamedTuple):
+    """An answer that the log proves a person gave."""
+
+    call: Call
+    request: dict[str, Any]
+    answer: Answer
+    at: float
+    # Which of a call's several questions.
+    part: int = 0
+
+
+class Typed(NamedTuple):
+    text: str
+    proposed: "str | Call"
+    at: float
+
+
+@dataclass
+class Session:
+    id: str
+    # The latest time, folder and branch that the log has given.
+    now: float
+    cwd: str | None = None
+    branch: str | None = None
+    # Where it began.
+    folder: str | None = None
+    # Headless, scheduled or a subagent's: nobody typed its prompts.
+    is_automated: bool = False
+    # Changes when the session does, for stores that hold many.
+    stamp: str = ""
+    typed: list[Typed] = field(default_factory=list)
+    decisions: list[Decision] = field(default_factory=list)
+    # Shell commands that ran, and those that someone or something refused, with no proof of a person.
+    ran: list[Call] = field(default_factory=list)
+    refused: list[Call] = field(default_factory=list)
+    dropped: Counter[str] = field(default_factory=Counter)
+    calls: dict[str, Call] = field(default_factory=dict)
+    _proposed: "str | Call" = ""
+
+    def place(self, *, at: Any = None, cwd: Any = None, branch: Any = None) -> None:
+        """Takes whichever of these a row gives."""
+        self.now = moment(at) or self.now
+        if cwd and isinstance(cwd, str):
+            self.cwd, self.folder = cwd, self.folder or cwd
+        if branch and isinstance(branch, str):
+            self.branch = branch
+
+    def person_said(self, text: str) -> None:
+        """Takes any text in the user's role, and keeps what a person typed."""
+        if not text.strip():
+            return
+        if self.is_automated:
+            self.dropped["prompts of automated runs"] += 1
+        elif words := own_words(text):
+            self.typed.append(Typed(words, self._proposed, self.now))
+        else:
+            self.dropped["machine text and bare replies"] += 1
+
+    def agent_said(self, text: str) -> None:
+        if text and not text.isspace():
+            self._proposed = text
+
+    def agent_called(self, id: Any, tool: Any, arguments: Any) -> Call:
+        call = Call(str(id), str(tool or "tool"), _arguments(arguments), self.now, self.cwd, self.branch)
+        self.calls[call.id] = self._proposed = call
+        if len(self.calls) > _OPEN_CALLS:
+            del self.calls[next(iter(self.calls))]
+        return call
+
+    def take(self, id: Any) -> Call | None:
+        """The call that a result belongs to. Each is settled once."""
+        return self.calls.pop(str(id), None)
+
+    def person_answered(self, call: Call, answer: Answer) -> None:
+        self.decisions.append(Decision(call, call.fields, answer, self.now))
+        self.person_remarked(call, answer.reason)
+
+    def person_remarked(self, call: Call, reason: str | None) -> None:
+        self._proposed = call
+        self.person_said(reason or "")
+
+    def merely_ran(self, call: Call) -> None:
+        if not self.is_automated and call.command:
+            self.ran.append(call)
+        self.dropped["calls that merely ran"] += 1
+
+    def not_by_a_person(self, call: Call, *, is_refusal: bool) -> None:
+        if is_refusal and call.command:
+            self.refused.append(call)
+        self.dropped["answers with no proof of a person"] += 1
+
+
+def moment(value: Any) -> float | None:
+    """Seconds since the epoch, from ISO 8601 (local time unless it says), seconds or milliseconds."""
+    if isinstance(value, str):
+        try:
+            value = datetime.fromisoformat(value).timestamp()
+        except (ValueError, OverflowError, OSError):
+            return None
+    if not isinstance(value, int | float):
+        return None
+    seconds = value / 1000 if value > 1e11 else value
+    return float(seconds) if 1e9 < seconds < 1e10 else None
+
+
+def _arguments(given: Any) -> Any:
+    """Some agents log them as JSON in a string, and a command as a list of words."""
+    if isinstance(given, str) and given.startswith("{"):
+        try:
+            given = json.loads(given)
+        except ValueError:
+            return given
+    if isinstance(given, dict) and isinstance(words := given.get("command"), list):
+        is_script = len(words) == 3 and words[1] in ("-c", "-lc", "-Command")
+        return given | {"command": words[2] if is_script else shlex.join(map(str, words))}
+    return given
+
+
+def _brief(value: Any) -> Any:
+    size = len(value if isinstance(value, str) else json.dumps(value))
+    return value if size <= _LONGEST_VALUE else f"[{size} characters left out]"
