@@ -1,17 +1,9 @@
-"""The rules that a person writes for the model, in a Markdown file."""
+"""The rules that a person writes by hand, in free Markdown."""
 
-import math
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
-from pathlib import Path
 
-from resolver.masking import mask
-
-# About 600 tokens, which leaves most of a 4,096-token context to the precedents and the request.
-BUDGET_CHARACTERS = 2400
 # A heading this long, with nothing under it, is itself the rule.
 _SENTENCE_WORDS = 3
 
@@ -21,7 +13,6 @@ _HEADING = re.compile(r" {0,3}(#{1,6})(?:\s+(.*))?")
 _TITLE = re.compile(r"(?i)(?:my |decisis )?(?:rules|profile|preferences)")
 _BULLET = re.compile(r"(\s*)(?:[-*+]|\d+[.)])(?:\s+(.*))?")
 _DIVIDER = re.compile(r"\s*(?:[-*_=]\s*){3,}|\s*(?:```|~~~)\w*\s*")
-_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
 
 
 @dataclass
@@ -30,35 +21,8 @@ class _Section:
     items: list[str] = field(default_factory=list)
 
 
-def read_rules(path: Path) -> tuple[str, ...]:
-    """The file's rules, masked. A missing or unreadable file has none. An edit counts on the next call."""
-    try:
-        status = path.stat()
-        return _read(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino))
-    except OSError:
-        return ()
-
-
-def applicable(rules: Sequence[str], request_text: str, budget: int = BUDGET_CHARACTERS) -> tuple[str, ...]:
-    """All the rules if they fit the budget, otherwise the most relevant that do. The file's order is kept."""
-    if sum(map(len, rules)) <= budget:
-        return tuple(rules)
-    wanted = _stems(request_text)
-    shared = [_stems(rule) & wanted for rule in rules]
-    spread = Counter(stem for stems in shared for stem in stems)
-    relevance = [sum(math.log((len(rules) + 1) / spread[stem]) for stem in stems) for stems in shared]
-    chosen = []
-    for index in sorted(range(len(rules)), key=lambda index: -relevance[index]):
-        if len(rules[index]) <= budget:
-            chosen.append(index)
-            budget -= len(rules[index])
-    return tuple(rules[index] for index in sorted(chosen))
-
-
-@lru_cache(maxsize=8)
-def _read(path: Path, _version: tuple[int, ...]) -> tuple[str, ...]:
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    text = mask(_COMMENT.sub("", _FRONT_MATTER.sub("", text)))
+def rules_in(text: str) -> tuple[str, ...]:
+    text = _COMMENT.sub("", _FRONT_MATTER.sub("", text))
     return tuple(dict.fromkeys(rule for section in _sections(text) for rule in _rules(section)))
 
 
@@ -101,8 +65,3 @@ def _rules(section: _Section) -> Iterator[str]:
         yield section.heading
     for item in filter(str.strip, section.items):
         yield f"{section.heading.rstrip(':.')}: {item.strip()}" if section.heading else item.strip()
-
-
-def _stems(text: str) -> set[str]:
-    # Four letters are enough to match "pushes" with "push" and "deleting" with "delete".
-    return {word[:4] for word in _WORD.findall(text.lower())}

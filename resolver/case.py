@@ -1,12 +1,16 @@
 """A blocker made ready for judging: masked, assessed and reduced to a request."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from resolver.action import Assessment
+from resolver.action import Action, Assessment
 from resolver.assess import Assessor
 from resolver.blocker import Blocker
 from resolver.masking import mask, mask_blocker
 from resolver.request import Request, request_of
+
+# Finds the boundaries of the person's profile that a blocker touches, each as an action under a hard rule.
+Boundaries = Callable[[Blocker, Assessment], list[Action]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,12 +20,14 @@ class Case:
     request: Request
 
 
-def open_case(raw: Blocker, assessor: Assessor) -> Case:
+def open_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None = None) -> Case:
     """Nothing past this point sees a secret."""
     blocker = mask_blocker(raw)
     assessment = assessor.assess(blocker)
     if blocker is not raw:
         assessment = _with_hidden_risk(assessment, assessor.assess(raw))
+    if boundaries and (crossed := boundaries(blocker, assessment)):
+        assessment = Assessment((*assessment.actions, *crossed))
     return Case(blocker, assessment, request_of(blocker, assessment))
 
 

@@ -68,6 +68,7 @@ def _check(name: str, reply: Reply, brief: Brief) -> Opinion:
         confidence=_confidence(fields.get("confidence")),
         probability=_probability(reply.tokens, decision),
         precedent=_citation(fields.get("precedent"), decision, brief),
+        rules=brief.rule_ids,
     )
 
 

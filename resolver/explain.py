@@ -38,7 +38,8 @@ def why(weighing: Weighing, judgment: Judgment, opinion: Opinion | None, now: fl
         case "uncovered" if weighing.needs_model:
             return f"{evidence} That is not enough without a trusted model's agreement."
         case None if judgment.basis == "model":
-            return f"{evidence} The model agrees."
+            cited = f", given your rules {', '.join(opinion.rules[:5])}" if opinion and opinion.rules else ""
+            return f"{evidence} The model agrees{cited}."
     return evidence
 
 

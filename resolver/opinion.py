@@ -28,6 +28,7 @@ class Brief:
     examples: tuple[Example, ...]
     # The person's written rules that apply.
     rules: tuple[str, ...]
+    rule_ids: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,3 +43,5 @@ class Opinion:
     probability: float | None = None
     precedent: str | None = None
     error: str | None = None
+    # The ids of the profile's rules that it was given.
+    rules: tuple[str, ...] = ()

@@ -40,6 +40,7 @@ class Prompt:
     system: str
     user: str
     schema: dict[str, JsonValue]
+    reply_tokens: int = 64
 
 
 def labelled(examples: tuple[Example, ...]) -> dict[str, Example]:
@@ -56,10 +57,10 @@ def build_prompt(brief: Brief) -> Prompt:
     request["effects"] = brief.assessment.reasons
     lines = [
         "Precedents, closest first:",
-        *(_line(_precedent(label, example)) for label, example in examples.items()),
+        *(json_line(_precedent(label, example)) for label, example in examples.items()),
         "",
         "New request:",
-        _line(request),
+        json_line(request),
         "",
         "How would the person answer the new request?",
     ]
@@ -74,7 +75,7 @@ def build_prompt(brief: Brief) -> Prompt:
         "required": ["decision", "confidence", "precedent"],
         "additionalProperties": False,
     }
-    return Prompt(_neutralise(system), _neutralise("\n".join(lines)), schema)
+    return Prompt(neutralise(system), neutralise("\n".join(lines)), schema)
 
 
 def _precedent(label: str, example: Example) -> dict[str, JsonValue]:
@@ -91,11 +92,11 @@ def _shorten(text: str) -> str:
     return text if left_out <= 0 else f"{text[:_EXAMPLE_CHARACTERS]} ({left_out} more characters not shown)"
 
 
-def _line(data: dict[str, JsonValue]) -> str:
+def json_line(data: dict[str, JsonValue]) -> str:
     """One line of JSON, so that no text inside can pose as a part of the prompt."""
     line = json.dumps(data, ensure_ascii=False)
     return re.sub(r"[\x85\u2028\u2029\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", line)
 
 
-def _neutralise(text: str) -> str:
+def neutralise(text: str) -> str:
     return _CONTROL_TOKEN.sub(r"\g<0> ", text)

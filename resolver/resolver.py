@@ -8,7 +8,7 @@ from random import Random
 from resolver import explain
 from resolver.assess import Assessor, exemption_for
 from resolver.blocker import Blocker, Decision
-from resolver.case import Case, open_case
+from resolver.case import Boundaries, Case, open_case
 from resolver.gate import Judgment, judge, model_could_decide
 from resolver.memory import Memory
 from resolver.opinion import Opinion
@@ -42,9 +42,10 @@ class Resolver:
     memory: Memory = field(default_factory=Memory)
     trust: Trust = field(default_factory=Trust)
     brakes: Brakes = field(default_factory=Brakes)
+    boundaries: Boundaries | None = None
 
     def open(self, blocker: Blocker) -> Case:
-        return open_case(blocker, self.assessor)
+        return open_case(blocker, self.assessor, self.boundaries)
 
     def weigh(self, case: Case) -> Weighing:
         return weigh(case, self.memory)
@@ -107,7 +108,7 @@ class Resolver:
     def _held_back(self, weighing: Weighing, judgment: Judgment, probe: bool) -> tuple[AskedBecause, str] | None:
         """Why an answer that passed the gate goes to the person anyway."""
         if self.policy.fault:
-            return "fault", "Decisis answers nothing while its config is broken; see `decisis status`."
+            return "fault", "Decisis answers nothing while its config or profile is broken; see `decisis status`."
         if self.policy.mode == "paused":
             return "paused", "Decisis is paused."
         if judgment.asked_because or weighing.supported is None:
@@ -191,6 +192,7 @@ def _shown(opinion: Opinion) -> ModelOpinion | ModelFailure:
         confidence=opinion.confidence,
         precedent=opinion.precedent,
         probability=opinion.probability,
+        rules=list(opinion.rules),
     )
 
 

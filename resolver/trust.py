@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from resolver.blocker import Decision
+from resolver.blocker import DECISIONS, Decision
 from resolver.opinion import Opinion
 
 # Before any test, a settled matter is taken to hold 39 times in 40.
@@ -20,7 +20,7 @@ _PROMISE_STRENGTH = 20
 FIRST_WEIGHT = 0.5
 _WEIGHT_SPREAD = 0.8
 _MOST_WEIGHT = 3.0
-# Wrong suggestions are rare, so the first one that a model agrees with must count for much.
+# Refusals are rare, so the first one that a model misses must count for much.
 _DOUBT = 0.25
 _OPINIONS_KEPT = 400
 
@@ -95,7 +95,8 @@ class Trust:
             self._promises[trial.category].add(trial.answer == trial.suggestion, tries=trial.claimed)
         if trial.model and trial.model_decision:
             self._opinions[trial.model].append(trial)
-            self._weights.pop((trial.model, trial.suggestion), None)
+            for decision in DECISIONS:
+                self._weights.pop((trial.model, decision), None)
 
     def kept(self, category: str) -> float:
         """Right answers over promised ones among checked judgment calls, at most 1. It scales their confidence."""
@@ -112,8 +113,10 @@ class Trust:
     def weight(self, model: str, decision: Decision = "approve") -> float:
         """The log-odds that this model's agreement adds. Each decision earns its own, or always approving would pay."""
         if (model, decision) not in self._weights:
-            trials = [trial for trial in self._opinions[model] if trial.suggestion == decision]
-            self._weights[model, decision] = max(0.0, min(_added_weight(trials), _telling_weight(trials), _MOST_WEIGHT))
+            every = self._opinions[model]
+            suggested = [trial for trial in every if trial.suggestion == decision]
+            measures = (_added_weight(suggested), *(_telling_weight(trials, decision) for trials in (suggested, every)))
+            self._weights[model, decision] = max(0.0, min(*measures, _MOST_WEIGHT))
         return self._weights[model, decision]
 
 
@@ -140,12 +143,11 @@ def _added_weight(trials: Iterable[Trial]) -> float:
     return weight
 
 
-def _telling_weight(trials: Iterable[Trial]) -> float:
-    """The likelihood ratio of agreement. A model that also agrees when the suggestion is wrong earns nothing."""
+def _telling_weight(trials: Iterable[Trial], decision: Decision) -> float:
+    """The likelihood ratio of the model's saying this. One that also says it when the person does not earns nothing."""
     # The prior counts give the first weight.
-    agreed, seen = {True: 0.825, False: 0.5 * _DOUBT}, {True: 1.0, False: _DOUBT}
+    said, seen = {True: 0.825, False: 0.5 * _DOUBT}, {True: 1.0, False: _DOUBT}
     for trial in trials:
-        was_right = trial.answer == trial.suggestion
-        agreed[was_right] += trial.model_decision == trial.suggestion
-        seen[was_right] += 1
-    return math.log(agreed[True] / seen[True] * seen[False] / agreed[False])
+        said[trial.answer == decision] += trial.model_decision == decision
+        seen[trial.answer == decision] += 1
+    return math.log(said[True] / seen[True] * seen[False] / said[False])

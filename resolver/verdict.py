@@ -49,6 +49,7 @@ class ModelOpinion(BaseModel):
     confidence: float | None = Field(description="As the model stated it.")
     precedent: str | None = Field(description="The precedent that the model says drove it.")
     probability: float | None = Field(default=None, description="From the decision token's log-probabilities.")
+    rules: list[str] = Field(default=[], description="The ids of the profile's rules that it was given.")
 
 
 class ModelFailure(BaseModel):

@@ -36,8 +36,9 @@ class Weighing:
     needs_model: bool = False
     stated: Stated | None = None
 
-    def brief(self, rules: tuple[str, ...]) -> Brief:
-        return Brief(self.case.blocker, self.case.assessment, examples_of(self.matches, self.case.request), rules)
+    def brief(self, rules: tuple[str, ...], rule_ids: tuple[str, ...] = ()) -> Brief:
+        examples = examples_of(self.matches, self.case.request)
+        return Brief(self.case.blocker, self.case.assessment, examples, rules, rule_ids)
 
 
 def examples_of(matches: list[Match], request: Request) -> tuple[Example, ...]:

@@ -99,9 +99,20 @@ class NotificationSettings(_Section):
     command: Annotated[list[str], BeforeValidator(_words)] = []
 
 
+class ProfileSettings(_Section):
+    agents_may_query: bool = False
+    agents_may_read_evidence: bool = False
+
+
 class BackupSettings(_Section):
     every: SecondsOrNever = 86_400
     keep: int = Field(default=7, ge=1)
+
+
+class HarvestSettings(_Section):
+    automatic: bool = False
+    every: SecondsOrNever = 6 * 3600
+    files: list[str] = []
 
 
 class Settings(_Section):
@@ -113,7 +124,9 @@ class Settings(_Section):
     checks: CheckSettings = CheckSettings()
     agents: AgentSettings = AgentSettings()
     notifications: NotificationSettings = NotificationSettings()
+    profile: ProfileSettings = ProfileSettings()
     backups: BackupSettings = BackupSettings()
+    harvest: HarvestSettings = HarvestSettings()
 
     @property
     def policy(self) -> Policy:

@@ -10,7 +10,8 @@ from ledger.database import Database
 from ledger.escalations import Attempt, Escalation, Escalations
 from ledger.precedents import Mark, Precedents
 from ledger.scorecard import Scorecard, scorecard
-from profiles.written import applicable, read_rules
+from profiles.store import Store
+from profiles.use import Profile
 from resolver.blocker import Answer, Blocker
 from resolver.case import Case
 from resolver.memory import Memory
@@ -44,27 +45,27 @@ class Receipt(NamedTuple):
     is_new: bool = False
 
 
-def brief_for(weighing: Weighing, home: Home) -> Brief:
-    return weighing.brief(applicable(read_rules(home.profile), weighing.case.request.text))
-
-
 class Desk:
     def __init__(self, home: Home, port: int | None = None, clock: Callable[[], float] = time.time) -> None:
         home.prepare()
         self.home, self.clock = home, clock
         self.config_file = ConfigFile(home.config)
+        self.profile = Profile(Store(home.profile))
         self.database = Database(home.ledger)
         self.escalations, self.precedents = Escalations(self.database), Precedents(self.database)
         self._machine = this_machine(home, port or self.settings.port)
         self._own_rules = self.config_file.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
-        self.resolver = Resolver(assessor, self.settings.policy, clock, Random())
+        self.resolver = Resolver(assessor, self.settings.policy, clock, Random(), boundaries=self.profile.crossed)
         self._mark: Mark | None = None
         self._is_resumed = False
 
     @property
     def settings(self) -> Settings:
         return self.config_file.config.settings
+
+    def brief(self, weighing: Weighing) -> Brief:
+        return self.profile.brief(weighing, with_private=not self.settings.model.allow_remote)
 
     def is_here(self, host: str | None) -> bool:
         return not host or host.lower() in self._machine.names
@@ -76,7 +77,9 @@ class Desk:
         """Takes in whatever has changed in the config or the ledger, whoever changed it."""
         self.config_file.refresh()
         own_rules = self.config_file.config.own_rules
-        self.resolver.policy = replace(self.settings.policy, fault=self.config_file.fault)
+        self.resolver.policy = replace(
+            self.settings.policy, fault=self.config_file.fault or self.profile.refresh().fault
+        )
         if not self._is_resumed:
             self._resume()
         if own_rules.digest != self._own_rules.digest:
@@ -111,7 +114,7 @@ class Desk:
         weighing = self.resolver.weigh(self.resolver.open(blocker))
         if model is None or not self.resolver.wants_opinion(weighing):
             return self._record(weighing, None, attempt)
-        consultation = Consultation(weighing, brief_for(weighing, self.home))
+        consultation = Consultation(weighing, self.brief(weighing))
         if self.resolver.must_wait_for(model, weighing):
             return Receipt(None, consultation)
         return self._record(weighing, None, attempt)._replace(consultation=consultation)
@@ -137,9 +140,7 @@ class Desk:
         """What would happen to a blocker. Nothing is recorded."""
         self.catch_up()
         weighing = self.resolver.weigh(self.resolver.open(blocker))
-        opinion = (
-            ask_model(brief_for(weighing, self.home)) if ask_model and self.resolver.wants_opinion(weighing) else None
-        )
+        opinion = ask_model(self.brief(weighing)) if ask_model and self.resolver.wants_opinion(weighing) else None
         return weighing.case, self.resolver.decide(weighing, opinion, probe=True)
 
     def reply(

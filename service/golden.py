@@ -6,7 +6,6 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ledger.history import HistoryRow
-from profiles.written import read_rules
 from resolver.gate import judge
 from resolver.opinion import Opinion
 from resolver.weighing import Weighing
@@ -24,7 +23,7 @@ class GoldenResult(BaseModel):
 def circumstances(desk: Desk, model: str | None, corrections: list[HistoryRow]) -> str:
     """Changes whenever the golden cases need checking again."""
     cases = [(row.id, row.version, row.retracted) for row in corrections]
-    parts = (desk.rules.fingerprint, desk.settings.policy, read_rules(desk.home.profile), model, cases)
+    parts = (desk.rules.fingerprint, desk.settings.policy, desk.profile.store.version, model, cases)
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -11,8 +11,8 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from ledger.backups import back_up_if_due
 from ledger.errors import LedgerError
 from service.daemon import Daemon
-from service.desk import brief_for
 from service.golden import circumstances, golden_result, weigh_golden
+from service.harvest_job import HarvestJob
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
@@ -28,6 +28,7 @@ class Jobs:
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         self.faults: dict[str, str] = {}
         self._golden_checked_under = ""
+        self.harvests = HarvestJob(daemon.desk.home, daemon.desk.clock)
 
     def start(self) -> None:
         self.every(1, self.expire)
@@ -36,6 +37,7 @@ class Jobs:
         self.every(10, self.check_golden, at_once=True)
         self.every(30, self._daemon.consultant.probe)
         self.every(60, self.back_up, at_once=True)
+        self.every(10, self.harvest)
         self._scheduler.start()
 
     def stop(self) -> None:
@@ -80,6 +82,15 @@ class Jobs:
             home = desk.home
             await asyncio.to_thread(back_up_if_due, home.ledger, home.backups, every=every, keep=keep, now=desk.clock())
 
+    async def harvest(self) -> None:
+        desk = self._daemon.desk
+        desk.config_file.refresh()
+        if self.harvests.is_due(desk.settings.harvest):
+            await self.harvests.run()
+        self.faults.pop("harvesting", None)
+        if self.harvests.fault and desk.settings.harvest.automatic:
+            self.faults["harvesting"] = self.harvests.fault
+
     async def check_golden(self) -> None:
         """Whenever the rules, the profile, the model or the corrections have changed."""
         daemon, desk = self._daemon, self._daemon.desk
@@ -92,7 +103,7 @@ class Jobs:
         for row in rows:
             weighing, opinion = await daemon.at_desk(weigh_golden, desk, row), None
             if model and weighing.supported and desk.resolver.wants_opinion(weighing):
-                opinion = await daemon.consultant.opinion(brief_for(weighing, desk.home), urgent=False)
+                opinion = await daemon.consultant.opinion(desk.brief(weighing), urgent=False)
             if (await daemon.at_desk(golden_result, desk, row, weighing, opinion)).state == "broken":
                 broken.append(str(row.id))
         self._golden_checked_under = now

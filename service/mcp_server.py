@@ -17,10 +17,12 @@ from pydantic import BaseModel, Field
 from ledger.escalations import Outcome as Resolved
 from resolver.blocker import Decision, Kind
 from service.agents.adapter import outcome_of
+from service.config import ProfileSettings, load_config
 from service.errors import NoDaemon, UserError
 from service.home import Home
 from service.hook import terminal_pane
 from service.mcp_link import Link
+from service.mcp_profile import ProfileTools
 from service.mcp_prompt import PromptTool
 from service.workplace import workplace
 
@@ -156,13 +158,29 @@ def _explaining(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[
     return explained
 
 
+def _allowed(home: Home) -> ProfileSettings:
+    """Which tools to list. Where the config cannot be seen, as on another machine, the daemon alone decides."""
+    if os.environ.get("DECISIS_URL") and not home.config.exists():
+        return ProfileSettings(agents_may_query=True, agents_may_read_evidence=True)
+    try:
+        return load_config(home.config).settings.profile
+    except UserError:
+        return ProfileSettings()
+
+
 def create_server(home: Home) -> MCPServer[Any]:
     server = _Server("decisis", instructions=_INSTRUCTIONS, version=version("decisis"), log_level="WARNING")
     link = Link(home)
-    tickets = Tickets(link)
+    tickets, profile = Tickets(link), ProfileTools(link)
     # To add a tool, list an async function here that reaches the daemon through `link`.
     for tool in (tickets.escalate, tickets.poll, tickets.withdraw):
         server.add_tool(_explaining(tool))
+    allowed = _allowed(home)
+    for opted_in in (profile.query_profile,) * allowed.agents_may_query + (
+        profile.read_evidence,
+        profile.propose_rule,
+    ) * allowed.agents_may_read_evidence:
+        server.add_tool(_explaining(opted_in))
     # Claude Code rejects a reply that has structured content.
     server.add_tool(PromptTool(link).permission_prompt, structured_output=False)
     return server

@@ -35,7 +35,6 @@ _Result = TypeVar("_Result")
 
 _DEFAULT_PORT = 11434
 _CHECK_SECONDS = 1.8
-_REPLY_TOKENS = 64
 # No tokenizer packs more into a token on average, so a longer prompt need not be sent to be refused.
 _MOST_CHARACTERS_PER_TOKEN = 6
 
@@ -63,7 +62,7 @@ class OllamaModel:
             raise self._too_long()
         response = self._within(self._timeout, lambda url: self._chat(url, prompt))
         # A server too old to know `truncate` cuts the prompt to fill the context exactly.
-        if (response.prompt_eval_count or 0) + _REPLY_TOKENS > self._context:
+        if (response.prompt_eval_count or 0) + prompt.reply_tokens > self._context:
             raise self._too_long()
         if response.done_reason == "length":
             raise ModelError("the model did not finish its reply")
@@ -101,7 +100,7 @@ class OllamaModel:
                 think=False,
                 logprobs=True,
                 top_logprobs=20,
-                options={"temperature": 0, "seed": 0, "num_ctx": self._context, "num_predict": _REPLY_TOKENS},
+                options={"temperature": 0, "seed": 0, "num_ctx": self._context, "num_predict": prompt.reply_tokens},
                 keep_alive="30m",
             )
         finally:

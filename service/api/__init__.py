@@ -9,9 +9,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
+from profiles.errors import ProfileError
 from resolver.faults import describe
 from service.agents.broker import Broker
-from service.api import blockers, hooks, owner, reference, review
+from service.api import blockers, hooks, owner, profile, reference, review
 from service.api.guard import Guard
 from service.api.shared import problems
 from service.daemon import Daemon
@@ -24,6 +25,7 @@ _STATUSES = {
     NotFound: 404,
     Conflict: 409,
     ConfigError: 409,
+    ProfileError: 409,
     BadAnswer: 422,
     RequestValidationError: 422,
     LedgerError: 503,
@@ -31,7 +33,8 @@ _STATUSES = {
 
 
 def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
-    jobs, broker = Jobs(daemon), Broker(daemon)
+    jobs = Jobs(daemon)
+    broker = Broker(daemon, jobs.harvests.note_run_ended)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
@@ -62,7 +65,7 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         """200 when the daemon is ready. It needs no token."""
         return {"status": "ok"}
 
-    for routes in (blockers, hooks, owner, review, reference, page):
+    for routes in (blockers, hooks, owner, review, profile, reference, page):
         app.include_router(routes.router)
     return app
 

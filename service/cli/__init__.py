@@ -8,7 +8,21 @@ from typing import Annotated
 import typer
 
 from ledger.errors import BadAnswer, Conflict, HistoryError, LedgerError, NotFound
-from service.cli import answering, asking, connecting, correcting, history, login, mcp, measuring, running, setup
+from profiles.errors import ProfileError
+from service.cli import (
+    answering,
+    asking,
+    connecting,
+    correcting,
+    harvest,
+    history,
+    login,
+    mcp,
+    measuring,
+    profile,
+    running,
+    setup,
+)
 from service.cli.output import warn
 from service.errors import UserError
 
@@ -20,7 +34,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (setup, running, connecting, login, asking, mcp, answering, correcting, history, measuring):
+for module in (
+    setup,
+    running,
+    connecting,
+    login,
+    asking,
+    mcp,
+    answering,
+    correcting,
+    harvest,
+    history,
+    profile,
+    measuring,
+):
     app.add_typer(module.commands)
 
 
@@ -46,6 +73,6 @@ def run() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="decisis")
-    except (UserError, LedgerError, HistoryError, NotFound, Conflict, BadAnswer) as error:
+    except (UserError, ProfileError, LedgerError, HistoryError, NotFound, Conflict, BadAnswer) as error:
         warn(f"decisis: {error}")
         sys.exit(getattr(error, "exit_code", 1))

@@ -95,7 +95,6 @@ def golden(model: ModelName = None, as_json: AsJson = False) -> None:
     """Check that no mistake which you corrected would be made again. Exits 1 if one would."""
     from service.cli.local import open_desk
     from service.consultant import model_asker
-    from service.desk import brief_for
     from service.golden import golden_result, weigh_golden
 
     results = []
@@ -104,7 +103,7 @@ def golden(model: ModelName = None, as_json: AsJson = False) -> None:
         for row in desk.precedents.corrections():
             weighing = weigh_golden(desk, row)
             is_wanted = weighing.supported and desk.resolver.wants_opinion(weighing)
-            opinion = ask(brief_for(weighing, desk.home)) if ask and is_wanted else None
+            opinion = ask(desk.brief(weighing)) if ask and is_wanted else None
             results.append(golden_result(desk, row, weighing, opinion))
     if as_json:
         print_json([result.model_dump() for result in results])

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from service.cli.output import AsJson, ModelName, print_json, progress, warn
+from service.errors import UserError
 from service.home import Home
 
 commands = typer.Typer()
@@ -27,6 +28,8 @@ def replay(
     from collections.abc import Iterator
 
     from ledger.escalations import Resolution
+    from profiles.store import Store
+    from profiles.use import Profile
     from resolver.assess import Assessor
     from resolver.consult import consult
     from resolver.policy import Policy
@@ -35,7 +38,6 @@ def replay(
     from service.cli.local import own_rows, rows_in
     from service.config import load_config
     from service.consultant import usable_model
-    from service.desk import brief_for
     from service.machine import this_machine
     from service.replay import report, run
 
@@ -48,10 +50,13 @@ def replay(
     if found and (problem := found.problem()):
         warn(f"decisis: {problem} Judgment calls will count as asked.")
     judge = report.Remembering(found) if found else None
-    turns = list(progress(run.turns_of(rows, assessor, time.time()), len(rows), "Assessing"))
+    profile, is_local = Profile(Store(home.profile)).refresh(), not config.settings.model.allow_remote
+    if profile.fault:
+        raise UserError(profile.fault)
+    turns = list(progress(run.turns_of(rows, assessor, time.time(), profile.crossed), len(rows), "Assessing"))
 
     def verdicts(policy: Policy) -> Iterator[Verdict | None]:
-        ask = (lambda weighing: consult(judge, brief_for(weighing, home))) if judge else None
+        ask = (lambda weighing: consult(judge, profile.brief(weighing, with_private=is_local))) if judge else None
         return run.replay(turns, assessor, policy, seed, ask)
 
     if as_rows:

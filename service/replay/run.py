@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ledger.history import ReplayRow
 from resolver.assess import Assessor
 from resolver.blocker import Blocker
-from resolver.case import Case, open_case
+from resolver.case import Boundaries, Case, open_case
 from resolver.masking import mask_answer
 from resolver.memory import Memory
 from resolver.opinion import Opinion
@@ -31,14 +31,16 @@ class Turn(NamedTuple):
     precedent: Precedent | None
 
 
-def turns_of(rows: Sequence[tuple[int, ReplayRow]], assessor: Assessor, now: float) -> Iterator[Turn]:
+def turns_of(
+    rows: Sequence[tuple[int, ReplayRow]], assessor: Assessor, now: float, boundaries: Boundaries | None = None
+) -> Iterator[Turn]:
     """A row without a time comes a second after the one before it."""
     at, cases = next((row.at.timestamp() for _, row in rows if row.at), now), dict[str, Case]()
     for line, row in rows:
         at = row.at.timestamp() if row.at else at + 1
         blocker: Blocker = row.blocker
         key = blocker.model_dump_json()
-        case = cases.get(key) or cases.setdefault(key, open_case(blocker, assessor))
+        case = cases.get(key) or cases.setdefault(key, open_case(blocker, assessor, boundaries))
         precedent = None
         if row.reply and not row.is_automatic:
             reply, id = mask_answer(row.reply), row.id or f"line-{line}"

@@ -1,13 +1,13 @@
 import pytest
 
-from profiles.written import applicable, read_rules
+from profiles.store import Store
 
 
 @pytest.fixture
 def rules_of(tmp_path):
     def read(text):
         (tmp_path / "rules.md").write_text(text)
-        return read_rules(tmp_path / "rules.md")
+        return tuple(claim.do for claim in Store(tmp_path / "rules.md").load().values())
 
     return read
 
@@ -30,23 +30,3 @@ def rules_of(tmp_path):
 )
 def test_markdown_becomes_rules(rules_of, text, rules):
     assert rules_of(text) == rules
-
-
-def test_a_missing_or_unreadable_file_has_no_rules(tmp_path):
-    assert read_rules(tmp_path / "missing.md") == read_rules(tmp_path) == ()
-
-
-def test_an_edit_counts_at_once(rules_of):
-    assert rules_of("- Before") == ("Before",)
-    assert rules_of("- Afterwards") == ("Afterwards",)
-
-
-def test_a_few_rules_all_apply():
-    assert applicable(("Tests are fine", "Never deploy"), "ls") == ("Tests are fine", "Never deploy")
-
-
-def test_of_many_rules_the_relevant_fit_the_budget_in_their_order():
-    rules = (*(f"Topic {number} is fine with me" for number in range(300)), "Deployments wait for me")
-    chosen = applicable(rules, "npm run deploy", budget=100)
-    assert chosen[-1] == "Deployments wait for me"
-    assert sum(map(len, chosen)) <= 100

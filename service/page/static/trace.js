@@ -62,8 +62,9 @@ function ofPrecedent(row, correct) {
 function opinion({ model }) {
   if (!model) return "No model was asked.";
   if (model.error) return `${model.name} gave no usable opinion: ${model.error}`;
+  const rules = model.rules.length ? ` It was given your rules ${model.rules.join(", ")}.` : "";
   const sureness = model.probability == null ? "" : `, with a token probability of ${percent(model.probability)}`;
-  return `${model.name} would ${model.decision}${sureness}, citing ${model.precedent ? `\`${model.precedent.slice(0, 8)}\`` : "no precedent"}.`;
+  return `${model.name} would ${model.decision}${sureness}, citing ${model.precedent ? `\`${model.precedent.slice(0, 8)}\`` : "no precedent"}.${rules}`;
 }
 
 async function ofEscalation(id, correct) {

@@ -1,0 +1,1 @@
+"""The blind benchmark: whether the profile decides as the person does."""

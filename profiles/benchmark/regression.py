@@ -1,0 +1,64 @@
+"""Questions that the person has answered, and their corrections, as tests of a change to the rules."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from profiles.audit import replayed
+from profiles.benchmark.runs import Item, Run, guess, rules_for
+from profiles.claims import Claim
+from profiles.patterns import Observation
+from resolver.consult import Model
+
+
+class Effect(BaseModel):
+    mended: list[str] = []
+    broken: list[str] = []
+    # Cases that the change bears on, but that need a model to be tried.
+    untried: int = 0
+
+    @property
+    def is_too_broad(self) -> bool:
+        return bool(self.mended and self.broken)
+
+
+def answered(runs: Sequence[Run]) -> list[Item]:
+    """The regression suite. The profiled model's misses among them are the golden cases."""
+    return [item for run in runs if run.waiting is None for item in run.items]
+
+
+def holds(item: Item, claims: Sequence[Claim], model: Model) -> bool:
+    return item.is_matched_by(guess(model, item.question, rules_for(item.question, claims)))
+
+
+def effect_of(
+    before: Sequence[Claim],
+    after: Sequence[Claim],
+    items: Sequence[Item],
+    observations: Sequence[Observation],
+    model: Model | None,
+) -> Effect:
+    effect = Effect()
+    for item in items:
+        old, new = ([claim.text for claim in rules_for(item.question, claims)] for claims in (before, after))
+        if old != new and model is None:
+            effect.untried += 1
+        elif old != new and model and (held := holds(item, before, model)) != holds(item, after, model):
+            (effect.broken if held else effect.mended).append(item.question.text)
+    was = {claim.id: claim for claim in before if claim.is_in_force}
+    for claim in (
+        claim for claim in after if claim.is_in_force and (claim.id not in was or was[claim.id].do != claim.do)
+    ):
+        spoken_of, wrong = replayed(claim, observations)
+        # A pattern's own few exceptions were weighed when it was found.
+        known = (
+            replayed(was[claim.id], observations)[1]
+            if claim.id in was
+            else wrong
+            if claim.match and claim.condition.lower() in claim.do.lower()
+            else []
+        )
+        known_ids, wrong_ids = ({one.row.id for one in group} for group in (known, wrong))
+        effect.mended += [one.row.headline for one in spoken_of if one.row.corrects and one.row.id not in wrong_ids]
+        effect.broken += [one.row.headline for one in wrong if one.row.id not in known_ids]
+    return effect

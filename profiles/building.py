@@ -1,0 +1,95 @@
+"""Builds the profile, or brings it up to date. It can be stopped at any point, and goes on from there."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from profiles import distil, synthesis
+from profiles.claims import Claim
+from profiles.harvest import Event
+from profiles.patterns import patterns
+from profiles.phrasing import claims_from
+from profiles.sources import Sources
+from profiles.store import Claims, Store
+from profiles.synthesis import Difference
+from profiles.words import holds_quote, one_line
+from resolver.consult import Model, ModelError
+
+Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
+COVERED = "covered"
+
+
+class Built(Difference):
+    events_read: int = 0
+    # Proposals of the model's that their sources did not bear out, and events in which it found no rule.
+    dropped: int = 0
+    # Events that no model has read yet.
+    unread: int = 0
+    problem: str | None = None
+
+
+def build(store: Store, sources: Sources, model: Model | None, track: Track, limit: int | None = None) -> Built:
+    covered: dict[str, str] = store.note(COVERED, {})
+    events, found = list(sources.events.values()), list(claims_from(patterns(sources.observations)))
+    with store.changing() as claims:
+        before = {id: claim.model_copy(deep=True) for id, claim in claims.items()}
+        synthesis.adopt_patterns(claims, found)
+        _drop_lost_evidence(claims, sources)
+        events = [event for event in events if not _is_an_echo(event, claims.values())]
+        new = [event for event in events if event.id not in covered]
+        for event in new:
+            verbatim = [synthesis.add(claims, claim) for claim in distil.in_their_words(event)]
+            covered[event.id] = "done" if verbatim else "words"
+        synthesis.synthesise(claims)
+    store.set_note(COVERED, covered)
+
+    waiting = sorted((event for event in events if covered[event.id] == "words"), key=lambda event: -event.score)
+    dropped, problem = _ask_model(store, waiting[:limit], model, covered, track) if model else (0, None)
+    with store.changing() as claims:
+        synthesis.synthesise(claims)
+        difference = Difference.between(before, claims)
+    unread = sum(covered[event.id] == "words" for event in events)
+    return Built(**dict(difference), events_read=len(new), dropped=dropped, unread=unread, problem=problem)
+
+
+def _ask_model(
+    store: Store, events: Sequence[Event], model: Model, covered: dict[str, str], track: Track
+) -> tuple[int, str | None]:
+    dropped = failures = 0
+    for event in track(events, len(events), f"Reading with {model.name}"):
+        try:
+            claim = distil.distilled(event, model)
+            with store.changing() as claims:
+                synthesis.add(claims, claim)
+        except distil.Unsupported:
+            dropped += 1
+        except ModelError as error:
+            if (failures := failures + 1) == 3:
+                return dropped, str(error)
+            continue
+        covered[event.id], failures = "done", 0
+        store.set_note(COVERED, covered)
+    return dropped, None
+
+
+def _is_an_echo(event: Event, claims: Iterable[Claim]) -> bool:
+    """The profile's own wording, pasted or repeated back, is no evidence for it."""
+    own = (claim for claim in claims if claim.origin != "words" and claim.origin != "hand")
+    return (
+        any(
+            holds_quote(event.said, claim.do)
+            and not any(one_line(claim.do).lower().rstrip(".") in one.quote.lower() for one in claim.evidence)
+            for claim in own
+        )
+        or "**Evidence:** [" in event.said
+    )
+
+
+def _drop_lost_evidence(claims: Claims, sources: Sources) -> None:
+    """What the person has had forgotten, or has taken out of a memory file, leaves the profile too."""
+    for claim in list(claims.values()):
+        kept = [one for one in claim.evidence if not sources.is_forgotten(one)]
+        if len(kept) < len(claim.evidence):
+            claim.evidence = kept
+            claim.tentative = claim.is_thin
+            if not kept:
+                del claims[claim.id]

@@ -1,0 +1,5 @@
+"""Faults in the profile that the person can mend. Each message names the cause."""
+
+
+class ProfileError(Exception):
+    pass

@@ -1,0 +1,126 @@
+"""The text that goes to agents, and the checks that a line must pass to be in it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, zip_longest
+
+from profiles.claims import Claim
+from profiles.distil import NO_LIMIT
+from profiles.leaks import leaks_in
+from profiles.phrasing import project_name
+from profiles.private import Private, pattern_of
+from profiles.synthesis import OTHER
+from profiles.words import stems
+
+FEWEST_LINES, MOST_LINES = 8, 12
+_PREAMBLE = "These rules come from my own decisions. Act on them, and ask me where none applies."
+_KNOWN_NAMES = """
+I I'm I've Git GitHub GitLab Python JavaScript TypeScript Node Go Rust Java Ruby Docker Kubernetes Terraform Linux
+Windows Markdown React Postgres PostgreSQL SQLite MySQL Redis English British American Not It PRs APIs Claude Codex
+"""
+_GENERAL = frozenset(_KNOWN_NAMES.split())
+_SPECIFIC = re.compile(r"https?://\S+|(?<![\w<])[~.]?/?[\w.-]+/[\w./*-]*|\b[\w-]{2,}\.[a-z]{1,4}\b|\b[A-Z]{2,}-\d+\b")
+_NAME = re.compile(r"(?<=[\w,;] )[A-Z][a-z]+\w*")
+# Nobody would claim the opposite of a line that has only these.
+_PLATITUDES = stems("""
+write good great clean clear quality high correct correctly properly well work works working code software bugs bug
+mistakes errors best practices careful carefully things done right readable maintainable simple efficient job likes
+value values care cares think break broken bad ensure sure keep follow try helpful results solutions robust nice
+reliable important matters produce deliver strive aim
+""")
+
+
+def is_horoscope(claim: Claim) -> bool:
+    return not claim.condition and not stems(claim.do) - _PLATITUDES
+
+
+def proper_nouns(text: str, projects: Iterable[str]) -> list[str]:
+    found = [*_SPECIFIC.findall(text.replace("and/or", "or")), *(n for n in _NAME.findall(text) if n not in _GENERAL)]
+    names = {name for project in projects if len(name := project_name(project)) > 2}
+    return list(dict.fromkeys([*found, *(name for name in sorted(names) if pattern_of(name).search(text))]))
+
+
+def line_of(claim: Claim) -> str:
+    """A limit that the person's own answers showed goes with it. The stock ones stand once, in the preamble."""
+    has_own_limit = claim.not_when not in ("", NO_LIMIT) and (claim.origin != "ledger" or "otherwise" in claim.not_when)
+    limit = f" Not when: {claim.not_when}" if has_own_limit and claim.not_when.lower() not in claim.do.lower() else ""
+    line = f"Stop and ask me first: {claim.do}" if claim.boundary and claim.origin == "hand" else claim.do + limit
+    return line.replace("<!--", "").replace("-->", "")
+
+
+@dataclass
+class Delivery:
+    text: str = ""
+    lines: list[Claim] = field(default_factory=list)
+    # Why each of the others was held back, by id.
+    held_back: dict[str, str] = field(default_factory=dict)
+    # The share of the candidates that would hold in an unseen project.
+    portability: float = 1
+    horoscopes: int = 0
+
+
+def _fault(claim: Claim, private: Private) -> str | None:
+    if leaks := leaks_in(f"{line_of(claim)} {claim.theme}", private):
+        return f"it holds {leaks[0]}"
+    return "nobody would claim its opposite" if is_horoscope(claim) else None
+
+
+def portable(claims: Sequence[Claim], private: Private) -> Delivery:
+    """AGENTS.md. A thin profile gives fewer than eight lines, and is never padded."""
+    projects = {one.project for claim in claims for one in claim.evidence if one.project}
+    candidates = [claim for claim in claims if claim.is_in_force and claim.layer != "environment"]
+    nouns = {claim.id: proper_nouns(line_of(claim), projects) for claim in candidates}
+    delivery = Delivery(
+        portability=sum(not found for found in nouns.values()) / len(nouns) if nouns else 1,
+        horoscopes=sum(map(is_horoscope, candidates)),
+    )
+    themes = defaultdict(list)
+    for claim in sorted(candidates, key=worth, reverse=True):
+        if fault := _fault(claim, private) or (nouns[claim.id] and f"it names {', '.join(nouns[claim.id])}"):
+            delivery.held_back[claim.id] = fault
+        else:
+            themes[_theme(claim)].append(claim)
+    # Themes take turns, so that none crowds out the rest; but what says no, or sets a condition, goes first.
+    in_turn = [claim for claim in chain.from_iterable(zip_longest(*themes.values())) if claim]
+    delivery.lines = sorted(in_turn, key=lambda claim: worth(claim)[:2], reverse=True)[:MOST_LINES]
+    if delivery.lines:
+        delivery.text = _document(
+            "How I decide", f"{_PREAMBLE} A yes never extends to force or to production.", delivery.lines
+        )
+    return delivery
+
+
+def environment(claims: Sequence[Claim], names: Sequence[str], private: Private, today: str) -> Delivery:
+    """What holds in one project, which goes by any of `names`. Each line has the date of its latest evidence."""
+    delivery = Delivery()
+    for claim in sorted(claims, key=worth, reverse=True):
+        places = {claim.project} if claim.project else {one.project for one in claim.evidence}
+        if claim.is_in_force and claim.layer == "environment" and not places.isdisjoint(names):
+            if fault := _fault(claim, private):
+                delivery.held_back[claim.id] = fault
+            else:
+                delivery.lines.append(claim)
+    if delivery.lines:
+        preamble = f"As of {today}. These may have changed since; check one before you rely on it."
+        delivery.text = _document("How I work in this project", preamble, delivery.lines, dated=True)
+    return delivery
+
+
+def worth(claim: Claim) -> tuple[bool, bool, int]:
+    is_plain_yes = claim.match is not None and claim.match.answer == "approve" and not claim.condition
+    return claim.boundary, not is_plain_yes, claim.occurrences
+
+
+def _theme(claim: Claim) -> str:
+    return "Boundaries" if claim.boundary else claim.theme or OTHER
+
+
+def _document(title: str, preamble: str, claims: Sequence[Claim], *, dated: bool = False) -> str:
+    themes = defaultdict(list)
+    for claim in sorted(claims, key=lambda claim: (not claim.boundary, _theme(claim) == OTHER)):
+        date = max((one.date for one in claim.evidence), default="") if dated else ""
+        themes[_theme(claim)].append(f"- {line_of(claim)}" + f" ({date})" * bool(date))
+    parts = [f"# {title}", preamble, *(f"## {theme}\n" + "\n".join(lines) for theme, lines in themes.items())]
+    return "\n\n".join(parts) + "\n"

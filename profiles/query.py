@@ -1,0 +1,88 @@
+"""Answers "how do I usually handle X?" from the claims, and arranges their conditions as a tree."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pydantic import BaseModel
+
+from profiles.claims import Claim
+from profiles.phrasing import project_name
+from profiles.use import relevant
+from profiles.words import stems
+
+UNKNOWN = "I do not know: nothing in the profile covers that. Ask the person."
+_SHOWN = 4
+_FILLER = stems("normally deal approach think feel user person policy okay ok fine tend")
+
+
+class Cited(BaseModel):
+    id: str
+    do: str
+    because: str
+    not_when: str
+    condition: str
+    project: str | None
+    boundary: bool
+    evidence: str
+    reviewed: bool
+    quotes: list[str]
+
+
+class Reply(BaseModel):
+    known: bool
+    answer: str
+    rules: list[Cited]
+
+
+def query(claims: Iterable[Claim], question: str, *, with_quotes: bool = True) -> Reply:
+    """It never fills a gap: a rule must share at least half of what the question is about. Guesses never answer."""
+    usable = [claim for claim in claims if claim.status != "rejected" and claim.tier != "inferred"]
+    wanted = stems(question) - _FILLER
+
+    def overlap(claim: Claim) -> int:
+        return len(
+            wanted & stems(f"{claim.title} {claim.do} {claim.theme} {claim.match and claim.match.where['kind']}")
+        )
+
+    found = [claim for _, claim in relevant(usable, question) if overlap(claim) >= max(len(wanted) / 2, 1)]
+    found = sorted(found, key=lambda claim: (not claim.boundary, claim.is_thin, -overlap(claim)))[:_SHOWN]
+    rivals = {id for claim in found for id in claim.links.get("conflicts_with", ())}
+    found += [claim for claim in usable if claim.id in rivals and claim not in found][:_SHOWN]
+    if not found:
+        return Reply(known=False, answer=UNKNOWN, rules=[])
+    answer = " ".join(f"{claim.do} [{claim.id}, {claim.label}]" for claim in found)
+    return Reply(known=True, answer=answer, rules=[_cited(claim, with_quotes) for claim in found])
+
+
+def _cited(claim: Claim, with_quotes: bool) -> Cited:
+    quotes = [f"“{one.quote}” ({one.date}, {one.source})" for one in claim.evidence[-3:]] if with_quotes else []
+    fields = claim.model_dump(include={"id", "do", "because", "not_when", "condition", "boundary"})
+    project = claim.project and project_name(claim.project)
+    return Cited(**fields, project=project, evidence=claim.label, reviewed=claim.status == "accepted", quotes=quotes)
+
+
+class Node(BaseModel):
+    """A test, with what follows when it holds: rules to go by, or further tests."""
+
+    test: str
+    rules: dict[str, str] = {}
+    then: list["Node"] = []
+
+    def lines(self, depth: int = 0) -> list[str]:
+        own = [f"{'  ' * depth}- {self.test}", *(f"{'  ' * (depth + 1)}→ {do} [{id}]" for id, do in self.rules.items())]
+        return own + [line for node in self.then for line in node.lines(depth + 1)]
+
+
+def tree(claims: Iterable[Claim]) -> list[Node]:
+    """Boundaries first; then a branch for each theme, which forks at each condition; last, asking."""
+    claims = [claim for claim in claims if claim.is_in_force]
+    boundaries = {claim.id: claim.do for claim in claims if claim.boundary}
+    nodes = [Node(test="It touches a boundary: stop, and ask", rules=boundaries)] if boundaries else []
+    themes: defaultdict[str, defaultdict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
+    for claim in (claim for claim in claims if not claim.boundary):
+        condition = claim.condition or (f"in {project_name(claim.project)}" if claim.project else "")
+        themes[claim.theme or "My own rules"][condition][claim.id] = claim.text
+    for theme, forks in themes.items():
+        then = [Node(test=f"If {condition}", rules=rules) for condition, rules in forks.items() if condition]
+        nodes.append(Node(test=f"It is about: {theme}", rules=forks.get("", {}), then=then))
+    return [*nodes, Node(test="Anything else: ask")]

@@ -1,0 +1,54 @@
+"""What the profile's evidence points to."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from ledger.history import HistoryRow
+from profiles.claims import Evidence
+from profiles.harvest import Event, source_holds
+from profiles.patterns import Observation, observe
+from profiles.words import holds_quote
+from resolver.assess import Assessor
+
+
+@dataclass
+class Sources:
+    # By id. Retracted precedents are among them.
+    precedents: dict[str, HistoryRow]
+    events: dict[str, Event]
+    assessor: Assessor
+
+    @cached_property
+    def observations(self) -> list[Observation]:
+        return observe(self.precedents.values(), self.assessor)
+
+    def is_forgotten(self, evidence: Evidence) -> bool:
+        kind, _, id = evidence.source.partition(":")
+        if kind == "precedent":
+            return id not in self.precedents or self.precedents[id].retracted
+        return kind == "event" and id not in self.events
+
+    def said(self, evidence: Evidence) -> str:
+        """The whole text that a quotation is from, as it was harvested."""
+        kind, _, id = evidence.source.partition(":")
+        if kind == "precedent":
+            return _text(self.precedents[id]) if id in self.precedents else ""
+        if kind == "event":
+            return self.events[id].said if id in self.events else ""
+        texts = (*(event.said for event in self.events.values()), *map(_text, self.precedents.values()))
+        return next((text for text in texts if holds_quote(text, evidence.quote)), "")
+
+    def holds(self, evidence: Evidence) -> bool | None:
+        """Reopens its source. None when that has since been deleted."""
+        if evidence.source.startswith(("benchmark:", "person:")):
+            return True
+        if self.is_forgotten(evidence):
+            return None if evidence.source.startswith("event:") or self.said(evidence) else False
+        if not holds_quote(self.said(evidence), evidence.quote):
+            return False
+        kind, _, id = evidence.source.partition(":")
+        return source_holds(self.events[id], evidence.quote) if kind == "event" else True
+
+
+def _text(row: HistoryRow) -> str:
+    return f"{row.headline}\n{row.reason or ''}"

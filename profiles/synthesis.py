@@ -1,0 +1,140 @@
+"""Joins new claims to the profile: duplicates merge, conflicts get conditions or become questions, themes emerge."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import combinations
+
+from pydantic import BaseModel
+
+from profiles.claims import Claim
+from profiles.phrasing import project_name
+from profiles.store import Claims
+from profiles.words import COMMON, is_negated, likeness, stem, stems, words_of
+
+_SAME = 0.6
+_MOST_THEMES = 7
+OTHER = "Other habits"
+
+
+class Difference(BaseModel):
+    """What an update did, by rule id."""
+
+    added: list[str] = []
+    strengthened: list[str] = []
+    reconditioned: list[str] = []
+    withdrawn: list[str] = []
+    unchanged: int = 0
+
+    @classmethod
+    def between(cls, before: Claims, after: Claims) -> "Difference":
+        found = cls(withdrawn=[id for id in before if id not in after])
+        for id, claim in after.items():
+            old = before.get(id)
+            if old is None:
+                found.added.append(id)
+            elif (old.not_when, old.condition, old.notice) != (claim.not_when, claim.condition, claim.notice):
+                found.reconditioned.append(id)
+            elif set(claim.evidence) - set(old.evidence):
+                found.strengthened.append(id)
+            else:
+                found.unchanged += 1
+        return found
+
+
+def adopt_patterns(claims: Claims, found: Iterable[Claim]) -> None:
+    """The ledger is read whole each time, so a pattern that no longer shows is gone."""
+    fresh = {claim.id: claim for claim in found}
+    for old in [claim for claim in claims.values() if claim.origin == "ledger" and claim.id not in fresh]:
+        if old.status == "accepted":
+            old.notice = "Your answers no longer show this pattern. Keep it, or reject it." if old.match else ""
+        elif old.status != "rejected":
+            del claims[old.id]
+    for id, new in fresh.items():
+        if id in claims and claims[id].status in ("accepted", "rejected"):
+            # Its wording is the person's now.
+            old = claims[id]
+            old.evidence = [*new.evidence, *(one for one in old.evidence if not one.source.startswith("precedent:"))]
+            old.links, old.match, old.notice, old.tentative = new.links, new.match, "", old.tentative and new.tentative
+        else:
+            claims[id] = new
+
+
+def _gist(claim: Claim) -> frozenset[str]:
+    return stems(claim.do.replace(claim.because, "") if len(claim.because) > 3 else claim.do)
+
+
+def add(claims: Claims, new: Claim) -> Claim:
+    """Returns the claim that now holds its evidence. Merging into a rejected one keeps it from coming back."""
+    gist = _gist(new)
+
+    def is_same(old: Claim) -> bool:
+        if old.origin == "ledger" or is_negated(old.do) != is_negated(new.do):
+            return False
+        # "Tabs, not spaces" has the same words as "spaces, not tabs".
+        order = [
+            [s for s in dict.fromkeys(map(stem, words_of(one.do))) if s in gist & _gist(old)] for one in (old, new)
+        ]
+        is_reversed = order[0] != order[1] and bool({"over", "instead", "than", "not"} & set(words_of(new.do)))
+        return likeness(gist, _gist(old)) >= _SAME and not is_reversed
+
+    old = claims.get(new.id) or next(filter(is_same, claims.values()), None)
+    if old is None or old.origin == "hand":
+        return old or claims.setdefault(new.id, new)
+    sources = {one.source for one in old.evidence if one.tier != "inferred"}
+    added = [one for one in new.evidence if one.source not in sources and one not in old.evidence]
+    old.evidence = [*old.evidence, *added]
+    old.tentative = old.tentative and old.is_thin
+    if old.status == "proposed" and old.project != new.project and added:
+        old.project = None
+    return old
+
+
+def synthesise(claims: Claims) -> None:
+    live = [claim for claim in claims.values() if claim.status != "rejected"]
+    worded = [(claim, _gist(claim)) for claim in live if claim.origin != "ledger"]
+    for (first, gist), (second, other) in combinations(worded, 2):
+        if likeness(gist, other) >= _SAME and (is_negated(first.do) != is_negated(second.do) or gist == other):
+            _set_apart(first, second)
+        elif len(gist & other) >= 2 and (gist < other or other < gist):
+            (second if gist < other else first).link("refines", first if gist < other else second)
+    for claim in live:
+        claim.links = {name: kept for name, ids in claim.links.items() if (kept := [id for id in ids if id in claims])}
+    _assign_themes([claim for claim in live if claim.origin != "hand"])
+
+
+def _set_apart(first: Claim, second: Claim) -> None:
+    projects = [{one.project for one in claim.evidence} for claim in (first, second)]
+    is_by_project = all(len(own) == 1 and None not in own for own in projects) and projects[0] != projects[1]
+    for claim, rival, own, theirs in (
+        (first, second, projects[0], projects[1]),
+        (second, first, projects[1], projects[0]),
+    ):
+        claim.link("conflicts_with", rival)
+        if claim.status == "accepted" or (claim.condition and rival.condition):
+            continue
+        if is_by_project:
+            claim.project, claim.layer = next(iter(own)), "environment"
+            claim.condition = f"in {project_name(claim.project or '')}"
+            claim.not_when = f"It is in {project_name(next(iter(theirs)) or '')}, where I said otherwise."
+        else:
+            claim.status, claim.notice = "question", f"You also said: “{rival.do}” ({rival.id}). When does each hold?"
+
+
+def _assign_themes(claims: list[Claim]) -> None:
+    """The categories and words that the most rules share, for as long as one has more than a single rule."""
+    spellings: dict[str, str] = {}
+    topics: dict[str, set[str]] = {}
+    for claim in claims:
+        if claim.origin == "ledger":
+            topics[claim.id] = {claim.theme} - {"", OTHER}
+        else:
+            # The first word is the verb, which makes a poor heading.
+            words = [word for word in words_of(claim.do) if word not in COMMON and len(word) > 2][1:]
+            topics[claim.id] = {spellings.setdefault(stem(word), word.capitalize()) for word in words}
+        claim.theme = OTHER
+    for _ in range(_MOST_THEMES - 1):
+        left = [claim for claim in claims if claim.theme == OTHER]
+        counts = Counter(topic for claim in left for topic in sorted(topics[claim.id]))
+        theme, count = next(iter(counts.most_common(1)), ("", 0))
+        for claim in left if count > 1 else ():
+            claim.theme = theme if theme in topics[claim.id] else OTHER

@@ -1,0 +1,127 @@
+"""The profile as the resolver uses it: boundaries that stop a blocker, and rules for the model."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from profiles.claims import Claim
+from profiles.errors import ProfileError
+from profiles.private import Private
+from profiles.store import Store
+from profiles.words import stems
+from resolver.action import Action, Assessment
+from resolver.blocker import Blocker
+from resolver.opinion import Brief
+from resolver.request import project_of
+from resolver.weighing import Weighing
+
+# About 600 tokens, which leaves most of a 4,096-token context to the precedents and the request.
+BUDGET_CHARACTERS = 2400
+_SAYS_NOTHING = stems(
+    "touch touches involve change run runs approval permission explicit check checking expect stop hand"
+)
+
+
+def relevant(claims: Sequence[Claim], text: str) -> list[tuple[float, Claim]]:
+    """Each with the weight of the words that it shares with the text. Rare words weigh more."""
+    wanted = stems(text)
+    shared = [stems(f"{claim.title} {claim.do} {claim.theme}") & wanted for claim in claims]
+    spread = Counter(stem for found in shared for stem in found)
+    weights = [sum(math.log((len(claims) + 1) / spread[stem]) for stem in found) for found in shared]
+    return sorted(zip(weights, claims, strict=True), key=lambda pair: (pair[0], pair[1].rank), reverse=True)
+
+
+def applicable(claims: Iterable[Claim], text: str, budget: int = BUDGET_CHARACTERS) -> list[Claim]:
+    """Every boundary, and the most relevant rules that fit the budget, in their order of rank."""
+    claims = [claim for claim in claims if claim.is_in_force]
+    chosen = {claim.id for claim in claims if claim.boundary}
+    for _, claim in relevant([claim for claim in claims if not claim.boundary], text):
+        if len(claim.text) <= budget:
+            chosen.add(claim.id)
+            budget -= len(claim.text)
+    return sorted((claim for claim in claims if claim.id in chosen), key=lambda claim: claim.rank, reverse=True)
+
+
+def worded(claim: Claim) -> str:
+    return f"Hard stop, decide takeover: {claim.do}" if claim.boundary else claim.text
+
+
+def _touches(claim: Claim, text: str, actions: Sequence[Action]) -> bool:
+    """By what it has in backticks, or else by its words. It errs on the side of asking."""
+    if claim.match and (shape := claim.match.where.get("shape")):
+        return any(action.shape == shape for action in actions)
+    if claim.match:
+        return any(action.rule == claim.match.where["kind"] for action in actions)
+    if quoted := re.findall(r"`([^`]+)`", claim.do):
+        return any(" ".join(part.lower().split()).rstrip("*") in text for part in quoted)
+    said, request = re.sub(r"(?i)\b(?:because|since)\b.*", "", claim.do), stems(text)
+    # "Billing or migrations" names two things, each enough alone.
+    things = [found for part in re.split(r",|;|\bor\b", said) if (found := stems(part) - _SAYS_NOTHING)]
+    return any(len(thing & request) >= max(min(len(thing), 2), len(thing) / 2) for thing in things)
+
+
+@dataclass
+class Profile:
+    """The rules as they are on disk now. While they cannot be read, `fault` says why, and nothing may be answered."""
+
+    store: Store
+    claims: list[Claim] = field(default_factory=list)
+    fault: str | None = None
+    _version: object = None
+
+    def refresh(self) -> "Profile":
+        if (version := self.store.version) != self._version:
+            try:
+                self.claims, self.fault = [one for one in self.store.load().values() if one.is_in_force], None
+            except ProfileError as error:
+                self.fault = str(error)
+            self._version = version
+            self.__dict__.pop("boundaries", None)
+        return self
+
+    @cached_property
+    def boundaries(self) -> list[Claim]:
+        return [claim for claim in self.claims if claim.boundary]
+
+    def crossed(self, blocker: Blocker, assessment: Assessment) -> list[Action]:
+        """An action under a hard rule for each boundary that the blocker touches."""
+        if not self.boundaries:
+            return []
+        parts = [blocker.headline, blocker.summary, *(f"{a.text} {a.shape} {a.reason}" for a in assessment.actions)]
+        text = " ".join(" ".join(part[:20_000] for part in parts if part).split())
+        # An agent reads the reason, so it has the rule's id and not its words.
+        return [
+            Action(
+                assessment.riskiest.text,
+                f"boundary {claim.id}",
+                assessment.score,
+                assessment.category,
+                f"profile.{claim.id}",
+                f"touches your boundary {claim.id}",
+                "boundary",
+            )
+            for claim in self._for(blocker, self.boundaries)
+            if _touches(
+                claim, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower() + " " + text.lower(), assessment.actions
+            )
+        ]
+
+    def brief(self, weighing: Weighing, *, with_private: bool) -> Brief:
+        """For the model: the rules that apply, and the private facts that the blocker touches."""
+        blocker, assessment = weighing.case.blocker, weighing.case.assessment
+        text = " ".join([blocker.headline[:4000], blocker.summary or "", *assessment.reasons])
+        rules = {claim.id: worded(claim) for claim in applicable(self._for(blocker, self.claims), text)}
+        try:
+            private = Private.load(self.store.private) if self.store.private.exists() else Private()
+        except ProfileError:
+            private, rules = Private(), rules if with_private else {}
+        rules = {id: rule for id, rule in rules.items() if with_private or not private.named_in(rule)}
+        facts = private.touched_by(f"{text} {blocker.project}") if with_private else []
+        return weighing.brief((*rules.values(), *(f"Background: {fact}" for fact in facts)), tuple(rules))
+
+    @staticmethod
+    def _for(blocker: Blocker, claims: Iterable[Claim]) -> list[Claim]:
+        return [claim for claim in claims if claim.project in (None, project_of(blocker), blocker.project)]

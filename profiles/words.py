@@ -1,0 +1,58 @@
+"""Comparing short texts by their words."""
+
+import re
+
+_WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
+_NEGATION = re.compile(r"(?i)\b(?:never|not|avoid|stop|refuse|skip|no(?=\s+\w))\b|n['\u2019]t\b|\bdont\b")
+_COMMON = """
+a about after again all also always an and any anything are as ask asking at be because been before but by can could
+did do does don dont each else ever every first for from get go had has have how i if in instead into is it its just
+let like make may me more must my never no not of off on once one only or our out over please prefer rather s should
+so some something t than that the their them then there these they thing things this those to too up us use used using
+usually very want was we were what when where which while who why will with without would yes you your handle avoid
+ahead
+"""
+COMMON = frozenset(_COMMON.split())
+
+
+def words_of(text: str) -> list[str]:
+    return _WORD.findall(text.lower())
+
+
+def stem(word: str) -> str:
+    """Crude, but it joins "pushes" with "push", and "deleting" with "delete"."""
+    root = re.sub(r"(?<=...)(ies|ing|ions?|ed|es|(?<!s)s|e|y)$", "", word)
+    return re.sub(r"(?<=..)(.)\1$", r"\1", root)[:7]
+
+
+def stems(text: str) -> frozenset[str]:
+    """Of the words that carry its meaning."""
+    return frozenset(stem(word) for word in words_of(text) if word not in COMMON)
+
+
+def share_in(part: str, whole: str) -> float:
+    """How much of what `part` says is also in `whole`."""
+    wanted = stems(part)
+    return len(wanted & stems(whole)) / len(wanted) if wanted else 0
+
+
+def likeness(first: frozenset[str], second: frozenset[str]) -> float:
+    return len(first & second) / (len(first | second) or 1)
+
+
+def is_negated(text: str) -> bool:
+    return bool(_NEGATION.search(text))
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def holds_quote(source: str, quote: str) -> bool:
+    """Word for word, apart from spacing."""
+    return bool(quote.strip()) and one_line(quote) in one_line(source)
+
+
+def sentences(text: str) -> list[str]:
+    prose = re.sub(r"```.*?(?:```|\Z)", "\n\n", text, flags=re.DOTALL)
+    return [one_line(part) for part in re.split(r"(?<=[.!?])\s+|\n", prose) if part.strip()]

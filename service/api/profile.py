@@ -1,0 +1,157 @@
+"""The profile, for the page; and for agents, as far as the person has switched that on."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends, HTTPException, Query, Request
+from pydantic import BaseModel, Field
+
+from profiles.audit import Audit
+from profiles.benchmark.regression import Effect
+from profiles.benchmark.runs import Arm, Response
+from profiles.building import Built
+from profiles.claims import Claim
+from profiles.distil import Proposal
+from profiles.query import Reply, query
+from service.api.shared import AGENT, OWNER, Limit, Offset, Page, TheDaemon, problems
+from service.benchmarking import Benchmarking, Standing
+from service.profiling import Profiling, Wording
+
+# These routes read files and ask the model, so they are plain functions, which run on threads.
+router = APIRouter(prefix="/v1/profile", responses=problems(400, 401, 403, 409, 413, 422, 503))
+person = APIRouter(tags=["The profile"], dependencies=OWNER)
+_EVENTS_AT_ONCE = 20
+
+
+def _profiling(daemon: TheDaemon) -> Profiling:
+    return Profiling(daemon.desk.home, daemon.consultant.override)
+
+
+TheProfile = Annotated[Profiling, Depends(_profiling)]
+
+
+def _opted_into(setting: str) -> list[Any]:
+    async def check(request: Request, daemon: TheDaemon) -> None:
+        config = daemon.desk.config_file
+        config.refresh()
+        if request.scope["role"] != "owner" and (config.fault or not getattr(config.config.settings.profile, setting)):
+            raise HTTPException(403, f"The user has not switched this on. It is `profile.{setting}` in their config.")
+
+    return [*AGENT, Depends(check)]
+
+
+class Shown(Claim):
+    evidence_label: str
+    in_force: bool
+
+
+class Overview(BaseModel):
+    rules: list[Shown]
+    portable: str = Field(description="The text that `decisis profile install` would put in place.")
+
+
+class Receipt(BaseModel):
+    id: str
+    evidence: str
+
+
+class NewRun(BaseModel):
+    questions: int = Field(default=10, ge=1, le=50)
+    own: int = Field(default=0, ge=0, le=50, description="How many to draw from the person's escalations.")
+
+
+class Mark(BaseModel):
+    arm: Arm
+    score: int = Field(ge=-1, le=2)
+
+
+class Lesson(BaseModel):
+    do: str = Field(min_length=1, max_length=400)
+
+
+@router.get("/query", tags=["Agents"], dependencies=_opted_into("agents_may_query"))
+def query_the_profile(question: Annotated[str, Query(max_length=2000)], profile: TheProfile, request: Request) -> Reply:
+    """How the person usually handles something. An agent gets accepted rules only, without quotations."""
+    return query(profile.claims, question) if request.scope["role"] == "owner" else profile.answer_agent(question)
+
+
+@router.get("/evidence", tags=["Agents"], dependencies=_opted_into("agents_may_read_evidence"))
+def read_the_evidence(profile: TheProfile, limit: Limit = 20, offset: Offset = 0) -> Page[dict[str, Any]]:
+    """What the person typed, most telling first, without anything that touches the private layer."""
+    events = profile.evidence_for_agent()
+    return Page(items=events[offset : offset + limit], total=len(events))
+
+
+@router.post("/proposals", tags=["Agents"], dependencies=_opted_into("agents_may_read_evidence"))
+def propose_a_rule(proposal: Proposal, profile: TheProfile) -> Receipt:
+    """Its quotations are checked, and it waits for the person's review."""
+    claim = profile.propose(proposal)
+    return Receipt(id=claim.id, evidence=claim.label)
+
+
+@person.get("/rules")
+def list_the_rules(profile: TheProfile) -> Overview:
+    """What needs review comes first."""
+    claims = [claim for claim in profile.claims if claim.status != "rejected"]
+    rules = [Shown(**dict(claim), evidence_label=claim.label, in_force=claim.is_in_force) for claim in claims]
+    return Overview(rules=rules, portable=profile.delivery(None, claims).text)
+
+
+@person.post("/builds")
+def update_the_profile(profile: TheProfile) -> Built:
+    """Takes in new evidence. The model reads up to twenty events each time."""
+    return profile.build(limit=_EVENTS_AT_ONCE)
+
+
+@person.put("/rules/{id}")
+def accept_a_rule(id: str, wording: Wording, profile: TheProfile, force: bool = False) -> Effect:
+    """With any changes to its wording. One that mends a known case and breaks another gets 409, unless forced."""
+    return profile.accept(id, wording, force=force)
+
+
+@person.delete("/rules/{id}")
+def reject_a_rule(id: str, profile: TheProfile) -> dict[str, str]:
+    """It is not proposed again."""
+    profile.reject(id)
+    return {"status": "rejected"}
+
+
+@person.get("/audit")
+def audit_the_profile(profile: TheProfile) -> Audit:
+    """Reopens each rule's sources."""
+    return profile.audit()
+
+
+@person.get("/benchmark")
+def read_the_benchmark(profile: TheProfile) -> Standing:
+    """The question that waits, or the last run's result."""
+    return Benchmarking(profile).standing()
+
+
+@person.post("/benchmark")
+def start_a_benchmark(run: NewRun, profile: TheProfile) -> Standing:
+    """Both models answer first, which can take minutes."""
+    (benchmark := Benchmarking(profile)).start(run.questions, run.own)
+    return benchmark.standing()
+
+
+@person.post("/benchmark/{id}/answer")
+def answer_a_dilemma(id: str, response: Response, profile: TheProfile) -> Standing:
+    """The person's answer to the question that waits."""
+    (benchmark := Benchmarking(profile)).respond(id, response)
+    return benchmark.standing()
+
+
+@person.post("/benchmark/{id}/mark")
+def mark_a_guess(id: str, mark: Mark, profile: TheProfile) -> Standing:
+    """Replaces a reckoned score with the person's own."""
+    (benchmark := Benchmarking(profile)).mark(id, mark.arm, mark.score)
+    return benchmark.standing()
+
+
+@person.post("/benchmark/{id}/lesson")
+def learn_from_a_miss(id: str, lesson: Lesson, profile: TheProfile) -> Claim:
+    """Proposes a rule. The question is then spent."""
+    return Benchmarking(profile).learn(id, lesson.do)
+
+
+router.include_router(person)

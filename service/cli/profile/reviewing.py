@@ -1,0 +1,172 @@
+"""Building the profile, and deciding on what it proposes."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from service.cli.output import AsJson, ModelName, print_json, progress, say, table, warn
+from service.cli.profile.shared import RuleId, opened, show_claim
+from service.errors import UserError
+
+if TYPE_CHECKING:
+    from service.profiling import Profiling, Wording
+
+commands = typer.Typer()
+Force = Annotated[bool, typer.Option("--force", help="Accept it even if it is too broad.")]
+_LISTED = 15
+
+
+@commands.command("update", help="The same as `build`, which only ever takes new evidence.")
+@commands.command()
+def build(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept every proposal that is not tentative.")] = False,
+    model: ModelName = None,
+    limit: Annotated[int | None, typer.Option(min=0, help="Let the model read at most this many events.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Propose rules from your answers and from what was harvested. It can be stopped, and goes on from there."""
+    profile = opened(model)
+    built = profile.build(progress, limit)
+    accepted = profile.accept_established() if yes else []
+    if built.problem:
+        warn(f"decisis: The model stopped answering ({built.problem}). Run this again to go on.")
+    if as_json:
+        return print_json(built.model_dump() | {"accepted": accepted})
+    claims = profile.claims
+    for sign, ids in (("+", built.added), ("↑", built.strengthened), ("~", built.reconditioned)):
+        for claim in [claim for claim in claims if claim.id in ids][:_LISTED]:
+            say(f"{sign} {claim.id}  {claim.do} [{claim.label}]")
+    counts = {name: len(getattr(built, name)) for name in ("added", "strengthened", "reconditioned", "withdrawn")}
+    say(", ".join(f"{count} {name}" for name, count in counts.items()) + f", {built.unchanged} unchanged.", "bold")
+    if built.dropped:
+        say(f"In {built.dropped} events the model found no rule that their words bear out.")
+    if built.unread:
+        say(f"{built.unread} events have not been read by a model. `decisis doctor` checks that one is there.")
+    if waiting := sum(claim.status in ("proposed", "question") for claim in claims):
+        say(f"{waiting} wait for you: `decisis profile review`, or `decisis open`.")
+    elif not claims:
+        say("There is nothing to go on yet. Answer some blockers, or run `decisis harvest`.")
+
+
+@commands.command("list")
+def list_rules(
+    everything: Annotated[bool, typer.Option("--all", help="With the rejected ones.")] = False, as_json: AsJson = False
+) -> None:
+    """List the rules and the proposals."""
+    claims = [claim for claim in opened().claims if everything or claim.status != "rejected"]
+    if as_json:
+        return print_json([claim.model_dump() | {"tier": claim.label} for claim in claims])
+    if not claims:
+        return say("The profile is empty. `decisis profile build` proposes rules.")
+    rows = [(claim.id, claim.status, claim.label, claim.theme, claim.do) for claim in claims]
+    table(("Id", "Status", "Evidence", "Theme", "Rule"), rows, wide=["Rule"])
+
+
+@commands.command()
+def show(id: RuleId) -> None:
+    """Show one rule with all its evidence."""
+    from profiles.store import find
+
+    show_claim(find(opened().store.load(), id), quotes=100)
+
+
+def _accept(profile: "Profiling", id: str, wording: "Wording | None", force: bool) -> None:
+    effect = profile.accept(id, wording, force=force)
+    say(f"Accepted {id}. It counts from the next blocker, unless it is tentative.", "green")
+    for label, cases in (("mends", effect.mended), ("breaks", effect.broken)):
+        if cases:
+            say(f"  It {label} {len(cases)} known cases, such as: {cases[0]}")
+    if effect.untried:
+        say(f"  {effect.untried} of the benchmark's cases could not be tried again, for want of a model.")
+
+
+@commands.command()
+def accept(id: RuleId, force: Force = False, model: ModelName = None) -> None:
+    """Accept a proposal. It is added to profile.md."""
+    _accept(opened(model), id, None, force)
+
+
+@commands.command()
+def edit(
+    id: RuleId,
+    do: str | None = None,
+    because: str | None = None,
+    not_when: str | None = None,
+    layer: Annotated[str | None, typer.Option(metavar="mental_model|operating_habit|environment")] = None,
+    boundary: Annotated[bool | None, typer.Option(help="A boundary always brings you in.")] = None,
+    force: Force = False,
+    model: ModelName = None,
+) -> None:
+    """Reword a rule, and accept it."""
+    from service.cli.local import validated
+    from service.profiling import Wording
+
+    wording = {"do": do, "because": because, "not_when": not_when, "layer": layer, "boundary": boundary}
+    _accept(opened(model), id, validated(Wording, wording), force)
+
+
+@commands.command()
+def reject(id: RuleId) -> None:
+    """Reject a rule. It is not proposed again."""
+    opened().reject(id)
+    say(f"Rejected {id}.")
+
+
+@commands.command()
+def review(model: ModelName = None) -> None:
+    """Go through the proposals one by one."""
+    from service.profiling import TooBroad, Wording
+
+    profile = opened(model)
+    waiting = [claim for claim in profile.claims if claim.status in ("proposed", "question") or claim.notice]
+    waiting = [claim for claim in waiting if claim.status != "rejected"]
+    for number, claim in enumerate(waiting, 1):
+        say(f"{number} of {len(waiting)}", "dim")
+        show_claim(claim)
+        choice = typer.prompt("(a)ccept, (e)dit, (r)eject, (l)ater or (q)uit", default="l").strip().lower()[:1]
+        if choice == "q":
+            break
+        if choice == "r":
+            profile.reject(claim.id)
+        elif choice in ("a", "e"):
+            parts = {"do": "Do", "because": "Because", "not_when": "Not when"} if choice == "e" else {}
+            words = {name: typer.prompt(label, default="", show_default=False) or None for name, label in parts.items()}
+            try:
+                _accept(profile, claim.id, Wording(**words), force=False)
+            except TooBroad as error:
+                warn(str(error))
+    say("Nothing waits for your review." if not waiting else f"The accepted rules are in {profile.store.page}.")
+
+
+def _require_opt_in(profile: "Profiling") -> None:
+    if not profile.settings.profile.agents_may_read_evidence:
+        raise UserError(
+            "This hands what you typed to an agent, and so to its maker. To allow that, set "
+            f"`agents_may_read_evidence = true` under [profile] in {profile.home.config}."
+        )
+
+
+@commands.command()
+def evidence(offset: Annotated[int, typer.Option(min=0)] = 0, limit: Annotated[int, typer.Option(min=1)] = 20) -> None:
+    """For your own agent, if you have opted in: print harvested events as JSON."""
+    _require_opt_in(profile := opened())
+    events = profile.evidence_for_agent()
+    print_json({"items": events[offset : offset + limit], "total": len(events)})
+
+
+@commands.command()
+def propose(file: Annotated[Path, typer.Argument(help="The rule as JSON, or - for standard input.")]) -> None:
+    """For your own agent, if you have opted in: propose a rule. Its quotations are checked."""
+    from profiles.distil import Proposal
+    from service.cli.local import validated
+
+    _require_opt_in(profile := opened())
+    try:
+        fields = json.loads(sys.stdin.read() if str(file) == "-" else file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UserError(f"{file} cannot be read as JSON: {error}.") from error
+    claim = profile.propose(validated(Proposal, fields))
+    print_json({"id": claim.id, "evidence": claim.label})
