@@ -22,6 +22,8 @@ from resolver.masking import mask, mask_answer, mask_blocker
 from resolver.precedent import Precedent
 from resolver.request import Request
 
+# The source of a precedent whose text was erased.
+FORGOTTEN = "forgotten"
 _CLOCK_SKEW = 86_400
 _TICK = 1e-6
 _BATCH = 2000
@@ -122,6 +124,7 @@ class Precedents:
 
     def corrections(self) -> list[HistoryRow]:
         query = select(PrecedentRow).where(or_(col(PrecedentRow.retracted), col(PrecedentRow.corrects).is_not(None)))
+        query = query.where(PrecedentRow.source != FORGOTTEN)
         with self._database.reading() as session:
             return [_history_row(row) for row in session.exec(query.order_by(*_IN_ORDER))]
 

@@ -1,5 +1,6 @@
 """evidence.db: the judgment events, the commands that merely ran, and how far each log has been read."""
 
+import hashlib
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -24,7 +25,7 @@ CREATE TABLE IF NOT EXISTS commands (
     source TEXT, session TEXT, agent TEXT, project TEXT, command TEXT, ran INTEGER, refused INTEGER);
 CREATE INDEX IF NOT EXISTS commands_by_session ON commands (source, session);
 -- Digests: of the answers taken, which a forked session repeats, and of the offers turned down.
-CREATE TABLE IF NOT EXISTS settled (digest TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS settled (digest TEXT PRIMARY KEY, precedent TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS forgotten (kind TEXT, name TEXT, PRIMARY KEY (kind, name));
 PRAGMA user_version = {FORMAT};
 COMMIT;
@@ -55,6 +56,11 @@ class Evidence:
 
     def note_file(self, source: str, kind: str, agent: str, stamp: str, fault: str | None) -> None:
         self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (source, kind, agent, stamp, fault))
+
+    def note_barred(self, source: str, stamp: str) -> None:
+        """A log of a forgotten project is noted by a digest, since its path names the project."""
+        self._db.execute("DELETE FROM files WHERE source = ?", (source,))
+        self.note_file(unnamed(source), "barred", "", stamp, None)
 
     def session_stamps(self, source: str) -> dict[str, str]:
         return dict(self._db.execute("SELECT session, stamp FROM sessions WHERE source = ?", (source,)))
@@ -111,8 +117,12 @@ class Evidence:
     def is_settled(self, digest: str) -> bool:
         return self._db.execute("SELECT 1 FROM settled WHERE digest = ?", (digest,)).fetchone() is not None
 
-    def settle(self, digest: str) -> None:
-        self._db.execute("INSERT OR IGNORE INTO settled VALUES (?)", (digest,))
+    def precedent_for(self, digest: str) -> str | None:
+        found = self._db.execute("SELECT precedent FROM settled WHERE digest = ?", (digest,)).fetchone()
+        return found[0] if found else None
+
+    def settle(self, digest: str, precedent: str | None) -> None:
+        self._db.execute("REPLACE INTO settled VALUES (?, ?)", (digest, precedent))
 
     def forgotten(self, kind: str) -> list[str]:
         return [row[0] for row in self._db.execute("SELECT name FROM forgotten WHERE kind = ?", (kind,))]
@@ -132,6 +142,10 @@ class Evidence:
             "DELETE FROM files WHERE source NOT IN (SELECT source FROM sessions UNION SELECT source FROM events)"
         )
         return erased
+
+
+def unnamed(source: str) -> str:
+    return hashlib.sha256(source.encode()).hexdigest()
 
 
 @contextmanager

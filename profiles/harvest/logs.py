@@ -21,6 +21,10 @@ _BUSY_SECONDS = 1
 class Unreadable(Exception):
     """The file is skipped, for the reason given."""
 
+    def __init__(self, reason: str, *, may_pass: bool = False) -> None:
+        super().__init__(reason)
+        self.may_pass = may_pass
+
 
 @dataclass(frozen=True)
 class Places:
@@ -150,7 +154,7 @@ class Log:
                 yield connection
         except sqlite3.Error as error:
             if "locked" in str(error) or stamp_of(self.path) != before:
-                raise Unreadable("it is locked or in use, and will be tried again") from error
+                raise Unreadable("it is locked or in use, and will be tried again", may_pass=True) from error
             raise Unreadable(f"its format is unknown ({error})") from error
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -47,8 +48,8 @@ class _Call:
 
 
 class Broker:
-    def __init__(self, daemon: Daemon) -> None:
-        self._daemon, self._clock = daemon, daemon.desk.clock
+    def __init__(self, daemon: Daemon, on_run_end: Callable[[], None]) -> None:
+        self._daemon, self._clock, self._on_run_end = daemon, daemon.desk.clock, on_run_end
         self._calls: list[_Call] = []
         self._stuck = Stuck()
         self._watching = asyncio.Lock()
@@ -66,6 +67,7 @@ class Broker:
                 await self._note_ran(adapter, event)
                 outcome = await self._ask_if_stuck(adapter, report, event)
             case Ended():
+                self._on_run_end()
                 await self._note_ended(adapter, event)
         return adapter.reply(report, outcome) if outcome else {}
 

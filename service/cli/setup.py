@@ -27,6 +27,9 @@ def init(
         bool | None, typer.Option("--read-only/--no-read-only", help="Let read-only commands through.")
     ] = None,
     shadow: Annotated[bool | None, typer.Option("--shadow/--no-shadow", help="Use shadow mode.")] = None,
+    harvest: Annotated[
+        bool | None, typer.Option("--harvest/--no-harvest", help="Learn from the agents' logs, now and from now on.")
+    ] = None,
     service: Annotated[bool | None, typer.Option("--service/--no-service", help="Install the login service.")] = None,
     linger: Annotated[bool | None, typer.Option("--linger/--no-linger", help="Linux: run while logged out.")] = None,
     notify: Annotated[bool, typer.Option("--notify/--no-notify", help="Send a test notification.")] = True,
@@ -45,6 +48,7 @@ def init(
             pull=pull,
             read_only=read_only,
             shadow=shadow,
+            harvest=harvest,
             service=service,
             linger=linger,
             notify=notify,

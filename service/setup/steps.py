@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from service import login
+from service.cli.harvest import CONSENT, harvest_now
 from service.cli.output import say, warn
 from service.config import DEFAULT_CONFIG, DEFAULT_MODEL, change_setting, load_config
 from service.connect import CONNECTORS, connector_for, dialogue
@@ -33,6 +34,7 @@ class Setup:
     pull: bool | None = None
     read_only: bool | None = None
     shadow: bool | None = None
+    harvest: bool | None = None
     service: bool | None = None
     linger: bool | None = None
     notify: bool = True
@@ -113,6 +115,17 @@ def offer_shadow(setup: Setup) -> None:
     say(f"The mode is {mode}. `decisis mode` switches it.")
 
 
+def offer_harvest(setup: Setup) -> None:
+    current = load_config(setup.home.config).settings.harvest.automatic
+    question = f"{CONSENT} The daemon then keeps up with them."
+    wanted = setup.wants(setup.harvest, question, recommended=current or not setup.is_repeat)
+    if wanted != current:
+        change_setting(setup.home.config, "harvest.automatic", wanted)
+    if not wanted:
+        return say("Left out. `decisis harvest --dry-run` shows what it would take.")
+    harvest_now(setup.home, may_ask=not setup.yes)
+
+
 def install_service(setup: Setup) -> None:
     state = login.state(setup.home)
     # Installing again restarts the daemon, under any agent that is waiting on it.
@@ -144,6 +157,7 @@ STEPS: list[tuple[str, Callable[[Setup], None]]] = [
     ("Model", fetch_model),
     ("Read-only rule", offer_read_only),
     ("Shadow mode", offer_shadow),
+    ("Past decisions", offer_harvest),
     ("Login service", install_service),
     ("Test notification", send_trial),
 ]

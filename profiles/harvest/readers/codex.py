@@ -10,6 +10,7 @@ from pathlib import Path
 
 from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part
 from profiles.harvest.session import Call, Session
+from profiles.harvest.typed import own_words
 from profiles.proof import codex_asks_a_person, text_of
 from resolver.blocker import Answer
 
@@ -62,11 +63,11 @@ class _Rollout:
                 self.turn = payload
                 session.place(cwd=payload.get("cwd"))
             case "event_msg", "user_message":
-                session.person_said(payload["message"])
+                self._typed(payload["message"])
             case "event_msg", "item_completed":
                 self.logs_items = True
                 if item["type"] == "UserMessage":
-                    self._typed_item(text_of(item["content"]))
+                    self._typed(text_of(item["content"]))
                 elif "status" in item:
                     self.statuses[item["id"]] = item["status"]
             case "event_msg", "exec_command_begin" | "exec_command_end":
@@ -91,9 +92,10 @@ class _Rollout:
             self.session.merely_ran(call)
         self.latest.clear()
 
-    def _typed_item(self, text: str) -> None:
+    def _typed(self, text: str) -> None:
         # Some versions log a message in both ways.
-        if not (self.session.typed and self.session.typed[-1].text == text.strip()):
+        last = self.session.typed[-1] if self.session.typed else None
+        if not (last and last.text == own_words(text) and self.session.now - last.at < 1):
             self.session.person_said(text)
 
     def _result(self, call: Call, output: str) -> None:

@@ -1,0 +1,251 @@
+"""One harvest: finds what has changed, reads it, and keeps what it holds."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from ledger.forgetting import is_within
+from ledger.history import ReplayRow
+from profiles.harvest import memory
+from profiles.harvest.answers import Ledger, Locate, digest_of, id_of, row_of
+from profiles.harvest.events import Event, storable, typed_events
+from profiles.harvest.evidence import Evidence, Tally, unnamed
+from profiles.harvest.logs import Log, Places, Unreadable, stamp_of
+from profiles.harvest.readers import Reader, readers
+from profiles.harvest.session import Call, Decision, Session
+from profiles.harvest.typed import echoes_decisis
+from resolver.masking import mask
+
+# Raised when the readers learn something new, so that every log is read again.
+READERS_VERSION = 1
+_BATCH = 1000
+_SECONDS_BETWEEN_COMMITS = 2
+_LONGEST_OFFER = 200
+_EXAMPLES = 5
+# Aider's logs lie in the projects, which the other agents' logs name.
+_LAST = "aider"
+
+
+@dataclass
+class Figures:
+    """What one agent's logs gave in this run."""
+
+    files: int = 0
+    unchanged: int = 0
+    approvals: int = 0
+    refusals: int = 0
+    events: int = 0
+    signals: Counter[str] = field(default_factory=Counter)
+    dropped: Counter[str] = field(default_factory=Counter)
+    bad_rows: int = 0
+    # The reason, by path.
+    unreadable: dict[str, str] = field(default_factory=dict)
+    # The first few precedents, masked.
+    examples: list[str] = field(default_factory=list)
+
+
+class Changed(NamedTuple):
+    reader: Reader
+    path: Path
+    stamp: str
+
+
+Progress = Callable[[Sequence[Changed]], Iterable[Changed]]
+
+
+class Harvest:
+    def __init__(self, places: Places, evidence: Evidence, ledger: Ledger, locate: Locate) -> None:
+        self.report: dict[str, Figures] = defaultdict(Figures)
+        self._places, self._evidence, self._ledger, self._locate = places, evidence, ledger, cache(locate)
+        self._barred_sources, self._barred_projects = evidence.forgotten("source"), evidence.forgotten("project")
+        self._known, self._found = evidence.files(), set[Path]()
+        self._rows: list[ReplayRow] = []
+        self._mask = lru_cache(maxsize=20_000)(mask)
+        self._began = self._committed = time.time()
+
+    def run(self, progress: Progress = iter) -> dict[str, Figures]:
+        wanted = [reader for name, reader in readers().items() if name not in self._barred_sources]
+        for is_last in (False, True):
+            places = self._with_projects()
+            changed = [
+                one for reader in wanted if (reader.NAME == _LAST) == is_last for one in self._changed(reader, places)
+            ]
+            for one in progress(changed) if changed else ():
+                self._read(one)
+        if memory.NAME not in self._barred_sources:
+            self._read_memory()
+        self._commit()
+        for figures in self.report.values():
+            figures.dropped = +figures.dropped
+        return dict(sorted(self.report.items()))
+
+    def _with_projects(self) -> Places:
+        named = {*map(Path, self._evidence.projects()), *self._places.projects}
+        return replace(self._places, projects=sorted(path for path in named if path.is_absolute()))
+
+    def _changed(self, reader: Reader, places: Places) -> list[Changed]:
+        """Oldest first, so that an answer is credited to its own session and not to a fork."""
+        found = []
+        try:
+            for path in reader.find(places):
+                if stamp := self._new_stamp(reader.NAME, path):
+                    found.append((path.stat().st_mtime, Changed(reader, path, stamp)))
+        except OSError as error:
+            self.report[reader.NAME].unreadable[str(error.filename)] = str(error.strerror)
+        return [one for _, one in sorted(found, key=lambda pair: pair[0])]
+
+    def _new_stamp(self, name: str, path: Path) -> str | None:
+        """None for a file that need not be read. Opening a pipe could block for ever."""
+        with suppress(OSError):
+            if not path.is_file() or (real := path.resolve()) in self._found:
+                return None
+            self._found.add(real)
+            stamp, figures = f"{READERS_VERSION} {stamp_of(path)}", self.report[name]
+            source = _name_of(path)
+            known, fault = self._known.get(source) or self._known.get(unnamed(source)) or ("", None)
+            figures.files += 1
+            if known != stamp:
+                return stamp
+            figures.unchanged += 1
+            if fault:
+                figures.unreadable[source] = fault
+        return None
+
+    def _read(self, changed: Changed) -> None:
+        agent, source, stamp, fault = changed.reader.NAME, _name_of(changed.path), changed.stamp, None
+        seen = self._evidence.session_stamps(source)
+        log = Log(changed.path, {id: was.removeprefix(f"{READERS_VERSION} ") for id, was in seen.items()})
+        is_kept = is_barred = False
+        try:
+            for session in changed.reader.read(log):
+                if session.now >= self._began:
+                    self._ledger.refresh()
+                if self._is_barred(session.folder):
+                    self.report[agent].dropped["sessions in forgotten projects"] += 1
+                    is_barred = True
+                else:
+                    self._take(agent, source, session, log)
+                    is_kept = True
+        except Unreadable as error:
+            fault, stamp = str(error), "" if error.may_pass else stamp
+        except OSError as error:
+            fault, stamp = error.strerror or type(error).__name__, ""
+        except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+            fault = f"its format is unknown ({type(error).__name__})"
+        self.report[agent].bad_rows += log.bad_rows
+        if fault:
+            self.report[agent].unreadable[source] = fault
+        if is_kept or not is_barred:
+            self._evidence.note_file(source, "log", agent, stamp, fault)
+        else:
+            self._evidence.note_barred(source, stamp)
+        if len(self._rows) >= _BATCH or time.time() - self._committed > _SECONDS_BETWEEN_COMMITS:
+            self._commit()
+
+    def _take(self, agent: str, source: str, session: Session, log: Log) -> None:
+        figures, session.id = self.report[agent], storable(session.id)
+        project = self._place(session, session.folder).get("project")
+        for decision in session.decisions:
+            with log.row():
+                self._take_decision(agent, session, decision)
+        for event in typed_events(session, agent, project, source):
+            self._take_event(figures, event)
+        stamp = f"{READERS_VERSION} {session.stamp}"
+        self._evidence.note_session(source, session.id, agent, project, stamp, self._tallies(agent, session))
+        figures.dropped += session.dropped
+        if len(self._rows) >= _BATCH:
+            self._commit()
+
+    def _take_decision(self, agent: str, session: Session, decision: Decision) -> None:
+        figures, call, answer = self.report[agent], decision.call, decision.answer
+        id, digest = id_of(agent, session, decision), digest_of(agent, decision)
+        is_approval = answer.answer == "approve"
+        if self._is_barred(call.cwd):
+            figures.dropped["answers in forgotten projects"] += 1
+        elif id in self._ledger.ids or self._evidence.precedent_for(digest) in self._ledger.ids:
+            figures.dropped["answers already known"] += 1
+        elif echoes_decisis(answer.reason or "") or self._ledger.gave(
+            agent, session.id, call, decision.at, is_approval=is_approval
+        ):
+            figures.dropped["answers that Decisis gave"] += 1
+            # The person's reason was given to Decisis, which has it.
+            session.typed = [one for one in session.typed if one.text != answer.reason]
+        else:
+            self._rows.append(row := row_of(agent, session, decision, self._place(session, call.cwd), time.time()))
+            self._ledger.ids.add(id)
+            figures.approvals += is_approval
+            figures.refusals += not is_approval
+            if len(figures.examples) < _EXAMPLES:
+                figures.examples.append(f"{answer.answer}: {mask(row.headline)[:_LONGEST_OFFER]}")
+        if id in self._ledger.ids:
+            self._evidence.settle(digest, id)
+
+    def _take_event(self, figures: Figures, event: Event) -> None:
+        if is_new := self._evidence.add_event(event):
+            figures.events += 1
+            figures.signals.update(event.signals)
+        elif is_new is False:
+            figures.dropped["near-duplicates"] += 1
+
+    def _tallies(self, agent: str, session: Session) -> Iterator[Tally]:
+        def counted(calls: Iterable[Call]) -> Counter[tuple[str, str]]:
+            found = (
+                (self._place(session, c.cwd).get("project"), c.command or "")
+                for c in calls
+                if not self._is_barred(c.cwd)
+            )
+            return Counter((project, text) for project, text in found if project and len(text) <= _LONGEST_OFFER)
+
+        gave = self._ledger.gave
+        ran = counted(call for call in session.ran if not gave(agent, session.id, call, call.at, is_approval=True))
+        refused = counted(session.refused)
+        for key in ran | refused:
+            yield Tally(key[0], self._mask(storable(key[1])), ran[key], refused[key])
+
+    def _place(self, session: Session, cwd: str | None) -> dict[str, str]:
+        """Outside a repository, or once it is deleted, the project is where the session began."""
+        if not cwd:
+            return {}
+        cwd = storable(cwd)
+        found = {name: value for name, value in self._locate(cwd).items() if name in ("project", "repo")}
+        root = storable(session.folder) if session.folder and is_within(cwd, session.folder) else cwd
+        return {"cwd": cwd} | (found or ({} if self._places.home.is_relative_to(root) else {"project": root}))
+
+    def _is_barred(self, folder: str | None) -> bool:
+        if not (folder and self._barred_projects):
+            return False
+        paths = folder, self._locate(storable(folder)).get("repo")
+        return any(is_within(path, barred) for barred in self._barred_projects for path in paths)
+
+    def _read_memory(self) -> None:
+        self._evidence.drop_missing_memory()
+        for agent, path, project in memory.find(self._with_projects()):
+            if agent in self._barred_sources or self._is_barred(str(path.parent)):
+                continue
+            if not (stamp := self._new_stamp(memory.NAME, path)):
+                continue
+            source, figures = _name_of(path), self.report[memory.NAME]
+            try:
+                events = [replace(event, source=source) for event in memory.read(agent, path, project)]
+            except (Unreadable, OSError) as error:
+                figures.unreadable[source] = getattr(error, "strerror", None) or str(error)
+                continue
+            self._evidence.keep_only(source, {event.id: event.said for event in reversed(events)})
+            for event in events:
+                self._take_event(figures, event)
+            self._evidence.note_file(source, "memory", agent, stamp, None)
+
+    def _commit(self) -> None:
+        """The ledger first: a log that is read again after a crash adds nothing twice."""
+        self._ledger.add(self._rows, time.time())
+        self._evidence.commit()
+        self._rows, self._committed = [], time.time()
+
+
+def _name_of(path: Path) -> str:
+    return storable(str(path))

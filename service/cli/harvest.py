@@ -1,0 +1,170 @@
+"""`harvest` and `forget`."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from service.cli.output import AsJson, print_json, progress, say, shorten, table, warn
+from service.errors import UserError
+from service.home import Home
+
+if TYPE_CHECKING:
+    from profiles.harvest.run import Figures
+
+commands = typer.Typer()
+
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
+CONSENT = (
+    "Read your agents' logs and memory files, to learn from what you have already decided? They stay on this machine."
+)
+_FAULTS_SHOWN = 5
+
+
+@commands.command()
+def harvest(
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Read without asking. Accepts none of the offers.")] = False,
+    dry_run: DryRun = False,
+    file: Annotated[
+        list[Path] | None,
+        typer.Option(exists=True, help="Also read this generic JSON Lines log, or folder. Repeatable."),
+    ] = None,
+    as_json: AsJson = False,
+    background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
+) -> None:
+    """Learn from your agents' logs and memory files. It only reads them, and takes each answer once."""
+    from service.config import load_config
+    from service.connect.dialogue import agrees
+
+    home = Home.find()
+    has_agreed = yes or home.evidence.exists() or load_config(home.config).settings.harvest.automatic
+    if not (dry_run or has_agreed or agrees(CONSENT, yes=False)):
+        return say("Nothing was read.")
+    if background and hasattr(os, "nice"):
+        os.nice(10)
+    if not (as_json or background):
+        return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal())
+    report = _read(home, file or [], dry_run)
+    print_json({"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}})
+
+
+def harvest_now(home: Home, *, files: Sequence[Path] = (), dry_run: bool = False, may_ask: bool) -> None:
+    _show(report := _read(home, files, dry_run), dry_run=dry_run)
+    if not dry_run and (may_ask or any(figures.files > figures.unchanged for figures in report.values())):
+        _offer(home, may_ask=may_ask)
+
+
+def _has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "Figures"]:
+    from service import harvesting
+
+    return harvesting.harvest(
+        home, files=list(files), dry_run=dry_run, progress=lambda logs: progress(logs, len(logs), "Reading logs")
+    )
+
+
+def _show(report: dict[str, "Figures"], *, dry_run: bool = False) -> None:
+    if not report:
+        return say(f"No agent's logs or memory files were found under {Path.home()}.")
+    rows = [
+        (name, one.files, one.files - one.unchanged, one.approvals, one.refusals, one.events, len(one.unreadable))
+        for name, one in report.items()
+    ]
+    table(("Source", "Files", "Changed", "Approvals", "Refusals", "Events", "Unreadable"), rows)
+    for name, one in report.items():
+        notes = [f"Would take {shorten(example)}" for example in one.examples if dry_run]
+        if one.signals:
+            notes.append("Signals: " + ", ".join(f"{signal} {count:,}" for signal, count in one.signals.most_common()))
+        if dropped := [
+            *one.dropped.most_common(),
+            *[("rows that could not be read", one.bad_rows)] * bool(one.bad_rows),
+        ]:
+            notes.append("Left out: " + ", ".join(f"{what} {count:,}" for what, count in dropped))
+        if notes:
+            say("\n  ".join([f"\n{name}", *notes]))
+    precedents = sum(one.approvals + one.refusals for one in report.values())
+    taken = f"{_count(precedents, 'precedent')} and {_count(sum(one.events for one in report.values()), 'event')}"
+    say(f"\nA harvest would add {taken}. Nothing was changed." if dry_run else f"\nAdded {taken}.", "bold")
+    for name, one in report.items():
+        for path, reason in list(one.unreadable.items())[:_FAULTS_SHOWN]:
+            warn(f"Skipped {path}: {reason}.")
+        if (more := len(one.unreadable) - _FAULTS_SHOWN) > 0:
+            warn(f"Skipped {more:,} more of {name}'s files. --json lists them.")
+
+
+def _offer(home: Home, *, may_ask: bool) -> None:
+    from service import harvesting
+    from service.cli.local import open_desk
+
+    with open_desk(home) as desk:
+        if not (offers := harvesting.open_offers(desk)):
+            return
+        if not may_ask:
+            return say(
+                f"{_count(len(offers), 'low-risk command')} ran often and never met a refusal. "
+                "Run `decisis harvest` in a terminal, without --yes, to choose which to approve always."
+            )
+        say("\nThese low-risk commands ran often. A yes covers the whole shape, in that project; Ctrl-C stops.")
+        for offer in offers:
+            say(f"\n{offer.blocker.command}", "bold")
+            say(f"  Shape: {offer.request.shape}\n  Project: {offer.blocker.project}")
+            accepted = typer.confirm(f"  Ran {offer.runs:,} times, never refused: always approve?", default=False)
+            harvesting.settle_offer(desk, offer, accepted=accepted)
+            if accepted:
+                say(f"  Learned. `decisis retract {offer.id}` takes it back.")
+
+
+@commands.command()
+def forget(
+    source: Annotated[
+        str | None, typer.Option(metavar="AGENT", help="What this agent's logs gave, or `memory`.")
+    ] = None,
+    project: Annotated[str | None, typer.Option(metavar="PATH", help="All from this folder and those in it.")] = None,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+    dry_run: DryRun = False,
+    as_json: AsJson = False,
+) -> None:
+    """Erase what came from one source or project, for good, and never harvest it again."""
+    from service import harvesting
+    from service.cli.local import open_desk
+    from service.connect.dialogue import agrees
+
+    if bool(source) == bool(project):
+        raise UserError("Give either --source AGENT or --project PATH.")
+    folder = Path(project).expanduser().absolute() if project else None
+    name = source or str(folder)
+    with open_desk() as desk:
+
+        def erase(*, dry_run: bool) -> tuple[harvesting.Forgotten, str]:
+            gone = harvesting.forget(desk, source=source, project=folder, dry_run=dry_run)
+            counts = (
+                _count(gone.precedents, "precedent"),
+                _count(gone.blockers, "blocker"),
+                _count(gone.events, "event"),
+            )
+            return gone, "{}, {} and {} from ".format(*counts) + name
+
+        if not (yes or dry_run):
+            question = f"Erase {erase(dry_run=True)[1]}, and never harvest from it again? This cannot be undone."
+            if not agrees(question, yes=False, recommended=False):
+                return say("Nothing was erased.")
+        gone, what = erase(dry_run=dry_run)
+    if as_json:
+        return print_json({"dry_run": dry_run, **vars(gone)})
+    if dry_run:
+        return say(f"This would erase {what}. Nothing was changed.")
+    say(f"Erased {what}. It will not be harvested again.")
+    if any(desk.home.backups.glob("*.db")):
+        say(f"The backups in {desk.home.backups} still hold the precedents. Delete them to be rid of those too.")
+    if gone.events:
+        say("A profile that was built from those events still quotes them until `decisis profile build`.")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,69 @@
+"""When the daemon harvests. Each harvest is a process of its own, so that the daemon stays small."""
+
+import asyncio
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from service.config import HarvestSettings
+from service.home import Home
+
+log = logging.getLogger(__name__)
+
+# An agent writes its log a moment after it tells its hooks, and ends a run at each turn.
+_AFTER_A_RUN = 30
+_LEAST_GAP = 600
+_SCRIPT = Path(__file__).parents[1] / "decisis.py"
+
+
+class HarvestJob:
+    def __init__(self, home: Home, clock: Callable[[], float]) -> None:
+        self._home, self._clock = home, clock
+        self._last: float | None = None
+        self._ended: float | None = None
+        self.fault: str | None = None
+
+    def note_run_ended(self) -> None:
+        if self._ended is None:
+            self._ended = self._clock()
+
+    def is_due(self, settings: HarvestSettings) -> bool:
+        if not settings.automatic or self._last is None:
+            return settings.automatic
+        now = self._clock()
+        if self._ended is not None and now >= max(self._ended + _AFTER_A_RUN, self._last + _LEAST_GAP):
+            return True
+        return settings.every is not None and not 0 <= now - self._last < settings.every
+
+    async def run(self) -> None:
+        self._last, self._ended = self._clock(), None
+        home, pipes = self._home, asyncio.subprocess
+        chosen = {"DECISIS_HOME": str(home.data_folder)} if home.data_folder == home.config_folder else {}
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(sys.executable, _SCRIPT, "harvest", "--yes", "--background"),
+                stdin=pipes.DEVNULL,
+                stdout=pipes.DEVNULL,
+                stderr=pipes.PIPE,
+                cwd=home.data_folder,
+                env=os.environ | chosen,
+            )
+        except OSError as error:
+            return self._failed(str(error))
+        try:
+            _, complaint = await process.communicate()
+        except asyncio.CancelledError:
+            # It keeps what it has read so far.
+            if process.returncode is None:
+                process.terminate()
+            await process.wait()
+            raise
+        self.fault = None
+        if process.returncode:
+            self._failed(complaint.decode(errors="replace").strip().rpartition("\n")[2] or "it was stopped")
+
+    def _failed(self, cause: str) -> None:
+        self.fault = f"The last harvest failed: {cause.removeprefix('decisis: ')}"
+        log.warning("%s", self.fault)
