@@ -1,6 +1,10 @@
 """The schema. A change here needs a migration in migrations/versions/. Times are seconds since the epoch."""
 
+from sqlalchemy import Index, text
 from sqlmodel import Field, SQLModel
+
+# SQLite uses the partial index only for a query that repeats these words.
+CORRECTED = "retracted = 1 OR corrects IS NOT NULL"
 
 
 class EscalationRow(SQLModel, table=True):
@@ -29,6 +33,7 @@ class EscalationRow(SQLModel, table=True):
 
 class PrecedentRow(SQLModel, table=True):
     __tablename__ = "precedents"
+    __table_args__ = (Index("ix_precedents_corrected", "at", sqlite_where=text(CORRECTED)),)
 
     number: int | None = Field(default=None, primary_key=True)
     id: str = Field(unique=True, index=True)

@@ -46,6 +46,9 @@ def upgrade() -> None:
         sa.Column("request", sa.String, nullable=False),
         sa.Column("rules", sa.String, nullable=False),
     )
+    op.create_index(
+        "ix_precedents_corrected", "precedents", ["at"], sqlite_where=sa.text("retracted = 1 OR corrects IS NOT NULL")
+    )
     op.create_table(
         "notes",
         sa.Column("name", sa.String, primary_key=True),
