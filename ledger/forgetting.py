@@ -23,11 +23,6 @@ class Erased(NamedTuple):
     blockers: int
 
 
-def is_within(path: str | None, folder: str) -> bool:
-    folder = folder.replace("\\", "/").rstrip("/")
-    return bool(path) and f"{path}/".replace("\\", "/").startswith(f"{folder}/")
-
-
 def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = False) -> Erased:
     """A precedent keeps only its id and time, as a retraction: no import brings it back, and a daemon drops it."""
     with database.writing() as session:

@@ -1,30 +1,29 @@
-"""The harvest joined to this machine: its folders, its ledger and its config. It is slow to import."""
+"""The harvest joined to this machine: its folders, its ledger and its config."""
 
 import json
 import os
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ledger.database import Database
-from ledger.forgetting import erase, is_within
 from ledger.history import ReplayRow
 from profiles.harvest import memory
-from profiles.harvest.answers import Ledger
 from profiles.harvest.evidence import open_evidence
-from profiles.harvest.logs import Places
+from profiles.harvest.logs import Places, is_within
 from profiles.harvest.offers import Offer, offers
 from profiles.harvest.readers import readers
 from profiles.harvest.run import Figures, Harvest, Progress
 from resolver.request import Request
 from service.config import load_config
-from service.desk import Desk
 from service.errors import UserError
 from service.home import Home
-from service.machine import rules_in_force, this_machine
 from service.workplace import workplace
+
+if TYPE_CHECKING:
+    from profiles.harvest.record import Record
+    from service.desk import Desk
 
 # The source of a precedent that the person confirmed from the offers.
 CONFIRMED = "confirmed"
@@ -33,17 +32,21 @@ SOURCES = sorted({*readers(), *memory.AGENTS, memory.NAME, CONFIRMED, "import"})
 
 def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress) -> dict[str, Figures]:
     config = load_config(home.config)
-    _, rules = rules_in_force(this_machine(home, home.running_port() or config.settings.port), config.own_rules)
     places = _places(home, [*files, *map(Path, config.settings.harvest.files)])
     if not dry_run:
         home.prepare()
-    database = Database(home.ledger) if home.ledger.exists() or not dry_run else None
-    try:
-        with open_evidence(home.evidence, scratch=dry_run) as evidence:
-            return Harvest(places, evidence, Ledger(database, rules, dry_run=dry_run), _locate).run(progress)
-    finally:
-        if database:
-            database.close()
+
+    def open_record() -> "Record":
+        from ledger.database import Database
+        from profiles.harvest.record import Record
+        from service.machine import rules_in_force, this_machine
+
+        _, rules = rules_in_force(this_machine(home, home.running_port() or config.settings.port), config.own_rules)
+        database = opened.enter_context(closing(Database(home.ledger))) if home.ledger.exists() or not dry_run else None
+        return Record(database, rules, dry_run=dry_run)
+
+    with ExitStack() as opened, open_evidence(home.evidence, scratch=dry_run) as evidence:
+        return Harvest(places, evidence, open_record, _locate).run(progress)
 
 
 def _places(home: Home, files: list[Path]) -> Places:
@@ -64,7 +67,7 @@ def _locate(folder: str) -> dict[str, str]:
     return {}
 
 
-def open_offers(desk: Desk) -> list[Offer]:
+def open_offers(desk: "Desk") -> list[Offer]:
     settled: set[tuple[str, str]] | None = None
 
     def is_open(offer: Offer) -> bool:
@@ -78,14 +81,14 @@ def open_offers(desk: Desk) -> list[Offer]:
         return offers(evidence, desk.rules.request_of, _locate, is_open)
 
 
-def _refused_or_standing(desk: Desk) -> set[tuple[str, str]]:
+def _refused_or_standing(desk: "Desk") -> set[tuple[str, str]]:
     query = "SELECT request FROM precedents WHERE NOT retracted AND (answer != 'approve' OR always)"
     with desk.database.reading() as session:
         requests = (Request.from_json(row[0]) for row in session.connection().exec_driver_sql(query))
         return {(request.project, step.shape) for request in requests for step in request.steps}
 
 
-def settle_offer(desk: Desk, offer: Offer, *, accepted: bool) -> None:
+def settle_offer(desk: "Desk", offer: Offer, *, accepted: bool) -> None:
     """Either way, it is not offered again."""
     if accepted:
         fields = offer.blocker.model_dump(exclude_defaults=True)
@@ -103,7 +106,9 @@ class Forgotten:
     events: int
 
 
-def forget(desk: Desk, *, source: str | None, project: Path | None, dry_run: bool) -> Forgotten:
+def forget(desk: "Desk", *, source: str | None, project: Path | None, dry_run: bool) -> Forgotten:
+    from ledger.forgetting import erase
+
     if source is not None and source not in SOURCES:
         raise UserError(f"There is no source {source!r}. Choose from {', '.join(SOURCES)}.")
     # Logs name a folder as the agent saw it, with or without its symlinks.

@@ -1,106 +1,31 @@
-"""A log's decisions as precedents: each once, and none that Decisis gave."""
+"""A log's decisions as precedents, and what makes two of them the same."""
 
 import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from datetime import UTC, datetime
-from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
-from ledger.database import Database
-from ledger.derive import Rules
 from ledger.history import ReplayRow
-from ledger.precedents import Precedents
 from profiles.calls import precedent_id
 from profiles.harvest.events import storable
-from profiles.harvest.session import Call, Decision, Session
-from resolver.blocker import Blocker
-from resolver.masking import mask
-from resolver.request import Request, run_of
+from profiles.harvest.session import Decision, Session
 
 # A blocker's `cwd`, `project` and `repo`, for a folder.
 Locate = Callable[[str], Mapping[str, str]]
 # An id this long is unique beyond its session.
 _GLOBAL_ID = 20
-_SLACK = 2
-# For logs that time the call, and not its answer.
-_UNTIMED_WAIT = 120
-_GIVEN = """
-    SELECT json_extract(blocker, '$.agent'), json_extract(blocker, '$.session'), blocker, closed_at,
-           coalesce(json_extract(verdict, '$.forecast.answer'), ''), status, json_extract(reply, '$.answer')
-    FROM escalations WHERE status IN ('auto', 'answered') AND json_extract(blocker, '$.session') NOT NULL"""
 
 
-class _Given(NamedTuple):
-    subject: int
-    is_approval: bool
-    at: float
-
-
-class Ledger:
-    """What the harvest asks of the ledger. Without a database, it is an empty one."""
-
-    def __init__(self, database: Database | None, rules: Rules, *, dry_run: bool = False) -> None:
-        self._database, self._is_dry = database, dry_run
-        self._assessed = lru_cache(maxsize=4096)(lambda text: rules.request_of(Blocker.model_validate_json(text)))
-        self._rules = replace(rules, request_of=self._request_of)
-
-    @cached_property
-    def ids(self) -> set[str]:
-        return {row[0] for row in self._rows("SELECT id FROM precedents")}
-
-    @cached_property
-    def _given(self) -> dict[tuple[str, str], list[_Given]]:
-        given = defaultdict(list)
-        for agent, session, blocker, at, automatic, status, reply in self._rows(_GIVEN):
-            answer = automatic if status == "auto" else reply
-            given[agent, session].append(_Given(hash(_subject(json.loads(blocker))), answer == "approve", at))
-        return given
-
-    def refresh(self) -> None:
-        """Called once a log has been read, if it is still growing: Decisis may have answered meanwhile."""
-        vars(self).pop("_given", None)
-
-    def gave(self, agent: str, session: str, call: Call, at: float, *, is_approval: bool) -> bool:
-        """Whether this call's answer came through Decisis. Some logs record that as the person's own."""
-        if not (given := self._given.get((agent, session))):
-            return False
-        until = at + (_SLACK if at > call.at else _UNTIMED_WAIT)
-        near = [one for one in given if one.is_approval == is_approval and call.at - _SLACK <= one.at <= until]
-        subjects = {hash(mask(storable(text))) for text in _subjects(call)} if near else ()
-        return any(one.subject in subjects for one in near)
-
-    def add(self, rows: list[ReplayRow], now: float) -> None:
-        if self._database and rows and not self._is_dry:
-            Precedents(self._database).merge(list(enumerate(rows, 1)), "The harvest", self._rules, now)
-
-    def _request_of(self, blocker: Blocker) -> Request:
-        """People answer the same few requests in session after session."""
-        request = self._assessed(blocker.model_dump_json(exclude={"session"}, exclude_defaults=True))
-        return request._replace(run=run_of(blocker))
-
-    def _rows(self, query: str) -> Any:
-        if self._database:
-            with self._database.reading() as session:
-                yield from session.connection().exec_driver_sql(query)
-
-
-def _subject(fields: Mapping[str, Any]) -> str:
+def subject_of(fields: Mapping[str, Any]) -> str:
     target = fields.get("target")
     return str(fields.get("command") or (target[0] if isinstance(target, list) else target) or fields.get("summary"))
-
-
-def _subjects(call: Call) -> list[str]:
-    questions = (call.fields.get("input") or {}).get("questions") if call.tool == "AskUserQuestion" else None
-    return [str(one.get("question")) for one in questions] if questions else [_subject(call.fields)]
 
 
 def digest_of(agent: str, decision: Decision) -> str:
     """The same in a resumed or forked session, which copies its parent's rows under a new name."""
     call = decision.call
-    identity = agent, call.id, decision.part, _subject(decision.request), len(call.id) < _GLOBAL_ID and decision.at
+    identity = agent, call.id, decision.part, subject_of(decision.request), len(call.id) < _GLOBAL_ID and decision.at
     return hashlib.sha256(ascii(identity).encode()).hexdigest()[:20]
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledger.errors import LedgerError
-from ledger.forgetting import is_within
 from profiles.harvest.events import Event
+from profiles.harvest.logs import is_within
 
 FORMAT = 1
 _SCHEMA = f"""

@@ -52,6 +52,11 @@ class Places:
         ]
 
 
+def is_within(path: str | None, folder: str) -> bool:
+    folder = folder.replace("\\", "/").rstrip("/")
+    return bool(path) and f"{path}/".replace("\\", "/").startswith(f"{folder}/")
+
+
 def files_in(folders: Sequence[Path], *patterns: str) -> Iterator[Path]:
     for folder in folders:
         for pattern in patterns:

@@ -5,21 +5,23 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ledger.forgetting import is_within
 from ledger.history import ReplayRow
 from profiles.harvest import memory
-from profiles.harvest.answers import Ledger, Locate, digest_of, id_of, row_of
+from profiles.harvest.answers import Locate, digest_of, id_of, row_of
 from profiles.harvest.events import Event, storable, typed_events
 from profiles.harvest.evidence import Evidence, Tally, unnamed
-from profiles.harvest.logs import Log, Places, Unreadable, stamp_of
+from profiles.harvest.logs import Log, Places, Unreadable, is_within, stamp_of
 from profiles.harvest.readers import Reader, readers
 from profiles.harvest.session import Call, Decision, Session
 from profiles.harvest.typed import echoes_decisis
 from resolver.masking import mask
+
+if TYPE_CHECKING:
+    from profiles.harvest.record import Record
 
 # Raised when the readers learn something new, so that every log is read again.
 READERS_VERSION = 1
@@ -59,14 +61,19 @@ Progress = Callable[[Sequence[Changed]], Iterable[Changed]]
 
 
 class Harvest:
-    def __init__(self, places: Places, evidence: Evidence, ledger: Ledger, locate: Locate) -> None:
+    def __init__(self, places: Places, evidence: Evidence, record: Callable[[], "Record"], locate: Locate) -> None:
         self.report: dict[str, Figures] = defaultdict(Figures)
-        self._places, self._evidence, self._ledger, self._locate = places, evidence, ledger, cache(locate)
+        self._places, self._evidence, self._open, self._locate = places, evidence, record, cache(locate)
         self._barred_sources, self._barred_projects = evidence.forgotten("source"), evidence.forgotten("project")
         self._known, self._found = evidence.files(), set[Path]()
         self._rows: list[ReplayRow] = []
         self._mask = lru_cache(maxsize=20_000)(mask)
         self._began = self._committed = time.time()
+
+    @cached_property
+    def _ledger(self) -> "Record":
+        """Opening it takes longer than a whole run with nothing new."""
+        return self._open()
 
     def run(self, progress: Progress = iter) -> dict[str, Figures]:
         wanted = [reader for name, reader in readers().items() if name not in self._barred_sources]
@@ -242,7 +249,8 @@ class Harvest:
 
     def _commit(self) -> None:
         """The ledger first: a log that is read again after a crash adds nothing twice."""
-        self._ledger.add(self._rows, time.time())
+        if self._rows:
+            self._ledger.add(self._rows, time.time())
         self._evidence.commit()
         self._rows, self._committed = [], time.time()
 

@@ -113,7 +113,8 @@ class _Rollout:
             return self.statuses.get(call.id) == "declined"
         given = part(call.arguments)
         asks = given.get("sandbox_permissions") == "require_escalated" or given.get("with_escalated_permissions")
-        return bool(asks or call.tool == "apply_patch") and not any(_begins(call, one) for one in self.prefixes)
+        asks = asks or call.tool == "apply_patch" or self.turn.get("approval_policy") == "untrusted"
+        return bool(asks) and not any(_begins(call, one) for one in self.prefixes)
 
     def _saved(self, text: str) -> None:
         if not text.startswith(_SAVED):

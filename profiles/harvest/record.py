@@ -1,0 +1,85 @@
+"""The harvest's view of the ledger: what it holds already, and which answers Decisis itself gave."""
+
+import json
+from collections import defaultdict
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from ledger.database import Database
+from ledger.derive import Rules
+from ledger.history import ReplayRow
+from ledger.precedents import Precedents
+from profiles.harvest.answers import subject_of
+from profiles.harvest.events import storable
+from profiles.harvest.session import Call
+from resolver.blocker import Blocker
+from resolver.masking import mask
+from resolver.request import Request, run_of
+
+_SLACK = 2
+# For logs that time the call, and not its answer.
+_UNTIMED_WAIT = 120
+_GIVEN = """
+    SELECT json_extract(blocker, '$.agent'), json_extract(blocker, '$.session'), blocker, closed_at,
+           coalesce(json_extract(verdict, '$.forecast.answer'), ''), status, json_extract(reply, '$.answer')
+    FROM escalations WHERE status IN ('auto', 'answered') AND json_extract(blocker, '$.session') NOT NULL"""
+
+
+class _Given(NamedTuple):
+    subject: int
+    is_approval: bool
+    at: float
+
+
+class Record:
+    """Without a database, it is empty."""
+
+    def __init__(self, database: Database | None, rules: Rules, *, dry_run: bool = False) -> None:
+        self._database, self._is_dry = database, dry_run
+        self._assessed = lru_cache(maxsize=4096)(lambda text: rules.request_of(Blocker.model_validate_json(text)))
+        self._rules = replace(rules, request_of=self._request_of)
+
+    @cached_property
+    def ids(self) -> set[str]:
+        return {row[0] for row in self._rows("SELECT id FROM precedents")}
+
+    @cached_property
+    def _given(self) -> dict[tuple[str, str], list[_Given]]:
+        given = defaultdict(list)
+        for agent, session, blocker, at, automatic, status, reply in self._rows(_GIVEN):
+            answer = automatic if status == "auto" else reply
+            given[agent, session].append(_Given(hash(subject_of(json.loads(blocker))), answer == "approve", at))
+        return given
+
+    def refresh(self) -> None:
+        """Called once a log has been read, if it is still growing: Decisis may have answered meanwhile."""
+        vars(self).pop("_given", None)
+
+    def gave(self, agent: str, session: str, call: Call, at: float, *, is_approval: bool) -> bool:
+        """Whether this call's answer came through Decisis. Some logs record that as the person's own."""
+        if not (given := self._given.get((agent, session))):
+            return False
+        until = at + (_SLACK if at > call.at else _UNTIMED_WAIT)
+        near = [one for one in given if one.is_approval == is_approval and call.at - _SLACK <= one.at <= until]
+        subjects = {hash(mask(storable(text))) for text in _subjects(call)} if near else ()
+        return any(one.subject in subjects for one in near)
+
+    def add(self, rows: list[ReplayRow], now: float) -> None:
+        if self._database and rows and not self._is_dry:
+            Precedents(self._database).merge(list(enumerate(rows, 1)), "The harvest", self._rules, now)
+
+    def _request_of(self, blocker: Blocker) -> Request:
+        """People answer the same few requests in session after session."""
+        request = self._assessed(blocker.model_dump_json(exclude={"session"}, exclude_defaults=True))
+        return request._replace(run=run_of(blocker))
+
+    def _rows(self, query: str) -> Any:
+        if self._database:
+            with self._database.reading() as session:
+                yield from session.connection().exec_driver_sql(query)
+
+
+def _subjects(call: Call) -> list[str]:
+    questions = (call.fields.get("input") or {}).get("questions") if call.tool == "AskUserQuestion" else None
+    return [str(one.get("question")) for one in questions] if questions else [subject_of(call.fields)]
