@@ -76,10 +76,14 @@ class PrivateDesktop:
         """Presses the button with this label, and returns the menu that dunst offered."""
         offered = self._folder / "offered"
         offered.unlink(missing_ok=True)
-        (self._folder / "choice").write_text(label)
-        self._dunstctl("context")
+        self.choose(label)
         eventually(offered.exists, "dunst's menu")
         return offered.read_text()
+
+    def choose(self, label: str) -> None:
+        """Presses the button if it is there, and waits for nothing."""
+        (self._folder / "choice").write_text(label)
+        self._dunstctl("context")
 
     def buttons(self) -> set[str]:
         menu = self.press("no such button")

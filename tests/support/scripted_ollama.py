@@ -19,7 +19,7 @@ class ScriptedOllama:
     `behaviour` can be changed at any time. "dead" drops each connection; after `stop`, connections are refused.
     """
 
-    def __init__(self, behaviour: Behaviour = "agree", model: str = "scripted:latest") -> None:
+    def __init__(self, behaviour: Behaviour = "agree", model: str = "scripted:latest", port: int = 0) -> None:
         self.behaviour = behaviour
         self.model = model
         # What /api/tags lists. None makes it a 404.
@@ -32,7 +32,7 @@ class ScriptedOllama:
         self.pulls: list[str] = []
         self.requests: list[tuple[str, dict[str, str]]] = []
         self.stopped = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
         self._server.script = self
         self.host = f"127.0.0.1:{self._server.server_port}"
 
