@@ -5,7 +5,20 @@ import json
 import re
 from typing import Any
 
-_SHELLS = frozenset({"bash", "shell", "run_shell_command", "terminal", "exec_command", "shell_command", "powershell"})
+_SHELLS = frozenset(
+    {
+        "bash",
+        "shell",
+        "run_shell_command",
+        "terminal",
+        "exec_command",
+        "shell_command",
+        "powershell",
+        "run_terminal_cmd",
+        "run_terminal_command",
+        "run_terminal_command_v2",
+    }
+)
 _TARGETS = ("file_path", "filePath", "filepath", "notebook_path", "path", "fileName", "url")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 

@@ -42,6 +42,11 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "no-runtime"))
     for name in ("DECISIS_URL", "DECISIS_TOKEN", "OLLAMA_HOST", "DISPLAY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
+    # A harvest would follow these to the real agents' logs.
+    for name in ("CLAUDE_CONFIG_DIR", "CURSOR_CONFIG_DIR", "AIDER_CHAT_HISTORY_FILE", "APPDATA", "LOCALAPPDATA"):
+        monkeypatch.delenv(name, raising=False)
+    for agent in ("CODEX", "COPILOT", "GEMINI_CLI", "HERMES", "GROK"):
+        monkeypatch.delenv(f"{agent}_HOME", raising=False)
     return tmp_path / "decisis"
 
 

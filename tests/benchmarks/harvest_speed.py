@@ -1,4 +1,4 @@
-"""Times `decisis harvest` on generated logs: python -m tests.benchmarks.harvest_speed [--transcripts N] [--cursor GB]"""
+"""Times `decisis harvest` on generated logs: python -m tests.benchmarks.harvest_speed"""
 
 import argparse
 import json

@@ -50,7 +50,7 @@ def _assistant(session: Session, content: object) -> None:
     session.agent_said(text_of(content))
     for block in objects(content):
         if block.get("type") == "tool_use":
-            session.agent_called(block["id"], block["name"], block.get("input"))
+            session.agent_called(block.get("id"), block["name"], block.get("input"))
 
 
 def _user(session: Session, row: Row, hooked: set[str]) -> None:

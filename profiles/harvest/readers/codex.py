@@ -35,6 +35,7 @@ def read(log: Log) -> Iterator[Session]:
             rollout.session.place(at=row.get("timestamp"))
             rollout.take(row["type"], row["payload"])
     rollout.settle()
+    rollout.session.dropped["machine text and bare replies"] += max(rollout.in_user_role, 0)
     yield rollout.session
 
 
@@ -46,6 +47,8 @@ class _Rollout:
     # How each call's item ended. Only newer versions log items.
     statuses: dict[str, str] = field(default_factory=dict)
     logs_items: bool = False
+    # What the model got in the user's role, less what the person is logged as having typed.
+    in_user_role: int = 0
     # The calls that have just run. An "always" is logged after its call.
     latest: list[Call] = field(default_factory=list)
     prefixes: list[list[str]] = field(default_factory=list)
@@ -74,12 +77,14 @@ class _Rollout:
                 self.statuses[payload["call_id"]] = payload.get("status") or "started"
             case "response_item", "message" if payload.get("role") == "assistant":
                 session.agent_said(text_of(payload["content"]))
+            case "response_item", "message" if payload.get("role") == "user":
+                self.in_user_role += 1
             case "response_item", "message" if payload.get("role") == "developer":
                 self._saved(text_of(payload["content"]))
             case "response_item", "function_call" | "custom_tool_call":
                 self.settle()
                 call = session.agent_called(
-                    payload["call_id"], payload["name"], payload.get("arguments") or payload["input"]
+                    payload["call_id"], payload["name"], payload.get("arguments", payload.get("input"))
                 )
                 if isinstance(folder := part(call.arguments).get("workdir"), str) and Path(folder).is_absolute():
                     session.calls[call.id] = call._replace(cwd=folder)
@@ -93,6 +98,7 @@ class _Rollout:
         self.latest.clear()
 
     def _typed(self, text: str) -> None:
+        self.in_user_role -= 1
         # Some versions log a message in both ways.
         last = self.session.typed[-1] if self.session.typed else None
         if not (last and last.text == own_words(text) and self.session.now - last.at < 1):

@@ -13,7 +13,6 @@ NAME = "cursor"
 # Both are answered from the key's index. A row that is written again gets a new rowid.
 _COMPOSERS = "SELECT key, rowid FROM cursorDiskKV WHERE key > 'composerData:' AND key < 'composerData;'"
 _BUBBLES = "SELECT count(*), max(rowid) FROM cursorDiskKV WHERE key > ? AND key < ?"
-_SHELLS = ("run_terminal_cmd", "run_terminal_command", "run_terminal_command_v2")
 
 
 def find(places: Places) -> Iterator[Path]:
@@ -79,7 +78,7 @@ def _bubble(session: Session, bubble: Row, id: object) -> None:
         return
     arguments = parsed(tool.get("params")) | parsed(tool.get("rawArgs"))
     arguments.setdefault("path", arguments.get("target_file") or arguments.get("relativeWorkspacePath"))
-    call = session.agent_called(id, "shell" if tool["name"] in _SHELLS else tool["name"], arguments)
+    call = session.agent_called(id, tool["name"], arguments)
     if tool.get("userDecision") != "rejected":
         # What runs by itself may say "accepted" too.
         if tool.get("status") == "completed":

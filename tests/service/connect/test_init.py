@@ -35,26 +35,29 @@ def test_yes_takes_the_recommended_choices_and_downloads_nothing(cli, user, home
     assert [path.name for path in user.iterdir()] == [".claude"]
     assert (choices(home), installs, scripted_ollama.pulls) == ((True, "auto"), [False], [])
     assert "init --pull" in ran.out
+    assert load_config(home / "config.toml").settings.harvest.automatic and (home / "evidence.db").exists()
 
 
 def test_a_second_run_keeps_what_was_chosen(cli, user, home, installs):
     (user / ".claude").mkdir()
-    cli("init", "--yes", "--no-guard", "--no-read-only", "--shadow", "--linger")
+    cli("init", "--yes", "--no-guard", "--no-read-only", "--shadow", "--linger", "--no-harvest")
     before = (user / ".claude/settings.json").read_text()
     assert cli("init", "--yes").code == 0
     assert (user / ".claude/settings.json").read_text() == before
     assert (choices(home), installs) == ((False, "shadow"), [True])
+    assert not load_config(home / "config.toml").settings.harvest.automatic
 
 
 def test_it_asks_about_each_step(cli, user, home, installs, keyboard, scripted_ollama):
     for folder in (".claude", ".codex"):
         (user / folder).mkdir()
     scripted_ollama.pull_reports = [{"status": "success"}]
-    guard, claude, codex, pull, read_only, shadow, service = "n", "", "n", "", "n", "y", "n"
-    keyboard(guard, claude, codex, pull, read_only, shadow, service)
+    guard, claude, codex, pull, read_only, shadow, harvest, service = "n", "", "n", "", "n", "y", "n", "n"
+    keyboard(guard, claude, codex, pull, read_only, shadow, harvest, service)
     assert cli("init").code == 0
     assert "PreToolUse" not in (user / ".claude/settings.json").read_text()
     assert not (user / ".codex/hooks.json").exists()
+    assert not (home / "evidence.db").exists()
     assert (choices(home), installs, scripted_ollama.pulls) == ((False, "shadow"), [], [DEFAULT_MODEL])
 
 
