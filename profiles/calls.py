@@ -23,13 +23,19 @@ _TARGETS = ("file_path", "filePath", "filepath", "notebook_path", "path", "fileN
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
+def shell_command(tool: str, arguments: Any) -> str | None:
+    if tool.lower() not in _SHELLS or not isinstance(arguments, dict):
+        return None
+    command = arguments.get("command") or arguments.get("cmd")
+    return command if isinstance(command, str) else None
+
+
 def call_fields(tool: str, arguments: Any) -> dict[str, Any]:
     arguments = arguments if isinstance(arguments, dict) else {"input": arguments} if arguments else {}
-    command = arguments.get("command") or arguments.get("cmd")
     patch = next((v for v in arguments.values() if isinstance(v, str) and v.startswith("*** Begin Patch")), None)
     if patch and tool.lower() not in _SHELLS and (files := _PATCHED.findall(patch)) and "patch" in tool.lower():
         return {"tool": "apply_patch", "target": files, "input": {"patch": patch}}
-    if tool.lower() in _SHELLS and isinstance(command, str):
+    if (command := shell_command(tool, arguments)) is not None:
         said = arguments.get("description") or arguments.get("justification")
         return {"tool": tool, "command": command} | ({"summary": said} if isinstance(said, str) and said else {})
     target = next((arguments[key] for key in _TARGETS if isinstance(arguments.get(key), str) and arguments[key]), None)

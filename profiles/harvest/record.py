@@ -37,7 +37,7 @@ class Record:
 
     def __init__(self, database: Database | None, rules: Rules, *, dry_run: bool = False) -> None:
         self._database, self._is_dry = database, dry_run
-        self._assessed = lru_cache(maxsize=4096)(lambda text: rules.request_of(Blocker.model_validate_json(text)))
+        self._assessed = lru_cache(maxsize=16_384)(lambda text: rules.request_of(Blocker.model_validate_json(text)))
         self._rules = replace(rules, request_of=self._request_of)
 
     @cached_property

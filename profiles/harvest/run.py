@@ -67,7 +67,7 @@ class Harvest:
         self._barred_sources, self._barred_projects = evidence.forgotten("source"), evidence.forgotten("project")
         self._known, self._found = evidence.files(), set[Path]()
         self._rows: list[ReplayRow] = []
-        self._mask = lru_cache(maxsize=20_000)(mask)
+        self._mask, self._place = lru_cache(maxsize=20_000)(mask), cache(self._place_of)
         self._began = self._committed = time.time()
 
     @cached_property
@@ -156,7 +156,7 @@ class Harvest:
 
     def _take(self, agent: str, source: str, session: Session, log: Log) -> None:
         figures, session.id = self.report[agent], storable(session.id)
-        project = self._place(session, session.folder).get("project")
+        project = self._place(session.folder, session.folder).get("project")
         for decision in session.decisions:
             with log.row():
                 self._take_decision(agent, session, decision)
@@ -183,7 +183,9 @@ class Harvest:
             # The person's reason was given to Decisis, which has it.
             session.typed = [one for one in session.typed if one.text != answer.reason]
         else:
-            self._rows.append(row := row_of(agent, session, decision, self._place(session, call.cwd), time.time()))
+            self._rows.append(
+                row := row_of(agent, session, decision, self._place(session.folder, call.cwd), time.time())
+            )
             self._ledger.ids.add(id)
             figures.approvals += is_approval
             figures.refusals += not is_approval
@@ -202,7 +204,7 @@ class Harvest:
     def _tallies(self, agent: str, session: Session) -> Iterator[Tally]:
         def counted(calls: Iterable[Call]) -> Counter[tuple[str, str]]:
             found = (
-                (self._place(session, c.cwd).get("project"), c.command or "")
+                (self._place(session.folder, c.cwd).get("project"), c.command or "")
                 for c in calls
                 if not self._is_barred(c.cwd)
             )
@@ -214,13 +216,13 @@ class Harvest:
         for key in ran | refused:
             yield Tally(key[0], self._mask(storable(key[1])), ran[key], refused[key])
 
-    def _place(self, session: Session, cwd: str | None) -> dict[str, str]:
+    def _place_of(self, began_in: str | None, cwd: str | None) -> dict[str, str]:
         """Outside a repository, or once it is deleted, the project is where the session began."""
         if not cwd:
             return {}
         cwd = storable(cwd)
         found = {name: value for name, value in self._locate(cwd).items() if name in ("project", "repo")}
-        root = storable(session.folder) if session.folder and is_within(cwd, session.folder) else cwd
+        root = storable(began_in) if began_in and is_within(cwd, began_in) else cwd
         return {"cwd": cwd} | (found or ({} if self._places.home.is_relative_to(root) else {"project": root}))
 
     def _is_barred(self, folder: str | None) -> bool:

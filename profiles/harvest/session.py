@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from profiles.calls import call_fields
+from profiles.calls import call_fields, shell_command
 from profiles.harvest.typed import own_words
 from resolver.blocker import Answer
 
@@ -34,7 +34,7 @@ class Call(NamedTuple):
 
     @property
     def command(self) -> str | None:
-        return call_fields(self.tool, self.arguments).get("command")
+        return shell_command(self.tool, self.arguments)
 
     @property
     def headline(self) -> str:

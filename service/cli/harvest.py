@@ -48,6 +48,12 @@ def harvest(
     if not (as_json or background):
         return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal())
     report = _read(home, file or [], dry_run)
+    if background and not dry_run:
+        from service.profiling import Profiling
+
+        # Without the model, which the agents' own blockers need. What it finds waits for review.
+        if (profile := Profiling(home, "off")).store.claims_file.exists():
+            profile.build()
     print_json({"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}})
 
 
@@ -114,7 +120,9 @@ def _offer(home: Home, *, may_ask: bool) -> None:
         for offer in offers:
             say(f"\n{offer.blocker.command}", "bold")
             say(f"  Shape: {offer.request.shape}\n  Project: {offer.blocker.project}")
-            accepted = typer.confirm(f"  Ran {offer.runs:,} times, never refused: always approve?", default=False)
+            accepted = typer.confirm(
+                f"  This shape ran {offer.runs:,} times, never refused: always approve?", default=False
+            )
             harvesting.settle_offer(desk, offer, accepted=accepted)
             if accepted:
                 say(f"  Learned. `decisis retract {offer.id}` takes it back.")
@@ -134,6 +142,7 @@ def forget(
     from service import harvesting
     from service.cli.local import open_desk
     from service.connect.dialogue import agrees
+    from service.profiling import Profiling
 
     if bool(source) == bool(project):
         raise UserError("Give either --source AGENT or --project PATH.")
@@ -155,6 +164,8 @@ def forget(
             if not agrees(question, yes=False, recommended=False):
                 return say("Nothing was erased.")
         gone, what = erase(dry_run=dry_run)
+    if not dry_run:
+        Profiling(desk.home).forget()
     if as_json:
         return print_json({"dry_run": dry_run, **vars(gone)})
     if dry_run:
@@ -162,8 +173,6 @@ def forget(
     say(f"Erased {what}. It will not be harvested again.")
     if any(desk.home.backups.glob("*.db")):
         say(f"The backups in {desk.home.backups} still hold the precedents. Delete them to be rid of those too.")
-    if gone.events:
-        say("A profile that was built from those events still quotes them until `decisis profile build`.")
 
 
 def _count(number: int, noun: str) -> str:

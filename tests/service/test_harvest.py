@@ -207,7 +207,7 @@ def test_only_the_person_accepts_an_offer(cli, precedents, keyboard):
     assert "2 low-risk commands" in cli("harvest", "--yes").out
     assert len(precedents()) == 1
     keyboard("y\nn\n")
-    assert "Ran 12 times, never refused" in cli("harvest").out
+    assert "ran 12 times, never refused" in cli("harvest").out
     assert [(row["command"], row["source"]) for row in precedents() if row.get("always")] == [("npm test", "confirmed")]
     assert "never refused" not in cli("harvest").out
 
