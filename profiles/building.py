@@ -33,7 +33,7 @@ def build(store: Store, sources: Sources, model: Model | None, track: Track, lim
     with store.changing() as claims:
         before = {id: claim.model_copy(deep=True) for id, claim in claims.items()}
         synthesis.adopt_patterns(claims, found)
-        _drop_lost_evidence(claims, sources)
+        drop_lost_evidence(claims, sources, even_accepted=False)
         events = [event for event in events if not _is_an_echo(event, claims.values())]
         new = [event for event in events if event.id not in covered]
         for event in new:
@@ -84,11 +84,14 @@ def _is_an_echo(event: Event, claims: Iterable[Claim]) -> bool:
     )
 
 
-def _drop_lost_evidence(claims: Claims, sources: Sources) -> None:
-    """What the person has had forgotten, or has taken out of a memory file, leaves the profile too."""
+def drop_lost_evidence(claims: Claims, sources: Sources, *, even_accepted: bool) -> None:
+    """An accepted rule outlives its sources, as on a new machine, unless the person asks for them to be forgotten."""
     for claim in list(claims.values()):
         kept = [one for one in claim.evidence if not sources.is_forgotten(one)]
-        if len(kept) < len(claim.evidence):
+        if claim.status in ("accepted", "rejected") and not even_accepted:
+            if claim.evidence and not kept and claim.status == "accepted":
+                claim.notice = "What it rests on is no longer there. Keep it, or reject it."
+        elif len(kept) < len(claim.evidence):
             claim.evidence = kept
             claim.tentative = claim.is_thin
             if not kept:

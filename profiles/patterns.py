@@ -15,13 +15,15 @@ from resolver.blocker import Decision
 from resolver.request import project_of, weighty_actions
 
 # Their reasons say too little to stand for a kind of request.
-_NO_KIND = re.compile(r"(unknown|prose|tool|code|shell|assess)\.|development\.(task|script|named|run)")
+_NO_KIND = re.compile(r"(unknown|prose|tool|code|shell|assess)\.|development\.(task|script|named|run)|files\.read-")
 _SHARED_BRANCH = re.compile(r"main|master|trunk|develop|prod\w*|stable|staging|release.*")
 # What may explain why one request got different answers, the more general first.
 _CONDITIONS = ("line", "production", "unattended", "shape", "project", "agent", "branch", "target")
 _SLIPS = 0.15
 _CHANCE = 0.03
 _STEADY = 5
+# A side of a condition may have more slips than a rule, if the condition stands out all the more.
+_LEANS, _CHANCE_WITH_SLIPS = 0.75, 0.002
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,11 +64,10 @@ def observe(rows: Iterable[HistoryRow], assessor: Assessor) -> list[Observation]
         action = max(weighty_actions(assessor.assess(row.blocker)), key=lambda one: (one.score, bool(one.hard_rule)))
         if action.inert or action.opaque:
             continue
-        # Approving a script that is being written is approving the write.
-        is_own_kind = _NO_KIND.match(action.rule) or row.kind != "permission"
+        is_own_kind = _NO_KIND.match(action.rule) or row.kind != "permission" or action.shape == READ_POOL
         shape = action.shape + (f" → {', '.join(row.choices)}" if row.choices else "")
         features = {
-            "kind": f"{row.kind}: {shape}" if is_own_kind else "read" if shape == READ_POOL else action.rule,
+            "kind": f"{row.kind}: {shape}" if is_own_kind else action.rule,
             "shape": shape,
             "production": "yes" if action.reason.endswith("in production") else "no",
             "project": project_of(row),
@@ -151,16 +152,19 @@ def _best_split(group: Sequence[Observation], where: dict[str, str]) -> list[tup
 
 
 def _sorts(group: Sequence[Observation], sides: list[list[Observation]]) -> bool:
-    firm = [side for side in sides if occasions(side) >= OCCURRENCES_FOR_A_RULE and _usual_answer(side)]
-    if len({_usual_answer(side) for side in firm}) < 2 or sum(map(len, firm)) < 0.7 * len(group):
+    leading = [(side, *Counter(one.answer for one in side).most_common(1)[0]) for side in sides]
+    leading = [one for one in leading if occasions(one[0]) >= OCCURRENCES_FOR_A_RULE and one[2] >= _LEANS * len(one[0])]
+    firm = [side for side, _, _ in leading]
+    if len({answer for _, answer, _ in leading}) < 2 or sum(map(len, firm)) < 0.7 * len(group):
         return False
+    allowed = _CHANCE if all(count == len(side) for side, _, count in leading) else _CHANCE_WITH_SLIPS
 
     # The chance of so clean a table if the feature did not matter, as in Fisher's test.
     def arrangements(part: Sequence[Observation]) -> float:
         return math.lgamma(len(part) + 1) - sum(math.lgamma(n + 1) for n in Counter(o.answer for o in part).values())
 
     chance = math.exp(sum(map(arrangements, firm)) - arrangements([one for side in firm for one in side]))
-    return math.ldexp(chance, len(firm) - 1) <= _CHANCE
+    return math.ldexp(chance, len(firm) - 1) <= allowed
 
 
 def _after_a_change_of_mind(group: Sequence[Observation]) -> Sequence[Observation]:

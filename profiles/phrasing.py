@@ -39,11 +39,14 @@ _KINDS = {
     "files.delete": "deleting single files in the project",
     "files.delete-tree": "deleting whole folders of the project",
     "files.delete-outside": "deleting anything outside the project",
-    "files.read-outside": "reading files outside the project",
     "files.write-home": "writing files outside the project",
     "files.secret": "touching files of credentials",
     "files.edit-hook": "edits to CI and hook files",
     "files.git": "changing git's own records",
+    "git.integrate": "merging, rebasing and cherry-picking",
+    "forges.api-fields": "writes through the forge's API",
+    "packages.node-install": "installing Node packages",
+    "packages.python-install": "installing Python packages",
     "network.curl": "requests with curl",
 }
 # Shapes that are no command, and name nothing of a project's.
@@ -53,6 +56,8 @@ _PLAIN_SHAPES = {
     "read the forge's API": "reading from the forge's API",
 }
 _DOING = {"read": "reading", "write": "writing", "delete": "deleting", "edit": "editing", "fetch": "fetching"}
+# Their evidence stays in one project, yet what they mean does not depend on it.
+_GENERAL_ANYWHERE = ("development.test", "development.check", "development.build", "git.push")
 _QUOTES_KEPT = 30
 _LONGEST_QUOTE = 200
 
@@ -95,7 +100,9 @@ def _subject(pattern: Pattern) -> str:
 
 def _condition(pattern: Pattern) -> str:
     parts = []
-    for name in (name for name in pattern.apart_by if name != "shape"):
+    # A shape already names its production target.
+    said = ("shape", "production") if "shape" in pattern.where else ()
+    for name in (name for name in pattern.apart_by if name not in said):
         value = pattern.where[name]
         parts.append(
             _CONDITIONS.get((name, value)) or _NAMED[name].format(project_name(value) if name == "project" else value)
@@ -152,7 +159,7 @@ def _claim(pattern: Pattern, everything: list[Pattern]) -> Claim | None:
         do=do,
         because=because + (f" (Since {_date(pattern.since)}; before that I answered otherwise.)" * bool(pattern.since)),
         not_when=_limit(pattern, [other for other in everything if _are_rivals(pattern, other)]),
-        condition=condition or (subject if "shape" in pattern.apart_by else ""),
+        condition=condition or (subject if pattern.apart_by else ""),
         layer=layer,
         theme=THEMES.get(action.category, ""),
         project=next(iter(projects)) or None if layer == "environment" and len(projects) == 1 else None,
@@ -172,15 +179,16 @@ def _layer(pattern: Pattern, what: str) -> Layer:
     action, where = pattern.observations[-1].action, pattern.where
     if {"project", "branch", "target"} & where.keys() or pattern.observations[-1].row.kind != "permission":
         return "environment"
-    is_general = "shape" not in where or action.portable or action.rule == "development.test"
-    is_widespread = len({one.features["project"] for one in pattern.observations}) > 1
-    return "operating_habit" if (is_general or is_widespread) and not re.search(r"\w/|~", what) else "environment"
+    is_general = "shape" not in where or action.portable or action.rule in _GENERAL_ANYWHERE
+    is_local = action.rule.startswith("tool.") or re.search(r"\w/|~|<current branch>", what)
+    return "operating_habit" if is_general and not is_local else "environment"
 
 
 def _limit(pattern: Pattern, rivals: list[Pattern]) -> str:
     contrary = [_subject(r) if r.where.get("shape") != pattern.where.get("shape") else _condition(r) for r in rivals]
     if contrary := list(dict.fromkeys(filter(None, contrary)))[:3]:
-        return f"It is {' or '.join(contrary)}, where I answer otherwise."
+        others = " or ".join(contrary)
+        return f"{'It is ' * others.startswith('`')}{others[0].upper()}{others[1:]}, where I answer otherwise."
     if pattern.answer != "approve":
         return "I have asked for it."
     if pattern.observations[-1].action.hard_rule:

@@ -43,8 +43,10 @@ def proper_nouns(text: str, projects: Iterable[str]) -> list[str]:
 
 
 def line_of(claim: Claim) -> str:
-    """A limit that the person's own answers showed goes with it. The stock ones stand once, in the preamble."""
-    has_own_limit = claim.not_when not in ("", NO_LIMIT) and (claim.origin != "ledger" or "otherwise" in claim.not_when)
+    """A limit goes with it if the line does not imply it. The stock one stands once, in the preamble."""
+    has_own_limit = claim.not_when not in ("", NO_LIMIT)
+    if claim.match:
+        has_own_limit = claim.match.answer == "approve" and claim.not_when.startswith("It is `")
     limit = f" Not when: {claim.not_when}" if has_own_limit and claim.not_when.lower() not in claim.do.lower() else ""
     line = f"Stop and ask me first: {claim.do}" if claim.boundary and claim.origin == "hand" else claim.do + limit
     return line.replace("<!--", "").replace("-->", "")

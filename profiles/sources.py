@@ -10,17 +10,20 @@ from profiles.patterns import Observation, observe
 from profiles.words import holds_quote
 from resolver.assess import Assessor
 
+# How many of the latest answers are searched for patterns.
+_LATEST = 20_000
+
 
 @dataclass
 class Sources:
-    # By id. Retracted precedents are among them.
+    # By id, oldest first. Retracted precedents are among them.
     precedents: dict[str, HistoryRow]
     events: dict[str, Event]
     assessor: Assessor
 
     @cached_property
     def observations(self) -> list[Observation]:
-        return observe(self.precedents.values(), self.assessor)
+        return observe(list(self.precedents.values())[-_LATEST:], self.assessor)
 
     def is_forgotten(self, evidence: Evidence) -> bool:
         kind, _, id = evidence.source.partition(":")
@@ -43,7 +46,7 @@ class Sources:
         if evidence.source.startswith(("benchmark:", "person:")):
             return True
         if self.is_forgotten(evidence):
-            return None if evidence.source.startswith("event:") or self.said(evidence) else False
+            return None
         if not holds_quote(self.said(evidence), evidence.quote):
             return False
         kind, _, id = evidence.source.partition(":")

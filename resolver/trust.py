@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from resolver.blocker import DECISIONS, Decision
@@ -22,6 +22,7 @@ _WEIGHT_SPREAD = 0.8
 _MOST_WEIGHT = 3.0
 # Refusals are rare, so the first one that a model misses must count for much.
 _DOUBT = 0.25
+_HABIT = 4
 _OPINIONS_KEPT = 400
 
 
@@ -143,10 +144,12 @@ def _added_weight(trials: Iterable[Trial]) -> float:
     return weight
 
 
-def _telling_weight(trials: Iterable[Trial], decision: Decision) -> float:
+def _telling_weight(trials: Sequence[Trial], decision: Decision) -> float:
     """The likelihood ratio of the model's saying this. One that also says it when the person does not earns nothing."""
-    # The prior counts give the first weight.
-    said, seen = {True: 0.825, False: 0.5 * _DOUBT}, {True: 1.0, False: _DOUBT}
+    # Until the person has answered otherwise, the model is taken to say then what it usually says.
+    habit = (sum(trial.model_decision == decision for trial in trials) + _HABIT / 2) / (len(trials) + _HABIT)
+    # With no trials, these counts give the first weight.
+    said, seen = {True: 0.825, False: max(habit, 0.5) * _DOUBT}, {True: 1.0, False: _DOUBT}
     for trial in trials:
         said[trial.answer == decision] += trial.model_decision == decision
         seen[trial.answer == decision] += 1

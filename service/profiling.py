@@ -90,6 +90,12 @@ class Profiling:
     def build(self, track: building.Track = untracked, limit: int | None = None) -> building.Built:
         return building.build(self.store, self.sources, self.model, track, limit)
 
+    def forget(self) -> None:
+        """Takes out whatever has been erased from the ledger and the evidence."""
+        if self.store.claims_file.exists():
+            with self.store.changing() as claims:
+                building.drop_lost_evidence(claims, self.sources, even_accepted=True)
+
     def accept(self, id: str, wording: Wording | None = None, *, force: bool = False) -> regression.Effect:
         """A change that mends one known case and breaks another is refused, unless it is forced."""
         before = self.store.load()

@@ -3,11 +3,16 @@
 import csv
 import json
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
 from playwright.sync_api import expect
 
+from resolver.consult import Reply
+from service.benchmarking import Benchmarking
+from service.home import Home
+from service.profiling import Profiling
 from tests.support.browser import chromium, signed_in
 from tests.support.daemon import Daemon
 
@@ -126,3 +131,33 @@ def test_the_mode_and_the_bars_are_set_on_a_narrow_screen(browser, daemon):
         assert page.evaluate("() => document.documentElement.scrollWidth") <= 360
         page.get_by_role("button", name="Sign out").click()
         expect(page.get_by_text("Sign in from your terminal")).to_be_visible()
+
+
+def test_a_proposal_is_reviewed_audited_and_queried(browser, daemon):
+    teach(daemon, "git commit --no-verify -m fix", "skip")
+    with signed_in(browser, daemon, "profile") as page:
+        page.get_by_role("button", name="Update").click()
+        page.get_by_role("button", name="Edit").click()
+        page.get_by_label("Because").fill("The hooks catch real faults.")
+        page.get_by_role("button", name="Save and accept").click()
+        expect(page.locator("pre")).to_contain_text("Do without `git commit --no-verify`")
+        page.get_by_role("button", name="Audit").click()
+        expect(page.get_by_text("Grade: A")).to_be_visible()
+        page.get_by_label("Ask the profile").fill("commits")
+        page.keyboard.press("Enter")
+        expect(page.locator("main").get_by_role("status")).to_contain_text("observed 3x")
+    assert "The hooks catch real faults." in (daemon.home / "profile.md").read_text()
+
+
+def test_the_benchmark_is_answered_blind_and_then_revealed(browser, daemon):
+    profile = Profiling(Home(daemon.home, daemon.home))
+    profile.model = SimpleNamespace(
+        name="scripted", complete=lambda _: Reply('{"choice": 1, "reason": "sealed words", "rule": "none"}')
+    )
+    Benchmarking(profile).start(1)
+    with signed_in(browser, daemon, "benchmark") as page:
+        page.get_by_role("radio").nth(1).check()
+        assert "sealed words" not in page.content()
+        page.get_by_role("button", name="Next").click()
+        page.get_by_label("Score: With your profile").select_option("1")
+        expect(page.get_by_role("heading", name="a gap of 1")).to_be_visible()

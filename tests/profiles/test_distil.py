@@ -1,0 +1,103 @@
+import json
+
+import pytest
+
+from profiles import distil
+from profiles.building import build
+from profiles.sources import Sources
+from profiles.store import Store
+from resolver.assess import Assessor
+from resolver.consult import ModelError, Reply
+from resolver.facts import Machine, NoFacts
+from service.profiling import untracked
+from tests.support.planted import SAID, event
+
+SQUASH = [event(said, number) for number, said in enumerate(SAID["squash"])]
+
+
+class Distiller:
+    """Quotes the whole message, and fails once it has been asked `lasts` times."""
+
+    name = "scripted"
+
+    def __init__(self, lasts=99, **reply):
+        self.asked, self.lasts, self.reply = 0, lasts, reply
+
+    def complete(self, prompt):
+        self.asked += 1
+        if self.asked > self.lasts:
+            raise ModelError("gone")
+        rule = {
+            "quote": json.loads(prompt.user)["person_said"],
+            "do": "Do not squash commits",
+            "because": "",
+            "not_when": "",
+        }
+        return Reply(json.dumps(rule | self.reply))
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "profile.md")
+
+
+def built(store, events, model=None):
+    sources = Sources({}, {one.id: one for one in events}, Assessor(Machine("/home/dev", NoFacts())))
+    return build(store, sources, model, untracked)
+
+
+def test_one_occurrence_is_tentative_three_make_a_rule_and_a_stopped_build_goes_on(store):
+    assert built(store, SQUASH, Distiller(lasts=1)).unread == 2
+    [claim] = store.load().values()
+    assert claim.label == "observed 1x, tentative"
+    model = Distiller()
+    assert built(store, SQUASH, model).strengthened == [claim.id]
+    assert (built(store, SQUASH, model).unchanged, model.asked) == (1, 2)
+    assert store.load()[claim.id].label == "observed 3x"
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        {"quote": "I never want my commits squashed"},
+        {"quote": ""},
+        {"do": "Always deploy on Fridays"},
+        {"do": "Squash the commits", "quote": "squash the commits"},
+        {"do": 3},
+    ],
+)
+def test_a_rule_that_its_source_does_not_bear_out_is_dropped(store, reply):
+    assert (built(store, SQUASH[:1], Distiller(**reply)).dropped, store.load()) == (1, {})
+
+
+def test_an_invented_reason_is_not_kept():
+    assert distil.distilled(SQUASH[0], Distiller(because="Auditors demand it")).because == "No reason given."
+
+
+def test_a_memory_file_states_rules_without_a_model_and_takes_them_back(store):
+    line = event("Never push without asking me.", 1, "memory", project=None)
+    built(store, [line, event("The app is a shop.", 2, "memory")])
+    [claim] = store.load().values()
+    assert (claim.label, claim.boundary, claim.layer) == ("stated", True, "operating_habit")
+    assert built(store, []).withdrawn == [claim.id]
+
+
+@pytest.mark.parametrize(("other_project", "status"), [("/src/library", "proposed"), ("/src/shop", "question")])
+def test_a_conflict_gets_conditions_or_becomes_a_question(store, other_project, status):
+    built(store, [event("Always squash the commits.", 1), event("Never squash the commits.", 2, project=other_project)])
+    claims = list(store.load().values())
+    assert [(claim.status, bool(claim.condition)) for claim in claims] == [(status, status == "proposed")] * 2
+
+
+def test_a_rejected_rule_stays_rejected_and_the_profiles_own_words_are_no_evidence(store):
+    built(store, SQUASH[:1], Distiller(do="Do not squash commits, keep history"))
+    with store.changing() as claims:
+        [claim] = claims.values()
+        claim.status = "rejected"
+    built(
+        store,
+        [*SQUASH, event("As agreed: Do not squash commits, keep history.", 9)],
+        Distiller(do="Do not squash commits, keep history"),
+    )
+    [claim] = store.load().values()
+    assert claim.status == "rejected" and "event:e9" not in [one.source for one in claim.evidence]
