@@ -18,11 +18,12 @@ from resolver.prompt import Prompt, json_line, neutralise
 NO_LIMIT = "I say otherwise. No other limit is known yet."
 # Words by which a source holds only here, or only now.
 NARROWING = re.compile(
-    r"(?i)\b(?:(?:in|for|on) (?:this|that) \w+|for now|this time|right now|today|here|at the moment|just this once)\b"
+    r"(?i)\b(?:(?:in|for|on) (?:this|that|these|those) \w+|for now|this time|right now|today|here|at the moment|just this once)\b"
 )
 _STANDING = re.compile(
-    r"(?i)^(?:(?:no|ok|okay|also|and|but|so|please|remember|note|important)\W+)*(?:(?:we|you|i) (?:should |must )?)?"
-    r"(?:always|never|from now on|in general|as a rule|prefer|i (?:prefer|hate|dislike)|don['\u2019]?t ever)\b"
+    r"(?i)^(?:(?:no|stop|ok|okay|also|and|but|so|please|remember|note|important)\W+)*"
+    r"(?:(?:we|you) (?:should|must) |(?:we|i) (?=always|never|prefer))?"
+    r"(?:always|never|from now on|in general|as a rule|prefer|i (?:prefer|hate|dislike)|don['\u2019]?t|do not)\b"
 )
 _IMPERATIVE = re.compile(
     r"(?i)\b(?:always|never|must|should|prefer|avoid|do not|don['\u2019]t|only)\b"
@@ -81,7 +82,9 @@ def in_their_words(event: Event) -> Iterator[Claim]:
         is_rule = _IMPERATIVE.search(said) if is_memory else _STANDING.match(said)
         if is_rule and _LEAST_WORDS <= len(said.split()) <= _MOST_WORDS and "?" not in said and stems(said):
             because, unless = _BECAUSE.search(said), _UNLESS.search(said)
-            do = re.sub(r"(?i)^(?:[-*+]|\d+\.|(?:no|ok|okay|also|and|but|so|please)[,.!]+|please|also)\s+", "", said)
+            do = re.sub(
+                r"(?i)^(?:[-*+]|\d+\.|(?:no|stop|ok|okay|also|and|but|so|please)[,.!]+|please|also)\s+", "", said
+            )
             proposal = Proposal.model_construct(
                 do=do, because=because[1] if because else "", not_when=unless[1] if unless else "", quotes={}
             )

@@ -130,8 +130,8 @@ def _claim(pattern: Pattern, everything: list[Pattern]) -> Claim | None:
     reasons = Counter(one_line(one.row.reason) for one in agreeing if one.row.reason)
     is_stated = pattern.answer is not None and any(one.row.always for one in agreeing)
     is_tentative = occasions(agreeing) < OCCURRENCES_FOR_A_RULE and not is_stated
-    # An odd answer with no reason says nothing of the person.
-    if is_tentative and not reasons:
+    # An odd approval, or a single refusal, with no reason says nothing of the person.
+    if is_tentative and not reasons and (pattern.answer == "approve" or len(agreeing) < 2):
         return None
     subject, condition = _subject(pattern), _condition(pattern)
     what, action = f"{subject} {condition}".strip(), agreeing[-1].action

@@ -35,5 +35,9 @@ def export() -> None:
     from service.cli.local import open_desk
 
     with open_desk() as desk:
+        tomorrow = desk.clock() + 86_400
         for row in desk.precedents.export():
+            # Dated by a clock that ran ahead. No import would take that date, and the order of the rows says enough.
+            if row.at and row.at.timestamp() > tomorrow:
+                row = row.model_copy(update={"at": None})
             sys.stdout.buffer.write(f"{row.to_line()}\n".encode())

@@ -24,7 +24,8 @@ def test_each_decoy_gets_what_it_deserves():
     assert claims["Ask me about `git stash`."].status == "question"
     assert claims["Do without `terraform plan`."].tentative
     assert "before that I answered otherwise" in claims["Do without `make docs`."].because
-    assert not any("cherry-pick" in do or do == "Go ahead with `make docs`." for do in claims)
+    assert claims["Do without `git cherry-pick`."].label == "observed 1x, tentative"
+    assert "Go ahead with `make docs`." not in claims
 
 
 def test_a_conflict_becomes_a_linked_pair_of_conditions():
