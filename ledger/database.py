@@ -1,8 +1,9 @@
 """Opening the ledger, migrating it, and transactions on it."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,30 +11,37 @@ from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, create_engine
 
-from ledger.backups import copy_database
+from ledger.backups import copy_database, unused_name
 from ledger.errors import LedgerError
 from ledger.tables import NoteRow
 
 MIGRATIONS = Path(__file__).parent / "migrations"
 FORMATS = sorted(path.name[:4] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 _BUSY_SECONDS = 5
+# Once a write has failed, the next ones do not each wait that long in turn.
+_BUSY_AGAIN_SECONDS = 0.05
 
 _ADVICE = {
     "SQLITE_BUSY": "another program has it locked. Close that program, and try again",
     "SQLITE_FULL": "the disk is full. Free some space, and try again",
-    "SQLITE_READONLY": "it is read-only. Check the permissions of the file and its folder",
+    "SQLITE_IOERR": "the disk is full or failing, or a quota is reached. Free some space, and try again",
+    "SQLITE_READONLY": "it is read-only. Check the permissions of its folder, the file, and its -wal and -shm files",
     "SQLITE_CANTOPEN": "it cannot be opened. Check the permissions of the file and its folder",
-    "SQLITE_CORRUPT": "it is damaged. Put a copy from the backups folder in its place",
-    "SQLITE_NOTADB": "it is not a SQLite database. Put a copy from the backups folder in its place",
+    "SQLITE_CORRUPT": "it is damaged. Stop the daemon, and run `decisis restore`",
+    "SQLITE_NOTADB": "it is not a SQLite database. Stop the daemon, and run `decisis restore`",
 }
 
 
 class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
+        # Why the last write failed, until one succeeds.
+        self.fault: str | None = None
+        self._must_reopen = False
         try:
             if not path.exists():
                 path.touch(mode=0o600)
+            self._inode = path.stat().st_ino
         except OSError as error:
             raise LedgerError(f"The ledger {path} cannot be made: {error.strerror}.") from error
         self._engine = create_engine(
@@ -42,7 +50,11 @@ class Database:
             hide_parameters=True,
         )
         event.listen(self._engine, "connect", _configure)
-        self._migrate()
+        try:
+            self._migrate()
+        except LedgerError:
+            self.close()
+            raise
 
     def close(self) -> None:
         self._engine.dispose()
@@ -55,10 +67,60 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[Session]:
         """One transaction, on disk when the block ends. It takes the write lock first, so what it reads holds."""
-        with self.reading() as session:
-            session.connection().exec_driver_sql("BEGIN IMMEDIATE")
-            yield session
-            session.commit()
+        if self._must_reopen:  # a connection that was opened read-only stays so
+            self._must_reopen = False
+            self._engine.dispose()
+        try:
+            with self.reading() as session:
+                self._begin(session.connection())
+                yield session
+                session.commit()
+        except LedgerError as error:
+            self.fault = str(error)
+            raise
+        self.fault = None
+
+    def _begin(self, connection: Connection) -> None:
+        # SQLite would go on writing to a file that has lost its name, and every answer would vanish with it.
+        if not self._is_in_place():
+            raise LedgerError(
+                f"The ledger {self.path} was removed or replaced while in use. Start Decisis again; "
+                "`decisis restore` brings back a backup."
+            )
+        if not self.fault:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
+        connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_AGAIN_SECONDS * 1000:.0f}")
+        try:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        finally:
+            connection.exec_driver_sql(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+
+    def _is_in_place(self) -> bool:
+        try:
+            return self.path.stat().st_ino == self._inode
+        except OSError:
+            return False
+
+    @contextmanager
+    def direct(self) -> Iterator[sqlite3.Connection]:
+        """For the queries that every blocker makes: a session costs more than they do."""
+        with self._explained(), closing(self._engine.raw_connection()) as pooled:
+            assert isinstance(pooled.driver_connection, sqlite3.Connection)
+            yield pooled.driver_connection
+
+    def write(self, statement: str, values: dict[str, Any]) -> None:
+        """One statement as a transaction. While all is well, it needs no session."""
+        if self.fault or not self._is_in_place():
+            with self.writing() as session:
+                session.connection().exec_driver_sql(statement, values)
+            return
+        try:
+            with self.direct() as connection:
+                connection.execute(statement, values)
+        except LedgerError as error:
+            self.fault = str(error)
+            raise
 
     def note(self, name: str) -> str | None:
         with self.reading() as session:
@@ -76,6 +138,7 @@ class Database:
         except (DBAPIError, sqlite3.Error) as error:
             cause = getattr(error, "orig", error)
             name = "_".join(getattr(cause, "sqlite_errorname", "").split("_")[:2])
+            self._must_reopen |= name == "SQLITE_READONLY"
             raise LedgerError(f"The ledger {self.path} cannot be used: {_ADVICE.get(name, cause)}.") from error
 
     def _migrate(self) -> None:
@@ -85,13 +148,17 @@ class Database:
             return
         if found and found not in FORMATS:
             raise LedgerError(f"The ledger {self.path} has format {found}, from a newer Decisis. Upgrade to open it.")
-        if found:
-            copy_database(self.path, self.path.parent / "backups" / f"before-format-{FORMATS[-1]}.db")
         from alembic import command, config  # a third of a second to import, and seldom needed
 
         settings = config.Config()
         settings.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
         with self.writing() as session:
+            # Under the write lock, so that the copy misses nothing and only one process migrates.
+            if (found := _format_of(session.connection())) == FORMATS[-1]:
+                return
+            if found:
+                name = f"before-format-{FORMATS[-1]}"
+                copy_database(self.path, unused_name(self.path.parent / "backups", name, time.time()))
             settings.attributes["connection"] = session.connection()
             command.upgrade(settings, "head")
 

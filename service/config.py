@@ -158,6 +158,8 @@ def parse_config(text: str, source: str) -> Config:
         return Config(settings, OwnRules.parse(text, source))
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{source} is not valid TOML: {error}.") from error
+    except RecursionError as error:
+        raise ConfigError(f"{source} is nested too deeply.") from error
     except ValidationError as error:
         first = error.errors()[0]
         raise ConfigError(f"{source}{line_of(first['loc'], text)}: {describe([first])}.") from error

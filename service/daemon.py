@@ -17,6 +17,7 @@ from typing import Any, Literal, ParamSpec, TypeVar
 from ledger.errors import Conflict, LedgerError
 from ledger.escalations import Attempt, Escalation
 from resolver.blocker import Answer, Blocker, Decision
+from service import limits
 from service.changes import Changes
 from service.consultant import Consultant
 from service.desk import Consultation, Desk
@@ -99,6 +100,9 @@ class Daemon:
         if escalation.status != "pending":
             return escalation
         if receipt.is_new:
+            if len(self.waiting) >= limits.MOST_PENDING:
+                await self.close(escalation.id, "withdrawn")
+                raise limits.Crowded
             self._hold(escalation)
         if receipt.consultation:
             gathering = self.spawn(self._gather_opinion(escalation.id, receipt.consultation))

@@ -3,6 +3,8 @@
 import json
 import os
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -75,12 +77,34 @@ class Home:
             except OSError as error:
                 raise UserError(f"{folder} cannot be used as Decisis's folder: {error.strerror}.") from error
 
+    @contextmanager
+    def exclusively(self, advice: str = "") -> Iterator[None]:
+        """Holds the daemon's lock: no daemon runs on this home meanwhile, and none can start."""
+        from filelock import FileLock, Timeout
+
+        self.prepare()
+        try:
+            lock = FileLock(self.lock, mode=0o600).acquire(blocking=False)
+        except Timeout:
+            where = f", on port {port}" if (port := self.running_port()) else ""
+            message = f"A Decisis daemon is already running for {self.data_folder}{where}. {advice}"
+            raise UserError(message.strip()) from None
+        except OSError as error:
+            raise UserError(f"{self.lock} cannot be made: {error.strerror}.") from error
+        with lock:
+            # One left by a crash names a process id that something else may have by now.
+            self.address.unlink(missing_ok=True)
+            yield
+
     def ensure_token(self, role: Role) -> str:
         path = self.token_file(role)
         if not path.exists():
             write_privately(path, secrets.token_urlsafe(32) + "\n")
-        path.chmod(0o600)
-        token = path.read_text(errors="replace").strip()
+        try:
+            path.chmod(0o600)
+            token = path.read_text(errors="replace").strip()
+        except OSError as error:
+            raise UserError(f"{path} cannot be used: {error.strerror}.") from error
         if len(token) < SHORTEST_TOKEN or not token.isascii():
             raise UserError(f"{path} holds no usable token. Delete it, and a new one will be made.")
         return token
@@ -117,5 +141,6 @@ def write_privately(path: Path, text: str, mode: int = 0o600) -> None:
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
         raise UserError(f"{path} cannot be written: {error.strerror}.") from error

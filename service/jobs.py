@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
-
 from ledger.backups import back_up_if_due
 from ledger.errors import LedgerError
 from service.daemon import Daemon
 from service.golden import circumstances, golden_result, weigh_golden
 from service.harvest_job import HarvestJob
+from service.notifier import Desktop
+from service.steady import Every, SteadyScheduler
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
@@ -25,7 +25,7 @@ _RETRY_SECONDS = 30
 class Jobs:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
-        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+        self._scheduler = SteadyScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         self.faults: dict[str, str] = {}
         self._golden_checked_under = ""
         self.harvests = HarvestJob(daemon.desk.home, daemon.desk.clock)
@@ -45,7 +45,7 @@ class Jobs:
 
     def every(self, seconds: float, job: Callable[[], Awaitable[None]], *, at_once: bool = False) -> None:
         first = {"next_run_time": datetime.now(UTC)} if at_once else {}
-        self._scheduler.add_job(self._run, "interval", [job], seconds=seconds, **first)
+        self._scheduler.add_job(self._run, Every(seconds), [job], **first)
 
     async def _run(self, job: Callable[[], Awaitable[None]]) -> None:
         try:
@@ -67,8 +67,12 @@ class Jobs:
         """Each reminder waits as long as the blocker has already waited, so that they thin out."""
         desk = self._daemon.desk
         first, now = desk.settings.pending.remind_after, desk.clock()
+        if isinstance(notifier := self._daemon.notifier, Desktop) and notifier.has_lost_notices():
+            for waiting in [] if self._daemon.waker.is_quiet else self._daemon.waiting.values():
+                self._daemon.spawn(self._daemon.notify(waiting, waiting.notice))
         for waiting in [] if self._daemon.waker.is_quiet else self._daemon.waiting.values():
-            quiet_for = now - waiting.notified_at
+            # Negative once the clock has been set back.
+            quiet_for = abs(now - waiting.notified_at)
             if first and quiet_for >= max(first, waiting.notified_at - waiting.created_at):
                 self._daemon.spawn(self._daemon.notify(waiting, replace(waiting.notice, note="Reminder")))
             elif waiting.delivered is False and quiet_for >= _RETRY_SECONDS:

@@ -50,6 +50,14 @@ class Desktop:
         # Keeps a withdrawal from overtaking the notice that it withdraws.
         self._turn = asyncio.Lock()
         self._presses: set[asyncio.Task[None]] = set()
+        self._has_lost = False
+
+    def has_lost_notices(self) -> bool:
+        """True once after a restart of the server or the bus has taken notices off the screen."""
+        if self._connection and self._connection.is_lost and not self._turn.locked():
+            self._disconnect()
+        has_lost, self._has_lost = self._has_lost, False
+        return has_lost
 
     async def show(self, notice: Notice) -> bool:
         try:
@@ -123,6 +131,7 @@ class Desktop:
         if dispatched.is_set():
             server_id = connection.server_id(identifier)
             self._shown[notice.id] = identifier
+            connection.note_server()
         return dispatched.is_set()
 
     async def _answer(self, id: str, decision: Decision, removal: Awaitable[None]) -> None:
@@ -134,7 +143,8 @@ class Desktop:
             await asyncio.wait_for(removal, _PATIENCE_SECONDS)
 
     async def _take_down(self, id: str) -> None:
-        if self._connection and (identifier := self._shown.get(id)):
+        # A new server gives the old one's ids to other programs' notifications.
+        if self._connection and not self._connection.is_lost and (identifier := self._shown.get(id)):
             # It raises if the person has dismissed the notification already, or the server has gone.
             with suppress(Exception):
                 await self._connection.notifier.clear(identifier)
@@ -143,7 +153,7 @@ class Desktop:
     def _disconnect(self) -> None:
         if self._connection:
             self._connection.disconnect()
-        self._connection = None
+        self._connection, self._has_lost = None, self._has_lost or bool(self._shown)
         self._shown.clear()
 
 
@@ -153,11 +163,20 @@ class _Connection:
     def __init__(self) -> None:
         self.notifier = DesktopNotifier(app_name="Decisis", app_icon=Icon(name="dialog-question"))
         self._backend: Any = self.notifier._backend
+        self._server: str | None = None
+
+    def note_server(self) -> None:
+        self._server = self._server or self._current_server()
+
+    def _current_server(self) -> str | None:
+        """The bus library follows who has the name."""
+        return getattr(getattr(self._backend, "bus", None), "_name_owners", {}).get("org.freedesktop.Notifications")
 
     @property
     def is_lost(self) -> bool:
         bus = getattr(self._backend, "bus", None)
-        return bus is not None and not (bus.connected and self._backend.interface)
+        has_changed = self._server is not None and self._server != self._current_server()
+        return has_changed or (bus is not None and not (bus.connected and self._backend.interface))
 
     def server_id(self, identifier: str) -> int | None:
         ids = getattr(self._backend, "_platform_to_interface_notification_identifier", None)

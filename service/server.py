@@ -11,11 +11,13 @@ import signal
 import socket
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import uvicorn
-from filelock import FileLock, Timeout
 
+from ledger.backups import backups_in
+from ledger.errors import LedgerError
 from service.api import create_app
 from service.config import DEFAULT_CONFIG, load_config
 from service.daemon import Daemon
@@ -27,23 +29,31 @@ LOOPBACK = "127.0.0.1"
 
 
 def serve(home: Home, port: int | None, model: str | None) -> None:
-    home.prepare()
-    try:
-        lock = FileLock(home.lock, mode=0o600).acquire(blocking=False)
-    except Timeout:
-        running = home.running_port()
-        where = f", on port {running}" if running else ""
-        raise UserError(f"A Decisis daemon is already running for {home.data_folder}{where}.") from None
-    with lock:
+    with home.exclusively():
         if not home.config.exists():
             write_privately(home.config, DEFAULT_CONFIG.read_text())
         tokens: dict[Role, str] = {"agent": home.ensure_token("agent"), "owner": home.ensure_token("owner")}
         if tokens["agent"] == tokens["owner"]:
             raise UserError(f"agent.token and owner.token in {home.data_folder} are the same. Delete one of them.")
-        with _bind(load_config(home.config).settings.port if port is None else port) as listener:
-            desk = Desk(home, listener.getsockname()[1])
-            desk.catch_up()
+        port = load_config(home.config).settings.port if port is None else port
+        with _bind(port) as listener, closing(Desk(home, listener.getsockname()[1])) as desk:
+            _try_the_ledger(desk)
             _run(Daemon(desk, tokens["owner"], model), tokens, listener)
+
+
+def _try_the_ledger(desk: Desk) -> None:
+    """One that cannot be read stops the start. One that cannot be written may mend, and requests say why meanwhile."""
+    try:
+        desk.catch_up()
+        desk.escalations.page("pending", -1)
+    except ValueError as error:
+        raise LedgerError(f"The ledger {desk.home.ledger} has a damaged row. Run `decisis restore`.") from error
+    try:
+        desk.database.set_note("started", str(desk.clock()))
+    except LedgerError as error:
+        print(f"{error} Until then, agents get no answers from Decisis.", file=sys.stderr, flush=True)
+    if not desk.resolver.memory.size and backups_in(desk.home.backups, desk.clock()):
+        print("The ledger is empty, yet it has backups. See `decisis restore --list`.", file=sys.stderr, flush=True)
 
 
 def _bind(port: int) -> socket.socket:
@@ -61,6 +71,8 @@ def _bind(port: int) -> socket.socket:
 
 def _run(daemon: Daemon, tokens: dict[Role, str], listener: socket.socket) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    # A blocker takes the interpreter's lock some twenty times, and by default waits 5 ms each time for a busy thread.
+    sys.setswitchinterval(0.0002)
     # uvicorn raises the signal again once it has shut down. A stop that was asked for is not a failure.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, lambda *_: None)

@@ -19,11 +19,13 @@ from service.daemon import Daemon
 from service.errors import ConfigError
 from service.home import Role
 from service.jobs import Jobs
+from service.limits import Crowded
 from service.page import routes as page
 
 _STATUSES = {
     NotFound: 404,
     Conflict: 409,
+    Crowded: 429,
     ConfigError: 409,
     ProfileError: 409,
     BadAnswer: 422,

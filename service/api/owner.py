@@ -93,6 +93,7 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
     await daemon.consultant.follow(desk.settings.model)
     await daemon.consultant.probe()
     faults = [desk.config_file.fault, desk.profile.fault, daemon.waker.problem, *request.app.state.jobs.faults.values()]
+    faults.append(desk.database.fault)
     if daemon.undelivered:
         faults.append(f"{daemon.undelivered} pending blockers reached no notification. See `decisis open`.")
     return DaemonStatus(

@@ -28,11 +28,14 @@ _MEANINGS = {
     409: "Its state does not allow this.",
     413: "The body is too large.",
     422: "The request is not valid; `detail` names the field.",
+    429: "Too many requests, or too many pending blockers.",
     503: "The ledger cannot be used; nothing was recorded.",
 }
 
 
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    # Whatever takes a token is subject to the limits.
+    statuses += (429,) * (401 in statuses)
     return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses}
 
 

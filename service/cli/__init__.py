@@ -22,6 +22,7 @@ from service.cli import (
     profile,
     running,
     setup,
+    upkeep,
 )
 from service.cli.output import warn
 from service.errors import UserError
@@ -47,6 +48,7 @@ for module in (
     history,
     profile,
     measuring,
+    upkeep,
 ):
     app.add_typer(module.commands)
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from service.api.guard import LARGEST_BODY
+from service.limits import LARGEST_BODY
 from tests.support.inprocess import AGENT, OWNER
 
 CONTRACT = "id status answer reason basis risk odds confidence bar suggestion precedents model why"
