@@ -1,5 +1,6 @@
 """Joins new claims to the profile: duplicates merge, conflicts get conditions or become questions, themes emerge."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from itertools import combinations
@@ -12,6 +13,7 @@ from profiles.store import Claims
 from profiles.words import COMMON, is_negated, likeness, stem, stems, words_of
 
 _SAME = 0.6
+_REASON = re.compile(r"(?i),? (?:because|since) |[,;:] (?=(?:i|we|it|they|my|that)\b)")
 _MOST_THEMES = 7
 OTHER = "Other habits"
 
@@ -60,7 +62,8 @@ def adopt_patterns(claims: Claims, found: Iterable[Claim]) -> None:
 
 
 def _gist(claim: Claim) -> frozenset[str]:
-    return stems(claim.do.replace(claim.because, "") if len(claim.because) > 3 else claim.do)
+    """What it says to do, without the reason after it."""
+    return stems(_REASON.split(claim.do)[0])
 
 
 def add(claims: Claims, new: Claim) -> Claim:

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import AsJson, print_json
+from service.cli.output import AsJson, print_json, warn
 
 commands = typer.Typer()
 
@@ -32,12 +32,16 @@ def import_(
 @commands.command()
 def export() -> None:
     """Print the precedents as history rows. Automatic answers are never among them."""
+    from profiles.private import Private
     from service.cli.local import open_desk
 
     with open_desk() as desk:
-        tomorrow = desk.clock() + 86_400
+        tomorrow, private, named = desk.clock() + 86_400, Private.load(desk.profile.store.private), 0
         for row in desk.precedents.export():
             # Dated by a clock that ran ahead. No import would take that date, and the order of the rows says enough.
             if row.at and row.at.timestamp() > tomorrow:
                 row = row.model_copy(update={"at": None})
-            sys.stdout.buffer.write(f"{row.to_line()}\n".encode())
+            named += bool(private.named_in(line := row.to_line()))
+            sys.stdout.buffer.write(f"{line}\n".encode())
+    if named:
+        warn(f"decisis: {named} of these rows hold a name from your private layer. Do not share them.")

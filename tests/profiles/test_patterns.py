@@ -24,7 +24,7 @@ def test_each_decoy_gets_what_it_deserves():
     assert claims["Ask me about `git stash`."].status == "question"
     assert claims["Do without `terraform plan`."].tentative
     assert "before that I answered otherwise" in claims["Do without `make docs`."].because
-    assert claims["Do without `git cherry-pick`."].label == "observed 1x, tentative"
+    assert {claim.label for do, claim in claims.items() if "cherry-pick" in do} == {"observed 1x, tentative"}
     assert "Go ahead with `make docs`." not in claims
 
 

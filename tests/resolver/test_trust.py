@@ -22,6 +22,10 @@ def test_a_model_earns_its_weight_from_its_record():
     assert weight_after(lambda _: coin.choice(["approve", "skip"])) < FIRST_WEIGHT
 
 
+def test_a_model_that_has_only_ever_approved_loses_its_weight_even_when_the_person_agrees():
+    assert Trust([Trial("edit", "approve", "approve", 0.8, model="m", model_decision="approve")] * 20).weight("m") < 0.1
+
+
 def test_each_model_has_its_own_record():
     trust = Trust([Trial("edit", "skip", "approve", 0.8, model="bad", model_decision="approve")] * 10)
     assert trust.weight("bad") == 0
