@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -23,6 +24,7 @@ class HarvestJob:
         self._home, self._clock = home, clock
         self._last: float | None = None
         self._ended: float | None = None
+        self._process: subprocess.Popen[bytes] | None = None
         self.fault: str | None = None
 
     def note_run_ended(self) -> None:
@@ -39,30 +41,30 @@ class HarvestJob:
 
     async def run(self) -> None:
         self._last, self._ended = self._clock(), None
-        home, pipes = self._home, asyncio.subprocess
+        home = self._home
         chosen = {"DECISIS_HOME": str(home.data_folder)} if home.data_folder == home.config_folder else {}
         try:
-            process = await asyncio.create_subprocess_exec(
-                *(sys.executable, _SCRIPT, "harvest", "--yes", "--background"),
-                stdin=pipes.DEVNULL,
-                stdout=pipes.DEVNULL,
-                stderr=pipes.PIPE,
+            # Not asyncio's own: that complains when the loop closes before the process has gone.
+            self._process = process = subprocess.Popen(
+                [sys.executable, _SCRIPT, "harvest", "--yes", "--background"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.PIPE,
                 cwd=home.data_folder,
                 env=os.environ | chosen,
             )
         except OSError as error:
             return self._failed(str(error))
-        try:
-            _, complaint = await process.communicate()
-        except asyncio.CancelledError:
-            # It keeps what it has read so far.
-            if process.returncode is None:
-                process.terminate()
-            await process.wait()
-            raise
+        _, complaint = await asyncio.to_thread(process.communicate)
         self.fault = None
-        if process.returncode:
+        if process.returncode and self._process:
             self._failed(complaint.decode(errors="replace").strip().rpartition("\n")[2] or "it was stopped")
+
+    def stop(self) -> None:
+        """A harvest under way keeps what it has read so far."""
+        process, self._process = self._process, None
+        if process:
+            process.terminate()
 
     def _failed(self, cause: str) -> None:
         self.fault = f"The last harvest failed: {cause.removeprefix('decisis: ')}"

@@ -42,6 +42,7 @@ class Jobs:
 
     def stop(self) -> None:
         self._scheduler.shutdown(wait=False)
+        self.harvests.stop()
 
     def every(self, seconds: float, job: Callable[[], Awaitable[None]], *, at_once: bool = False) -> None:
         first = {"next_run_time": datetime.now(UTC)} if at_once else {}
@@ -98,7 +99,7 @@ class Jobs:
     async def check_golden(self) -> None:
         """Whenever the rules, the profile, the model or the corrections have changed."""
         daemon, desk = self._daemon, self._daemon.desk
-        await daemon.at_desk(desk.catch_up)
+        await daemon.at_desk(desk.follow)
         await daemon.consultant.follow(desk.settings.model)
         rows, model = await daemon.at_desk(desk.precedents.corrections), daemon.consultant.name
         if (now := circumstances(desk, model, rows)) == self._golden_checked_under:
@@ -119,7 +120,5 @@ class Jobs:
             log.warning("%s", self.faults["golden"])
 
     async def refit(self) -> None:
-        await self._daemon.at_desk(self._daemon.desk.catch_up)
-        index = self._daemon.desk.resolver.memory.index
-        if index.is_stale:
-            await self._daemon.at_desk(index.adopt, await asyncio.to_thread(index.fit))
+        """Notices what other programs wrote, which starts any chore before a blocker needs it."""
+        await self._daemon.at_desk(self._daemon.desk.follow)
