@@ -3,10 +3,10 @@
 import secrets
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, computed_field
-from sqlalchemy import insert
 from sqlmodel import col, func, select
 
 from ledger.database import Database
@@ -22,7 +22,7 @@ from resolver.request import Request
 from resolver.verdict import Ruling, Verdict
 
 Status = Literal["auto", "pending", "answered", "expired", "withdrawn"]
-_INSERT = insert(EscalationRow)
+_UNANSWERED = dict.fromkeys(("reply", "replied_at", "replied_via", "precedent_id"))
 
 
 class Outcome(BaseModel):
@@ -90,15 +90,12 @@ class Escalations:
             "body_digest": attempt and attempt.body,
             "closed_at": now if verdict.automatic else None,
         }
-        with self._database.writing() as session:
-            session.connection().execute(_INSERT, fields)
-        return _escalation(EscalationRow(**fields), case.blocker, verdict)
+        self._database.write(f"INSERT INTO escalations ({', '.join(fields)}) VALUES (:{', :'.join(fields)})", fields)
+        return _escalation(SimpleNamespace(**_UNANSWERED, **fields), case.blocker, verdict)
 
     def retried(self, attempt: Attempt, closed_after: float) -> Escalation | None:
         """The escalation that this attempt repeats. One closed long ago is another attempt that reused the key."""
-        query = select(EscalationRow).where(EscalationRow.attempt == attempt.key)
-        with self._database.reading() as session:
-            row = session.exec(query.order_by(col(EscalationRow.number).desc())).first()
+        row = self._last_with("attempt", attempt.key)
         if row is None or (row.closed_at is not None and row.closed_at < closed_after):
             return None
         if row.body_digest != attempt.body:
@@ -106,8 +103,18 @@ class Escalations:
         return _escalation(row)
 
     def get(self, id: str, *, by_prefix: bool = False) -> Escalation:
+        if row := self._last_with("id", id):
+            return _escalation(row)
         with self._database.reading() as session:
             return _escalation(by_id(session, EscalationRow, id, by_prefix=by_prefix))
+
+    def _last_with(self, column: str, value: str) -> SimpleNamespace | None:
+        with self._database.direct() as connection:
+            found = connection.execute(
+                f"SELECT * FROM escalations WHERE {column} = ? ORDER BY number DESC LIMIT 1", (value,)
+            )
+            rows, names = found.fetchall(), [name for name, *_ in found.description]
+        return SimpleNamespace(**dict(zip(names, rows[0], strict=True))) if rows else None
 
     def page(self, status: Status | None, limit: int, offset: int = 0) -> list[Escalation]:
         """Newest first."""
@@ -215,7 +222,9 @@ def _require_open(escalation: Escalation, overrule: bool, *, is_witnessed: bool)
         raise Conflict(f"{name} was withdrawn by its agent.")
 
 
-def _escalation(row: EscalationRow, blocker: Blocker | None = None, verdict: Verdict | None = None) -> Escalation:
+def _escalation(
+    row: EscalationRow | SimpleNamespace, blocker: Blocker | None = None, verdict: Verdict | None = None
+) -> Escalation:
     verdict = verdict or Verdict.model_validate_json(row.verdict)
     reply = Answer.model_validate_json(row.reply) if row.reply else None
     given = {"auto": verdict.forecast, "answered": reply}.get(row.status)

@@ -1,10 +1,11 @@
 """The whole ledger as flat rows, and what was answered since the person last looked."""
 
 import json
+from contextlib import closing
 from datetime import UTC, datetime
-from typing import Any
 
 from pydantic import BaseModel
+from pydantic_core import to_json
 
 from ledger.database import Database
 from resolver.request import Request
@@ -13,6 +14,7 @@ COLUMNS = ("id", "escalation", "at", "risk", "category", "answer", "by", "projec
 _REVIEWED = "reviewed_until"
 _SHORT_TEXT = 200
 _EXAMPLES = 5
+_PIECE = 500
 # A blocker that the person was asked, and answered, is its precedent's row.
 _ROWS = """
 SELECT id, escalation_id, at, json_extract(request, '$[6]'), json_extract(request, '$[5]'), answer,
@@ -34,15 +36,21 @@ FROM escalations WHERE status = 'auto' AND created_at > ? ORDER BY number DESC
 """
 
 
-def rows(database: Database, *, whole: bool) -> list[tuple[Any, ...]]:
-    """Newest first, in the order of `COLUMNS`. Unless `whole`, texts are cut short."""
+def rows_as_json(database: Database, *, whole: bool) -> list[bytes]:
+    """The columns and the rows, newest first. Unless `whole`, texts are cut short.
+
+    It comes in pieces, since encoding them all in one step would stop every other thread.
+    """
     text = "json_extract(request, '$[0]')"
     query = _ROWS.format(
         text=f"coalesce(json_extract(blocker, '$.command'), {text})" if whole else f"substr({text}, 1, {_SHORT_TEXT})",
         reason="reason" if whole else f"substr(reason, 1, {_SHORT_TEXT})",
     )
-    with database.reading() as session:
-        return [tuple(row) for row in session.connection().exec_driver_sql(query)]
+    pieces = [f'{{"columns":{json.dumps(COLUMNS)},"rows":['.encode()]
+    with database.direct() as connection, closing(connection.execute(query)) as found:
+        while some := found.fetchmany(_PIECE):
+            pieces.append(b"," * (len(pieces) > 1) + to_json(some)[1:-1])
+    return [*pieces, b"]}"]
 
 
 class Example(BaseModel):

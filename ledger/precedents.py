@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from sys import intern
 from typing import Any, NamedTuple
 
-from sqlalchemy import insert, or_
+from sqlalchemy import insert, text
 from sqlmodel import Session, col, func, select
 
 from ledger.database import Database
@@ -16,7 +17,7 @@ from ledger.derive import Rules, definitions_of, json_or_none, with_definitions
 from ledger.errors import Conflict, HistoryError
 from ledger.history import HistoryRow, ReplayRow
 from ledger.lookup import by_id, require_fit
-from ledger.tables import PrecedentRow
+from ledger.tables import CORRECTED, PrecedentRow
 from resolver.blocker import Answer, Blocker
 from resolver.masking import mask, mask_answer, mask_blocker
 from resolver.precedent import Precedent
@@ -40,16 +41,15 @@ class Merged:
 
 
 class Mark(NamedTuple):
-    """How far a reader has got: the last change, and the last row."""
+    """How far a reader has got: the last change."""
 
     change: int = 0
-    number: int = 0
 
 
 class News(NamedTuple):
     mark: Mark
-    # New precedents, oldest first; None when an earlier one was altered, so that all must be read again.
-    added: list[Precedent] | None
+    # By row number, in that order. A retracted one is None.
+    changed: dict[int, Precedent | None]
 
 
 class Precedents:
@@ -61,36 +61,36 @@ class Precedents:
             return session.exec(select(PrecedentRow.number).where(PrecedentRow.id == id)).first() is not None
 
     def count(self) -> int:
-        with self._database.reading() as session:
-            return session.exec(select(func.count()).where(~col(PrecedentRow.retracted))).one()
+        retracted = f"SELECT count(*) FROM precedents WHERE ({CORRECTED}) AND retracted"
+        with self._database.direct() as connection:
+            return int(connection.execute(f"SELECT (SELECT count(*) FROM precedents) - ({retracted})").fetchone()[0])
 
-    def since(self, seen: Mark, rules: Rules) -> News:
-        """What is new to the resolver; `Mark()` gives all. Rows derived under other rules are derived again."""
-        with self._database.reading() as session:
-            session.connection().exec_driver_sql("BEGIN")  # both queries must see one state
-            latest = _last_change(session)
-            if latest == seen.change:
-                return News(seen, [])
-            rows = (
-                session.connection()
-                .exec_driver_sql(
-                    "SELECT id, at, request, answer, reason, choices, always, rules, number, retracted"
-                    " FROM precedents WHERE change > ? ORDER BY at, number",
-                    (seen.change,),
-                )
-                .all()
-            )
-        if latest < seen.change or any(row.number <= seen.number for row in rows):
-            return News(seen, None)
-        live = [row for row in rows if not row.retracted]
-        fresh = self._rederive([row.id for row in live if row.rules != rules.fingerprint], rules)
-        parsed: dict[str, Request] = {}
-        added = []
-        for id, at, text, answer, reason, choices, always, *_ in live:
-            request = fresh.get(id) or parsed.get(text) or parsed.setdefault(text, Request.from_json(text))
+    def since(self, seen: Mark, rules: Rules) -> News | None:
+        """What has changed; `Mark()` gives all. None if the ledger was replaced by an earlier one.
+
+        Rows derived under other rules are derived again.
+        """
+        with self._database.direct() as connection:
+            latest = connection.execute("SELECT max(change) FROM precedents").fetchone()[0] or 0
+            if latest <= seen.change:
+                return News(seen, {}) if latest == seen.change else None
+            # The plus keeps SQLite from reading the whole table to save itself a sort.
+            which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
+            rows = connection.execute(
+                "SELECT number, change, retracted, rules != ?1, id, at, request, answer, reason, choices, always"
+                f" FROM precedents {which}",
+                (rules.fingerprint, seen.change),
+            ).fetchall()
+        fresh = self._rederive([row[4] for row in rows if row[3] and not row[2]], rules)
+        changed: dict[int, Precedent | None] = {}
+        for number, _, retracted, _, id, at, stored, answer, reason, choices, always in rows:
+            if retracted:
+                changed[number] = None
+                continue
+            request = fresh.get(id) or Request.from_json(stored)
             chosen = tuple(sorted(json.loads(choices))) if choices else ()
-            added.append(Precedent(id, at, request, answer, reason, chosen, bool(always)))
-        return News(Mark(latest, max((row.number for row in rows), default=seen.number)), added)
+            changed[number] = Precedent._make((id, at, request, intern(answer), reason, chosen, bool(always)))
+        return News(Mark(max((row[1] for row in rows), default=latest)), changed)
 
     def _rederive(self, ids: list[str], rules: Rules) -> dict[str, Request]:
         fresh: dict[str, Request] = {}
@@ -123,7 +123,7 @@ class Precedents:
                 yield _history_row(row)
 
     def corrections(self) -> list[HistoryRow]:
-        query = select(PrecedentRow).where(or_(col(PrecedentRow.retracted), col(PrecedentRow.corrects).is_not(None)))
+        query = select(PrecedentRow).where(text(f"({CORRECTED})"))
         query = query.where(PrecedentRow.source != FORGOTTEN)
         with self._database.reading() as session:
             return [_history_row(row) for row in session.exec(query.order_by(*_IN_ORDER))]

@@ -91,6 +91,17 @@ def cover(step: Step, request: Request, records: Records) -> Cover:
     return _unless_refused_on_branch(_from_afar(step, request, records, record), record, request)
 
 
+def is_settled(step: Step, request: Request, records: Records) -> bool:
+    """Whether `cover` settles it. Start-up asks this of every precedent, so the plain cases skip the citing."""
+    record = records.here(step.shape, request)
+    if record and record.approvals >= APPROVALS_TO_SETTLE:
+        if not step.definition and step.detail not in record.refused:
+            return _refusal_on_branch(record, request) is None
+    elif not (step.portable or step.shape in _IMPLIED_BY or (record and (record.standing or record.refused))):
+        return False
+    return cover(step, request, records).kind in SETTLING
+
+
 def _from_afar(step: Step, request: Request, records: Records, record: Record | None) -> Cover:
     """Cover for a shape that this project has not settled: other projects and its family can help."""
     count = record.approvals if record else 0
@@ -126,11 +137,16 @@ def is_no_milder(precedent: Precedent, step: Step) -> bool:
 
 def _unless_refused_on_branch(found: Cover, record: Record, request: Request) -> Cover:
     """Approvals on other branches do not outvote a refusal on this one."""
-    if request.branch and record.approvals < min(len(record.entries), WINDOW):
-        for entry in reversed(record.entries[-WINDOW:]):
-            if entry.precedent.request.branch == request.branch:
-                return found if entry.precedent.answer == "approve" else Cover("contested", (entry.precedent,))
-    return found
+    refusal = _refusal_on_branch(record, request)
+    return Cover("contested", (refusal,)) if refusal else found
+
+
+def _refusal_on_branch(record: Record, request: Request) -> Precedent | None:
+    if request.branch and record.approvals < WINDOW and record.approvals < len(record.entries):
+        for precedent, _ in reversed(record.entries[-WINDOW:]):
+            if precedent.request.branch == request.branch:
+                return None if precedent.answer == "approve" else precedent
+    return None
 
 
 def _separated(record: Record, step: Step, request: Request) -> Cover | None:

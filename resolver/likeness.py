@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter, deque
-from functools import lru_cache
+from collections.abc import Callable, Collection
+from functools import lru_cache, partial
 from itertools import chain, repeat
 from typing import NamedTuple
 
@@ -91,20 +92,21 @@ class _Posterior:
         self._numbers: dict[object, int] = {}
         self._known = self._points(calls)
         kinds, size = len(_SHARES), len(calls)
-        self._alpha, self._shrink = np.zeros((kinds, size)), np.zeros((kinds, size, size))
+        # Each answer takes from the covariance its gain times the outer product of its direction.
+        self._alpha, self._gains = np.zeros((kinds, size)), np.zeros((kinds, size))
+        self._directions = np.zeros((kinds, size, size))
         log_shares = np.log(_SHARES)
         kernel, means = self._kernel(self._known), _means(self._known)
         for at, sign in enumerate(1 if answer else -1 for answer in approved):
             column, seen = kernel[:, at, : at + 1], slice(at + 1)
-            direction = np.einsum("kij,kj->ki", self._shrink[:, seen, seen], column)
+            direction = self._shrunk(column)
             spread = np.sqrt(1 + column[:, at] + (direction * column).sum(axis=1))
             z = np.maximum(sign * (means[:, at] + (self._alpha[:, seen] * column).sum(axis=1)) / spread, -8)
             likelihood = _normal_cdf(z)
             pull = np.exp(-z * z / 2) / math.sqrt(2 * math.pi) / likelihood
             direction[:, at] += 1
             self._alpha[:, seen] += (sign * pull / spread)[:, None] * direction
-            scaled = (pull * (z + pull) / spread**2)[:, None] * direction
-            self._shrink[:, seen, seen] -= scaled[:, :, None] * direction[:, None, :]
+            self._gains[:, at], self._directions[:, at, seen] = pull * (z + pull) / spread**2, direction
             log_shares += np.log(likelihood)
         shares = np.exp(log_shares - log_shares.max())
         self._shares = shares / shares.sum()
@@ -114,8 +116,14 @@ class _Posterior:
         column = self._kernel(point)[:, 0]
         mean = _means(point)[:, 0] + (self._alpha * column).sum(axis=1)
         prior = _VARIANCES[:, :-1].sum(axis=1) + _VARIANCES[:, -1] * _centred(point)[0] ** 2
-        variance = prior + np.einsum("ki,kij,kj->k", column, self._shrink, column)
+        variance = prior + (column * self._shrunk(column)).sum(axis=1)
         return float(self._shares @ _normal_cdf(mean / np.sqrt(1 + np.maximum(variance, 0))))
+
+    def _shrunk(self, column: np.ndarray) -> np.ndarray:
+        seen = slice(column.shape[1])
+        directions = self._directions[:, seen, seen]
+        along = (directions @ column[:, :, None])[:, :, 0] * self._gains[:, seen]
+        return np.asarray(-(along[:, None, :] @ directions)[:, 0])
 
     def closeness(self, call: _Call) -> list[float]:
         """To each known call, by its tool, its thing or its purpose. A shared label alone makes nothing close."""
@@ -188,8 +196,25 @@ class Likeness:
         """Newest first."""
         return [one for one in reversed(self._recent) if request.label and one.request.label == request.label]
 
+    @property
+    def is_stale(self) -> bool:
+        return self._posterior is None and bool(self._recent)
+
+    def refit(self) -> Callable[[], Callable[[], None]]:
+        """Work for any thread. It returns the step that adopts its result, unless an answer has come since."""
+        recent = list(self._recent)
+
+        def adopt(posterior: _Posterior) -> None:
+            if self._recent[-1] is recent[-1]:
+                self._posterior = posterior
+
+        return lambda: partial(adopt, _posterior_of(recent))
+
     def _fitted(self) -> _Posterior:
         if self._posterior is None:
-            calls = [_call(precedent.request) for precedent in self._recent]
-            self._posterior = _Posterior(calls, [precedent.answer == "approve" for precedent in self._recent])
+            self._posterior = _posterior_of(self._recent)
         return self._posterior
+
+
+def _posterior_of(precedents: Collection[Precedent]) -> _Posterior:
+    return _Posterior([_call(one.request) for one in precedents], [one.answer == "approve" for one in precedents])

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from resolver.blocker import DECISIONS
-from resolver.evidence import SETTLING, Records, cover, cover_by_refusals
+from resolver.evidence import Records, cover_by_refusals, is_settled
 from resolver.likeness import Likeness
 from resolver.precedent import Precedent
 from resolver.record import Record
@@ -18,10 +18,10 @@ _FIRST_ANSWERS = 3
 
 
 class Memory:
-    def __init__(self, precedents: Iterable[Precedent] = ()) -> None:
+    def __init__(self, precedents: Iterable[Precedent] = (), index: Index | None = None) -> None:
         """`precedents` come oldest first."""
         self.records = Records()
-        self.index = Index()
+        self.index = index or Index()
         self.likeness = Likeness()
         self.holds = HoldRates()
         self.refusals = Refusals()
@@ -34,21 +34,26 @@ class Memory:
 
     def learn(self, precedent: Precedent) -> None:
         request = precedent.request
-        unsettled = [step for step in request.steps if cover(step, request, self.records).kind not in SETTLING]
+        unsettled = [step for step in request.steps if not is_settled(step, request, self.records)]
         self._measure(precedent, all_settled=not unsettled)
         # Approving a chain approves every part. Refusing it is put down to the parts that were in doubt.
         judged = request.steps if precedent.answer == "approve" else unsettled or _riskiest(request)
         for step in judged:
             self._file(precedent, step)
-        whole = self.records.here(request.shape, request)
-        if request.shape != request.steps[0].shape and (whole or precedent.answer != "approve"):
-            self.records.open(request.shape, request.project).add(precedent, request.detail)
-        if any(step.by_likeness for step in request.steps):
-            self.likeness.add(precedent)
+        if len(request.steps) > 1 and (shape := request.shape) != request.steps[0].shape:
+            self._file_whole(precedent, shape)
+        for step in request.steps:
+            if step.by_likeness:
+                self.likeness.add(precedent)
+                break
         self.refusals.add(precedent)
         self.index.add(precedent)
         self.newest = max(self.newest, precedent.at)
         self.size += 1
+
+    def settles(self, request: Request) -> bool:
+        """Whether approvals settle it, so that weighing it needs no search."""
+        return request.answerable and all(is_settled(step, request, self.records) for step in request.steps)
 
     def _measure(self, precedent: Precedent, *, all_settled: bool) -> None:
         """An answer to a settled matter is a test of whether settled matters hold."""
@@ -64,18 +69,23 @@ class Memory:
     def _file(self, precedent: Precedent, step: Step) -> None:
         project = precedent.request.project
         record = self.records.open(step.shape, project)
-        if record.add(precedent, step.detail, step.definition):
+        if record.add(precedent, step.detail, step.definition) and len(record.entries) <= _FIRST_ANSWERS:
             self._count(record, step, precedent)
         if step.portable:
             self.records.open(step.shape, None).add(precedent, step.detail)
         if step.family:
             self.records.open_family(step.family, project).add(precedent, step.shape)
 
+    def _file_whole(self, precedent: Precedent, shape: str) -> None:
+        """A chain has a record of its own from its first refusal."""
+        request = precedent.request
+        if precedent.answer != "approve" or self.records.here(shape, request):
+            self.records.open(shape, request.project).add(precedent, request.detail)
+
     def _count(self, record: Record, step: Step, precedent: Precedent) -> None:
-        if len(record.entries) <= _FIRST_ANSWERS:
-            decision = DECISIONS.index(precedent.answer)
-            for counts in (record.shared, self.first_answers[step.category], self.first_answers[None]):
-                counts[decision] += 1
+        decision = DECISIONS.index(precedent.answer)
+        for counts in (record.shared, self.first_answers[step.category], self.first_answers[None]):
+            counts[decision] += 1
 
 
 def _riskiest(request: Request) -> list[Step]:

@@ -46,11 +46,12 @@ class Record:
 
     def add(self, precedent: Precedent, detail: str, definition: str | None = None) -> bool:
         """Whether the answer is new here: it counts once, however many of its actions have this shape."""
-        is_new = not self.entries or self.entries[-1].precedent is not precedent
+        entries = self.entries
+        is_new = not entries or entries[-1].precedent is not precedent
         if is_new:
-            self.entries.append(Entry(precedent, detail))
+            entries.append(tuple.__new__(Entry, (precedent, detail)))  # a third of the constructor's time
         if precedent.answer == "approve":
-            same_choice = len(self.entries) < 2 or self.entries[-2].precedent.choices == precedent.choices
+            same_choice = len(entries) < 2 or entries[-2].precedent.choices == precedent.choices
             self.approvals = self.approvals + is_new if same_choice else 1
             self.refused.pop(detail, None)
             if definition:

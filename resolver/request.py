@@ -5,6 +5,8 @@ import json
 import re
 from typing import NamedTuple
 
+from pydantic_core import from_json
+
 from resolver.action import Action, Assessment
 from resolver.blocker import Blocker, Kind
 
@@ -46,7 +48,7 @@ class Request(NamedTuple):
 
     @property
     def shape(self) -> str:
-        return " + ".join(sorted({step.shape for step in self.steps}))
+        return self.steps[0].shape if len(self.steps) == 1 else " + ".join(sorted({step.shape for step in self.steps}))
 
     @property
     def detail(self) -> str:
@@ -57,9 +59,15 @@ class Request(NamedTuple):
 
     @classmethod
     def from_json(cls, text: str) -> "Request":
-        fields = json.loads(text)
-        fields[8] = tuple(Step._make((*step[:-1], tuple(step[-1]))) for step in fields[8])
-        return cls._make(fields)
+        """Start-up reads every precedent, so this skips the constructors. The parser shares strings that repeat."""
+        try:
+            fields = from_json(text)
+        except ValueError:  # half a surrogate pair, which a shell's escapes can make
+            fields = json.loads(text)
+        for step in fields[8]:
+            step[8] = tuple(step[8])
+        fields[8] = tuple([tuple.__new__(Step, step) for step in fields[8]])
+        return tuple.__new__(cls, fields)
 
 
 def project_of(blocker: Blocker) -> str:

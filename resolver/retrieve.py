@@ -2,6 +2,7 @@
 
 import math
 import re
+from array import array
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -23,10 +24,14 @@ _SMALL = 300
 
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _TOKEN = re.compile(rf"(?P<run>[{_UNSPACED}]+)|(?<!\w)--?\w[\w-]*|[^\W_{_UNSPACED}]+")
+# The same, and several times as fast, for the usual text.
+_ASCII_TOKEN = re.compile(r"[a-z0-9]+|(?<!\w)--?\w[\w-]*", re.ASCII)
 
 
 def words_of(text: str) -> set[str]:
     """Words and flags of any length. A script without spaces gives its pairs of characters."""
+    if text.isascii():
+        return set(_ASCII_TOKEN.findall(text.lower()))
     words: set[str] = set()
     for token in _TOKEN.finditer(text.casefold()):
         run = token["run"]
@@ -57,40 +62,84 @@ class Index:
     """A fitted matrix, plus the requests added since, which are weighed by the same fit and count at once."""
 
     def __init__(self) -> None:
+        # By place: each distinct request, and its answers.
+        self._requests: list[Request] = []
         self._answers: list[list[Precedent]] = []
         self._places: dict[tuple[str, str, str, str | None, str | None], int] = {}
-        self._fit = Fit(0, {}, [], None)
-        self._fresh: defaultdict[str, list[tuple[int, float]]] = defaultdict(list)
-        self._weighed = 0
+        # Places whose every answer was retracted.
+        self._vacant: set[int] = set()
+        self.adopt(Fit(0, {}, [], None))
 
     def add(self, precedent: Precedent) -> None:
-        request = precedent.request
+        place = self._place(precedent.request)
+        self._answers[place].append(precedent)
+        if self._vacant:
+            self._vacant.discard(place)
+
+    def _place(self, request: Request) -> int:
         key = (request.text, request.project, request.kind, request.tool, request.thing)
         place = self._places.setdefault(key, len(self._answers))
         if place == len(self._answers):
             self._answers.append([])
-        self._answers[place].append(precedent)
+            self._requests.append(request)
+        return place
+
+    def emptied(self) -> "Index":
+        """One with the same fit and no answers, to learn them again without a refit."""
+        index, fit = Index(), self._fit
+        index._vacant = {index._place(request) for request in self._requests[: fit.size]}
+        index.adopt(fit)
+        return index
 
     @property
     def is_stale(self) -> bool:
         return len(self._answers) > self._fit.size * 1.2
 
+    @property
+    def awaits_refit(self) -> bool:
+        """Stale, and too large to refit itself at the next search."""
+        return self.is_stale and len(self._answers) > _SMALL
+
+    @property
+    def backlog(self) -> int:
+        """How many requests the next search must weigh first."""
+        return len(self._answers) - self._weighed
+
     def fit(self) -> Fit:
         """Changes nothing, so it may run in another thread. Hand the result to `adopt`."""
-        from sklearn.feature_extraction.text import TfidfVectorizer  # a second to import
+        from scipy.sparse import csr_array
+        from sklearn.feature_extraction.text import TfidfTransformer  # a second to import
 
-        requests = [answers[0].request for answers in self._answers[:]]
-        vectorizer = TfidfVectorizer(analyzer=terms_of, dtype=np.float32)
-        matrix = vectorizer.fit_transform(requests).tocsc()
-        return Fit(len(requests), vectorizer.vocabulary_, vectorizer.idf_.tolist(), matrix)
+        # Counted here, because the vectorizer sorts its vocabulary in one step that stops every other thread.
+        vocabulary: dict[str, int] = {}
+        columns, ends = array("i"), array("i", [0])
+        for request in self._requests[:]:
+            columns.extend([vocabulary.setdefault(term, len(vocabulary)) for term in terms_of(request)])
+            ends.append(len(columns))
+        counts = csr_array((np.ones(len(columns), np.float32), np.asarray(columns), np.asarray(ends)))
+        transformer = TfidfTransformer()
+        matrix = transformer.fit_transform(counts).tocsc()
+        return Fit(len(ends) - 1, vocabulary, transformer.idf_.tolist(), matrix)
 
     def adopt(self, fit: Fit) -> None:
         self._fit, self._weighed = fit, fit.size
-        self._fresh.clear()
+        # By term, the places and weights of the requests that came after the fit.
+        self._fresh: dict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("i"), array("d")))
 
     def refresh(self) -> None:
         if self.is_stale:
             self.adopt(self.fit())
+
+    def prepare(self) -> None:
+        """Clears the backlog."""
+        if len(self._answers) <= _SMALL:
+            self.refresh()
+        for place in range(self._weighed, len(self._answers)):
+            for term, weight in self.weights(self._requests[place]).items():
+                places, weights = self._fresh[term]
+                places.append(place)
+                weights.append(weight)
+        self._weighed = len(self._answers)
 
     def weights(self, request: Request) -> dict[str, float]:
         fit = self._fit
@@ -123,19 +172,15 @@ class Index:
         return matches[:limit]
 
     def _scores(self, request: Request) -> np.ndarray:
-        if len(self._answers) <= _SMALL:
-            self.refresh()
-        for place in range(self._weighed, len(self._answers)):
-            for term, weight in self.weights(self._answers[place][0].request).items():
-                self._fresh[term].append((place, weight))
-        self._weighed = len(self._answers)
+        self.prepare()
         scores, matrix = np.zeros(len(self._answers)), self._fit.by_term
         for term, weight in self.weights(request).items():
             if (column := self._fit.vocabulary.get(term)) is not None:
                 rows = slice(matrix.indptr[column], matrix.indptr[column + 1])
-                scores[matrix.indices[rows]] += weight * matrix.data[rows]
-            for place, theirs in self._fresh.get(term, ()):
-                scores[place] += weight * theirs
+                np.add.at(scores, matrix.indices[rows], (weight * matrix.data[rows]).astype(float))
+            if fresh := self._fresh.get(term):
+                np.add.at(scores, np.array(fresh[0]), weight * np.array(fresh[1]))
+        scores[list(self._vacant)] = 0
         return scores
 
 

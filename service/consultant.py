@@ -80,7 +80,7 @@ class Consultant:
     async def probe(self) -> None:
         """Once found, a model stays in use: its later silence must send matters to the person, not round it."""
         if model := self._model:
-            problem = await _in_thread(model.problem)
+            problem = await in_thread(model.problem)
             if model is self._model:
                 self.problem, self._is_in_use = problem, self._is_in_use or problem is None
 
@@ -92,13 +92,13 @@ class Consultant:
         patience = self._settings.timeout * (1 if urgent else 3)
         try:
             async with asyncio.timeout(patience + 0.25), self._urgent if urgent else self._background:
-                return await _in_thread(lambda: consult(model, brief))
+                return await in_thread(lambda: consult(model, brief))
         except TimeoutError:
             return Opinion(model.name, error=f"no reply within {patience:g} s")
 
 
-async def _in_thread(call: Callable[[], Result]) -> Result:
-    """In a daemon thread, so that a hung model cannot hold up shutdown."""
+async def in_thread(call: Callable[[], Result]) -> Result:
+    """In a daemon thread, so that a hung model or a long chore cannot hold up shutdown."""
     future: Future[Result] = Future()
 
     def run() -> None:

@@ -19,8 +19,8 @@ from ledger.escalations import Attempt, Escalation
 from resolver.blocker import Answer, Blocker, Decision
 from service import limits
 from service.changes import Changes
-from service.consultant import Consultant
-from service.desk import Consultation, Desk
+from service.consultant import Consultant, in_thread
+from service.desk import Behind, Consultation, Desk
 from service.mac_dialogs import system_notifier
 from service.notifier import Notice, Notifier
 from service.page.sessions import Sessions
@@ -35,6 +35,7 @@ OnAnswer = Callable[[str, Decision], Coroutine[Any, Any, None]]
 
 # A caller that does not wait for the person still gets the model's opinion, if it comes this soon.
 _OPINION_GRACE = 5.0
+_CHORES_AWAITED = 4
 
 
 class Daemon:
@@ -54,7 +55,9 @@ class Daemon:
         self._secret = secret.encode()
         self._thread = ThreadPoolExecutor(1, "desk")
         self._tasks: set[asyncio.Task[None]] = set()
+        self._chore: asyncio.Task[None] | None = None
         self.is_stopping = False
+        desk.leaves_chores = True
 
     @property
     def undelivered(self) -> int:
@@ -64,8 +67,37 @@ class Daemon:
     async def at_desk(
         self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        """Runs on the desk's one thread, so the disk never stalls the event loop and the desk needs no locks."""
-        return await asyncio.get_running_loop().run_in_executor(self._thread, partial(call, *args, **kwargs))
+        """Runs on the desk's one thread, so the disk never stalls the event loop and the desk needs no locks.
+
+        A call that needs one of the memory's chores waits for it here, so that it holds up no other.
+        """
+        work = partial(call, *args, **kwargs)
+        for _ in range(_CHORES_AWAITED):
+            try:
+                return await self._on_thread(work)
+            except Behind:
+                if self._chore:
+                    await asyncio.wait([self._chore])
+        # The past keeps changing, so the desk stops to catch up.
+        return await self._on_thread(partial(self.desk.with_chores, work))
+
+    async def _on_thread(self, work: Callable[[], Result]) -> Result:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+        finally:
+            self._start_chore()
+
+    def _start_chore(self) -> None:
+        if self.desk.recall.has_chore and not (self._chore or self.is_stopping):
+            self._chore = self.spawn(self._do_chore())
+
+    async def _do_chore(self) -> None:
+        try:
+            if chore := await self._on_thread(self.desk.recall.chore):
+                await self._on_thread(await in_thread(chore))
+        finally:
+            self._chore = None
+        self._start_chore()
 
     async def start(self) -> None:
         await asyncio.gather(self.at_desk(self.desk.catch_up), self.consultant.probe())
@@ -81,6 +113,7 @@ class Daemon:
             waiting.closed.set()
 
     async def stop(self) -> None:
+        self.is_stopping = True
         for task in self._tasks:
             task.cancel()
         await self.notifier.close()

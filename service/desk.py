@@ -4,17 +4,16 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ledger.database import Database
 from ledger.escalations import Attempt, Escalation, Escalations
-from ledger.precedents import Mark, Precedents
+from ledger.precedents import Precedents
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
 from profiles.use import Profile
 from resolver.blocker import Answer, Blocker
 from resolver.case import Case
-from resolver.memory import Memory
 from resolver.opinion import Brief, Opinion
 from resolver.resolver import Resolver
 from resolver.trust import Trust
@@ -23,11 +22,19 @@ from resolver.weighing import Weighing
 from service.config import ConfigFile, Settings
 from service.home import Home
 from service.machine import rules_in_force, this_machine
+from service.recall import Recall
+
+Result = TypeVar("Result")
 
 # How long after its escalation closed a key still means "the same attempt".
 RETRY_SECONDS = 600
 _TRIALS_LOADED = 2000
 _RUN_HISTORY = 500
+_LONG_BACKLOG = 2000
+
+
+class Behind(Exception):
+    """The blocker must wait for one of the memory's chores. Nothing was recorded."""
 
 
 class Consultation(NamedTuple):
@@ -57,7 +64,9 @@ class Desk:
         self._own_rules = self.config_file.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
         self.resolver = Resolver(assessor, self.settings.policy, clock, Random(), boundaries=self.profile.crossed)
-        self._mark: Mark | None = None
+        self.recall = Recall(self.precedents)
+        # Set by a daemon, which does the memory's chores in the background.
+        self.leaves_chores = False
         self._is_resumed = False
 
     @property
@@ -74,7 +83,13 @@ class Desk:
         self.database.close()
 
     def catch_up(self) -> None:
-        """Takes in whatever has changed in the config or the ledger, whoever changed it."""
+        """Takes in whatever has changed in the config or the ledger, whoever changed it, however long that takes."""
+        self.follow()
+        self.recall.finish()
+        self.resolver.memory = self.recall.memory
+
+    def follow(self) -> None:
+        """As `catch_up`, but learning a changed past again is left as a chore."""
         self.config_file.refresh()
         own_rules = self.config_file.config.own_rules
         self.resolver.policy = replace(
@@ -84,15 +99,31 @@ class Desk:
             self._resume()
         if own_rules.digest != self._own_rules.digest:
             self.resolver.assessor, self.rules = rules_in_force(self._machine, own_rules)
-            self._own_rules, self._mark = own_rules, None
-        memory = self.resolver.memory
-        mark, added = self.precedents.since(self._mark, self.rules) if self._mark else (Mark(), None)
-        if added is None or (added and added[0].at < memory.newest):
-            mark, added = self.precedents.since(Mark(), self.rules)
-            memory = Memory()
-        for precedent in added or ():
-            memory.learn(precedent)
-        self.resolver.memory, self._mark = memory, mark
+            self._own_rules = own_rules
+        self.recall.follow(self.rules)
+        self.resolver.memory = self.recall.memory
+
+    def weigh(self, blocker: Blocker) -> Weighing:
+        """On the ledger as it stands. Raises `Behind` rather than do a chore that someone else will."""
+        self.follow()
+        case, memory = self.resolver.open(blocker), self.recall.memory
+        if self.leaves_chores and memory.index.backlog > _LONG_BACKLOG and not memory.settles(case.request):
+            raise Behind
+        weighing = self.resolver.weigh(case)
+        if not (self.recall.doubts and self.recall.doubts.bear_on(weighing, self.resolver.policy, self.clock())):
+            return weighing
+        if self.leaves_chores:
+            raise Behind
+        self.catch_up()
+        return self.resolver.weigh(case)
+
+    def with_chores(self, call: Callable[[], Result]) -> Result:
+        """Makes a call that does whatever chores it needs."""
+        self.leaves_chores = False
+        try:
+            return call()
+        finally:
+            self.leaves_chores = True
 
     def _resume(self) -> None:
         """Restores what the ledger's escalations say of trust and of the runs under way."""
@@ -110,8 +141,7 @@ class Desk:
     def receive(self, blocker: Blocker, attempt: Attempt | None, model: str | None) -> Receipt:
         if retried := self._retried(attempt):
             return Receipt(retried)
-        self.catch_up()
-        weighing = self.resolver.weigh(self.resolver.open(blocker))
+        weighing = self.weigh(blocker)
         if model is None or not self.resolver.wants_opinion(weighing):
             return self._record(weighing, None, attempt)
         consultation = Consultation(weighing, self.brief(weighing))
@@ -123,8 +153,7 @@ class Desk:
         """Weighs afresh, since the person may have changed their mind, or their rules, while the model thought."""
         if retried := self._retried(attempt):
             return Receipt(retried)
-        self.catch_up()
-        weighing = self.resolver.weigh(self.resolver.open(blocker))
+        weighing = self.weigh(blocker)
         return self._record(weighing, opinion, attempt)
 
     def add_opinion(self, id: str, weighing: Weighing, opinion: Opinion) -> Escalation:
@@ -138,8 +167,7 @@ class Desk:
 
     def check(self, blocker: Blocker, ask_model: Callable[[Brief], Opinion] | None) -> tuple[Case, Verdict]:
         """What would happen to a blocker. Nothing is recorded."""
-        self.catch_up()
-        weighing = self.resolver.weigh(self.resolver.open(blocker))
+        weighing = self.weigh(blocker)
         opinion = ask_model(self.brief(weighing)) if ask_model and self.resolver.wants_opinion(weighing) else None
         return weighing.case, self.resolver.decide(weighing, opinion, probe=True)
 
@@ -153,7 +181,7 @@ class Desk:
         witnessed_as: str | None = None,
         also: Sequence[str] = (),
     ) -> Escalation:
-        self.catch_up()
+        self.follow()
         escalation = self.escalations.reply(
             id, answer, via, self.clock(), overrule=overrule, witnessed_as=witnessed_as, also=also
         )
@@ -161,8 +189,14 @@ class Desk:
         return escalation
 
     def scorecard(self, days: int | None = None) -> Scorecard:
-        self.catch_up()
-        card = scorecard(self.database, self.rules.fingerprint, self.clock() - days * 86_400 if days else 0)
+        self.follow()
+        return self.with_weights(self.tally(days))
+
+    def tally(self, days: int | None) -> Scorecard:
+        """The slow part of the scorecard. It only reads the ledger, so any thread may call it."""
+        return scorecard(self.database, self.rules.fingerprint, self.clock() - days * 86_400 if days else 0)
+
+    def with_weights(self, card: Scorecard) -> Scorecard:
         for name, figures in card.models.items():
             figures.weight = self.resolver.trust.weight(name)
         return card

@@ -28,8 +28,7 @@ def circumstances(desk: Desk, model: str | None, corrections: list[HistoryRow]) 
 
 
 def weigh_golden(desk: Desk, row: HistoryRow) -> Weighing:
-    desk.catch_up()
-    return desk.resolver.weigh(desk.resolver.open(row.blocker))
+    return desk.weigh(row.blocker)
 
 
 def golden_result(desk: Desk, row: HistoryRow, weighing: Weighing, opinion: Opinion | None) -> GoldenResult:

@@ -73,7 +73,7 @@ class Broker:
 
     async def _assess(self, blocker: Blocker) -> Assessment:
         desk = self._daemon.desk
-        await self._daemon.at_desk(desk.catch_up)
+        await self._daemon.at_desk(desk.follow)
         return (await self._daemon.at_desk(desk.resolver.open, blocker)).assessment
 
     async def _guard(self, blocker: Blocker, event: Guarding) -> Outcome | None:

@@ -1,5 +1,6 @@
 """The routes that only the person may use."""
 
+import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -82,7 +83,8 @@ async def read_the_scorecard(
     daemon: TheDaemon, days: Annotated[int | None, Query(ge=1, le=36_500)] = None
 ) -> Scorecard:
     """Interruptions saved, and the measured error."""
-    return await daemon.at_desk(daemon.desk.scorecard, days)
+    await daemon.at_desk(daemon.desk.follow)
+    return await daemon.at_desk(daemon.desk.with_weights, await asyncio.to_thread(daemon.desk.tally, days))
 
 
 @router.get("/status")

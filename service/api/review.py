@@ -1,11 +1,12 @@
 """What the page needs beyond the other owner routes."""
 
 import asyncio
-import json
+from collections.abc import AsyncIterator
 from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from ledger import overview
@@ -93,11 +94,14 @@ async def read_the_inbox(
 @router.get("/rows", response_model=Rows)
 async def list_every_row(daemon: TheDaemon, whole: bool = False) -> Response:
     """Every precedent, and every blocker that did not become one. Unless `whole`, texts are cut short."""
+    pieces = await asyncio.to_thread(overview.rows_as_json, daemon.desk.database, whole=whole)
 
-    def encoded() -> str:
-        return json.dumps({"columns": overview.COLUMNS, "rows": overview.rows(daemon.desk.database, whole=whole)})
+    async def in_turn() -> AsyncIterator[bytes]:
+        for piece in pieces:
+            yield piece
+            await asyncio.sleep(0)
 
-    return Response(await asyncio.to_thread(encoded), media_type="application/json")
+    return StreamingResponse(in_turn(), media_type="application/json")
 
 
 @router.get("/precedents/{id}", responses=problems(404))

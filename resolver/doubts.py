@@ -1,0 +1,88 @@
+"""Which requests a memory cannot be trusted on, while it has yet to learn some changes to the past."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from resolver.memory import Memory
+from resolver.policy import Policy
+from resolver.precedent import Precedent
+from resolver.record import WINDOW
+from resolver.request import Request, Step
+from resolver.weighing import Weighing
+
+# Changes to more of the precedents than this move the overall rates enough to bear on every request.
+_SWEEPING = 0.02
+
+
+class Change(NamedTuple):
+    """None before a precedent was added, and after it was retracted."""
+
+    before: Precedent | None
+    after: Precedent | None
+
+
+class Doubts:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._count = 0
+        self._altered: set[str] = set()
+        self._shapes: set[str] = set()
+        self._families: set[tuple[str | None, str]] = set()
+        self._has_likeness = False
+        # By shape, the changes that could unsettle an approval: all but the addition of a plain approval.
+        self._against: defaultdict[str, list[Precedent]] = defaultdict(list)
+        self._latest_against: dict[str, float] = {}
+
+    def add(self, changes: list[Change]) -> None:
+        self._count += len(changes)
+        for before, after in [] if self._is_sweeping else changes:
+            if before:
+                self._altered.add(before.id)
+            for precedent in filter(None, (before, after)):
+                request = precedent.request
+                self._shapes.update(step.shape for step in request.steps)
+                self._families.update((step.family, request.project) for step in request.steps if step.family)
+                self._has_likeness |= any(step.by_likeness for step in request.steps)
+                if precedent is before or precedent.answer != "approve" or precedent.choices:
+                    for step in request.steps:
+                        self._against[step.shape].append(precedent)
+                    latest = self._latest_against.get(request.project, 0)
+                    self._latest_against[request.project] = max(latest, precedent.at)
+
+    def bear_on(self, weighing: Weighing, policy: Policy, now: float) -> bool:
+        request = weighing.case.request
+        rests_on = (*weighing.cited, *(match.precedent for match in weighing.matches))
+        if self._is_sweeping or any(precedent.id in self._altered for precedent in rests_on):
+            return True
+        lately = now - max(policy.wary_seconds, policy.careful_seconds)
+        if request.category == "edit" and self._latest_against.get(request.project, 0) > lately:
+            return True
+        if weighing.supported == "approve" and (weighing.settled or weighing.standing):
+            return any(self._could_unsettle(step, request, weighing) for step in request.steps)
+        return any(
+            step.shape in self._shapes
+            or (step.family, request.project) in self._families
+            or (step.by_likeness and self._has_likeness)
+            for step in request.steps
+        )
+
+    @property
+    def _is_sweeping(self) -> bool:
+        return self._count > self._memory.size * _SWEEPING
+
+    def _could_unsettle(self, step: Step, request: Request, weighing: Weighing) -> bool:
+        record, against = self._memory.records.here(step.shape, request), self._against.get(step.shape, [])
+        if record is None or weighing.covers[step].elsewhere:
+            # It is settled by other projects, or by a wider shape.
+            shapes = {other.shape for cited in weighing.covers[step].precedents for other in cited.request.steps}
+            return bool(against) or not shapes.isdisjoint(self._against)
+        against = [precedent for precedent in against if precedent.request.project == request.project]
+        if against and (record.standing or step.definition or len(record.entries) < WINDOW):
+            return True
+        # Beyond the window, only a standing answer or one about the very same thing still counts.
+        return any(
+            precedent.at >= record.entries[-WINDOW].precedent.at
+            or precedent.always
+            or any(other.detail == step.detail for other in precedent.request.steps)
+            for precedent in against
+        )
