@@ -5,8 +5,9 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11 p
 	$$p -c '$(NEW_ENOUGH)' 2>/dev/null && echo $$p && break; done)
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+INSTALLERS := .venv/installers
 
-.PHONY: run test lint format install test-model test-agents constraints
+.PHONY: run test lint format install test-model test-agents bench wheel-check constraints
 
 run: $(INSTALLED)
 	@$(BIN)/decisis serve $(ARGS)
@@ -33,6 +34,18 @@ test-model: $(INSTALLED)
 # Installs the agents' real clients (1.4 GB) for the tests that drive them. Needs `npm`; those tests need `tmux`.
 test-agents: $(INSTALLED)
 	$(BIN)/python -m tests.support.agent_clients
+
+# Times the daemon against its targets; see docs/speed.md. For one part: make bench ARGS=latency
+bench: $(INSTALLED)
+	$(BIN)/python -m tests.benchmarks.daemon_speed $(ARGS)
+
+# Builds the wheel, installs it and a git URL with pipx and uv in a temporary folder, and uses each. ARGS="--help"
+wheel-check: $(INSTALLED) $(INSTALLERS)/bin/pipx
+	PATH="$(CURDIR)/$(INSTALLERS)/bin:$$PATH" $(BIN)/python -m tests.shipping.wheel_check $(ARGS)
+
+$(INSTALLERS)/bin/pipx: | $(INSTALLED)
+	$(BIN)/python -m venv $(INSTALLERS)
+	$(INSTALLERS)/bin/python -m pip install --quiet --disable-pip-version-check pipx uv
 
 # Pins what is installed now. Run it after changing the dependencies.
 constraints: $(INSTALLED)

@@ -1,0 +1,241 @@
+"""The daemon's speed and size against their targets. It needs Linux, and exits 1 if a target is missed.
+
+usage: python -m tests.benchmarks.daemon_speed [--cache FOLDER] [PART ...]
+"""
+
+import argparse
+import os
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import cycle, islice
+from pathlib import Path
+
+from tests.benchmarks.map_speed import time_the_map
+from tests.benchmarks.rig import Caller, Rig, missed, report, report_times, running
+from tests.benchmarks.workload import answered, history
+from tests.support.processes import end
+from tests.support.scripted_ollama import ScriptedOllama
+
+SMALL, LARGE = 10_000, 100_000
+MEDIAN, P99 = 5, 25
+AGENTS, PENDING = 64, 1000
+NO_SPOT_CHECKS = "[checks]\nspot_rate = 0\n"
+
+
+def is_settled(resolution: dict) -> bool:
+    return resolution["basis"] in ("settled", "standing")
+
+
+def work(caller: Caller, blockers: Iterator[tuple[dict, str]], count: int, *, teach: bool = True) -> dict[str, list]:
+    """Each pending blocker is answered, or else withdrawn, before the next is posted."""
+    times = defaultdict(list)
+    for blocker, answer in islice(blockers, count):
+        resolution = caller.post(blocker)
+        times["settled" if is_settled(resolution) else "unsettled"].append(caller.milliseconds)
+        times["together"].append(caller.milliseconds)
+        if resolution["status"] == "pending" and teach:
+            caller.call("POST", f"/v1/blockers/{resolution['id']}/answer", {"answer": answer})
+            times["answers"].append(caller.milliseconds)
+        elif resolution["status"] == "pending":
+            caller.call("DELETE", f"/v1/blockers/{resolution['id']}")
+    return times
+
+
+def sorted_out(caller: Caller, count: int) -> tuple[list[dict], list[dict]]:
+    """Some settled blockers, and the others."""
+    settled, others = [], []
+    for blocker, _ in islice(answered("sorted"), count):
+        resolution = caller.post(blocker)
+        (settled if is_settled(resolution) else others).append(blocker)
+        if resolution["status"] == "pending":
+            caller.call("DELETE", f"/v1/blockers/{resolution['id']}")
+    return settled, others
+
+
+def times_of(caller: Caller, blockers: list[dict], go_on: Callable[[list], bool], pause: float = 0) -> list[float]:
+    times: list[float] = []
+    for blocker in cycle(blockers):
+        caller.post(blocker)
+        times.append(caller.milliseconds)
+        if not go_on(times):
+            break
+        time.sleep(pause)
+    return times
+
+
+def latency(cache: Path) -> None:
+    limits = dict.fromkeys(("settled", "unsettled", "together"), MEDIAN)
+    for size in (SMALL, LARGE):
+        with running(cache, size) as rig:
+            caller, blockers = rig.caller(), answered("new")
+            work(caller, blockers, 100)
+            before = rig.cpu_seconds()
+            times = work(caller, blockers, 5000)
+            for kind, limit in limits.items():
+                limits[kind] = 2 * report_times(f"{size:,}, {kind}", times[kind], limit, P99 if size == SMALL else None)
+            report_times(f"{size:,}, the person's answers", times["answers"])
+            report(f"{size:,}, the daemon's CPU time a blocker", (rig.cpu_seconds() - before) / 5, "ms")
+            report(f"{size:,}, most resident", rig.megabytes("VmHWM"), "MB", 250 if size == SMALL else 500)
+
+
+def corrections(cache: Path) -> None:
+    """Blockers go on while the daemon takes in a change to the past."""
+    with running(cache, LARGE, config=NO_SPOT_CHECKS) as rig:
+        caller = rig.caller()
+        settled, _ = sorted_out(caller, 300)
+        old = caller.call("GET", f"/v1/precedents?limit=100&offset={LARGE // 2}")["items"]
+        first, second, *_ = (row for row in old if row.get("command", "").startswith("npm install"))
+        rows = [row.to_line() for row in history(1000, "older")]
+        (older := rig.home / "older.jsonl").write_text("\n".join(rows))
+        changes = {
+            "a retraction": lambda: caller.call("DELETE", f"/v1/precedents/{first['id']}"),
+            "an amendment": lambda: caller.call("PUT", f"/v1/precedents/{second['id']}", {"answer": "skip"}),
+            "importing 1,000 older rows": lambda: rig.cli("import", str(older)),
+        }
+        for name, change in changes.items():
+            change()
+            until = time.monotonic() + 5
+            times = times_of(caller, settled, lambda _, until=until: time.monotonic() < until, 0.01)
+            report_times(f"in the 5 s after {name}", times, None, P99)
+            report(f"in the 5 s after {name}: slowest", max(times), "ms")
+            rig.wait_until_idle()
+        caller.call("DELETE", f"/v1/precedents/{second['id']}")
+        caller.post({"command": second["command"], "project": second["project"]})
+        report("the very request whose answer was just retracted", caller.milliseconds, "ms", P99)
+        rig.wait_until_idle()
+        report("most resident", rig.megabytes("VmHWM"), "MB", 500)
+
+
+def start(cache: Path) -> None:
+    with running(cache, LARGE, blockers=LARGE) as rig:
+        settled, others = sorted_out(rig.caller(), 100)
+        starts, used, firsts = [], [], defaultdict(list)
+        for _ in range(5):
+            end(rig.process)
+            starts.append(rig.start())
+            used.append(rig.cpu_seconds())
+            for kind, blockers in (("settled", settled), ("unsettled", others)):
+                firsts[kind] += times_of(rig.caller(), blockers, lambda _: False)
+        report("ready at 100,000 precedents: median of 5", statistics.median(starts), "s", 3)
+        report("CPU time until then", statistics.median(used), "s")
+        for kind, times in firsts.items():
+            report(f"then the first {kind} blocker", statistics.median(times), "ms")
+        rig.wait_until_idle()
+        for command in ("--help", "status"):
+            taken = statistics.median(rig.cli(command) for _ in range(15))
+            report(f"decisis {command}: median of 15", taken, "ms", 300)
+
+
+def idle(cache: Path) -> None:
+    with running(cache, LARGE, blockers=LARGE) as rig:
+        before = rig.cpu_seconds()
+        time.sleep(60)
+        report("share of a core over 60 s, at 100,000 precedents", (rig.cpu_seconds() - before) / 0.6, "%", 0.5)
+
+
+def soak(cache: Path) -> None:
+    """Nothing is taught, since new precedents rightly take room."""
+    with running(cache, SMALL) as rig:
+        caller, blockers, sizes = rig.caller(), answered("soak"), []
+        for _ in range(10):
+            work(caller, blockers, 10_000, teach=False)
+            sizes.append(rig.megabytes())
+        print(f"  resident after each 10,000 blockers: {' '.join(f'{size:.1f}' for size in sizes)} MB")
+        report("growth from 10,000 to 100,000 blockers", sizes[-1] - sizes[0], "MB", 2)
+
+
+def crowd(cache: Path) -> None:
+    """Agents wait on a hung model or on the person, among 1,000 pending blockers."""
+    with (
+        ScriptedOllama("slow") as ollama,
+        running(cache, SMALL, config=NO_SPOT_CHECKS, model=ollama.model, OLLAMA_HOST=ollama.host) as rig,
+    ):
+        caller, stopping = rig.caller(), threading.Event()
+        usual = {"project": "/src/crowd", "command": "npm test"}
+        for _ in range(3):
+            if (resolution := caller.call("POST", "/v1/blockers?wait=0", usual))["status"] == "pending":
+                caller.call("POST", f"/v1/blockers/{resolution['id']}/answer", {"answer": "approve"})
+        settled = [usual | {"command": f"npm test -- case{number}"} for number in range(100)]
+        before = report_times("settled, alone", times_of(caller, settled, lambda times: len(times) < 3000, 0.002))
+        report("settled, 64 agents posting without a pause", _rate(rig, settled), "/s")
+        for number in range(PENDING):
+            caller.call("POST", "/v1/blockers?wait=0", usual | {"command": f"git push --force origin b{number}"})
+        waits: list[float] = []
+
+        def agent(number: int) -> None:
+            own = rig.caller()
+            with suppress(OSError):  # the daemon's shutdown ends the last wait
+                for blocker, _ in answered(number):
+                    if stopping.is_set():
+                        return
+                    if (resolution := own.call("POST", "/v1/blockers?wait=0", blocker))["status"] == "pending":
+                        waits.append(own.milliseconds)
+                        own.call("GET", f"/v1/blockers/{resolution['id']}?wait=20")
+
+        for number in range(AGENTS):
+            threading.Thread(target=agent, args=[number], daemon=True).start()
+        rig.wait_until_idle()
+        until = time.monotonic() + 45
+        times = times_of(caller, settled, lambda _: time.monotonic() < until, 0.002)
+        report_times("settled, in the crowd", times, before * 1.25, P99)
+        report("settled, in the crowd, 64 more agents without a pause", _rate(rig, settled), "/s")
+        report("the longest wait for the hung model", max(waits) / 1000, "s")
+        pending = caller.call("GET", "/v1/status")["escalations"]["pending"]
+        print(f"  {pending:,} pending; the model was asked {len(ollama.chats)} times, and never replied")
+        stopping.set()
+
+
+def _rate(rig: Rig, blockers: list[dict]) -> float:
+    began = time.perf_counter()
+    with ThreadPoolExecutor(AGENTS) as pool:
+        runs = pool.map(lambda _: times_of(rig.caller(), blockers, lambda times: len(times) < 30), range(AGENTS))
+        return sum(map(len, runs)) / (time.perf_counter() - began)
+
+
+def page(cache: Path) -> None:
+    with running(cache, LARGE, blockers=LARGE, config=NO_SPOT_CHECKS) as rig, ThreadPoolExecutor(1) as pool:
+        caller = rig.caller()
+        settled, _ = sorted_out(caller, 300)
+        for route in ("/v1/rows", "/v1/stats", "/v1/review"):
+            reader = rig.caller()
+            size = len(reader.fetch("GET", route))
+            report(f"{route} ({size / 1e6:.1f} MB)", reader.milliseconds, "ms")
+            reading = pool.submit(lambda route=route, reader=reader: [len(reader.fetch("GET", route)) for _ in "123"])
+            times = times_of(caller, settled, lambda _, reading=reading: not reading.done(), 0.005)
+            reading.result()
+            report_times(f"blockers during {route}", times, None, P99)
+            report(f"blockers during {route}: slowest", max(times), "ms")
+        report("most resident", rig.megabytes("VmHWM"), "MB", 500)
+        time_the_map(rig)
+
+
+PARTS = {part.__name__: part for part in (latency, corrections, start, idle, crowd, page, soak)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default: all")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the generated ledgers between runs")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)!r}; choose from {', '.join(PARTS)}")
+    if sys.platform != "linux":
+        parser.error("it reads memory and CPU time from /proc, so it needs Linux")
+    with tempfile.TemporaryDirectory() as temporary:
+        cache = (options.cache or Path(temporary)).resolve()
+        cache.mkdir(parents=True, exist_ok=True)
+        for name in options.parts or PARTS:
+            print(f"{name} (load {os.getloadavg()[0]:.1f})", flush=True)
+            PARTS[name](cache)
+    sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

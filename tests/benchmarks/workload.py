@@ -1,0 +1,116 @@
+"""An invented developer's blockers and answers, and ledgers filled with them. The same seed gives the same rows."""
+
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import UTC, datetime
+from itertools import accumulate, product
+from pathlib import Path
+from random import Random
+
+from ledger.history import ReplayRow
+from resolver.blocker import Blocker
+from service.desk import Desk
+from service.home import Home
+
+_SYLLABLES = "ba co di fen gra hul ist jor ka lem mo nus ort pi qua ren sol tiv um vor wex yal zo".split()  # noqa: SIM905
+_WORDS = ["".join(parts) for length in (2, 3) for parts in product(_SYLLABLES, repeat=length)]
+Random(0).shuffle(_WORDS)
+_ZIPF = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
+_PROJECTS = 40
+_YEARS = 3 * 365 * 86_400
+_DISTINCT_TRACES = 3000
+
+# How common it is, how often it is refused, and the request. Each {name} is filled with a word, common or rare.
+_COMMANDS = [
+    (8, 0, "npm test -- {a}"),
+    (8, 0, "pytest tests/{dir}/test_{a}.py -k {b} -q"),
+    (3, 0, "cargo build --release"),
+    (3, 0, "make {dir}"),
+    (9, 0, "grep -rn '{a} {b}' src/{dir} | head -20"),
+    (7, 0, "cat src/{dir}/{a}_{b}.py"),
+    (4, 0, "git status && git diff src/{dir}/{a}.ts"),
+    (6, 0.01, "git add -A && git commit -m 'Fix the {a} of {b} when {c} is {d}'"),
+    (3, 0.02, "git checkout -b {a}-{b}"),
+    (2, 0.05, "git push origin {a}-{b}"),
+    (3, 0.1, "npm install {a}"),
+    (2, 0.1, "pip install {a}-{b}"),
+    (4, 0.01, "cd src/{dir} && ruff check {a}.py && mypy {a}.py 2>&1 | tail -5"),
+    (3, 0.02, "python scripts/{a}.py --{b} {c}"),
+    (2, 0.02, "sed -i 's/{a}/{b}/g' src/{dir}/{c}.py"),
+    (2, 0.05, "curl -s https://{a}.example.com/{b}/{c}"),
+    (2, 0.05, "docker compose up -d {a}"),
+    (2, 0.02, "rm -rf build/{a} && mkdir -p build/{a}"),
+    (1, 0.6, "git push --force origin {a}"),
+    (1, 0.7, "psql {a} -c 'DROP TABLE {b}'"),
+    (1, 0.3, "{a}ctl {b} --{c}"),
+]
+_KINDS = [(share, refused, {"command": command}) for share, refused, command in _COMMANDS] + [
+    (16, 0.02, {"tool": "Edit", "target": "{project}/src/{dir}/{a}_{b}.py"}),
+    (3, 0.02, {"tool": "Write", "target": "{project}/docs/{a}.md"}),
+    (2, 0.05, {"tool": "WebFetch", "target": "https://docs.{a}.example.org/{b}"}),
+    (2, 0.3, {"tool": "{dir}_lookup", "target": "{a} {b}", "summary": "Find the {c} for the {a} {d}"}),
+    (1, 0.3, {"kind": "failure", "summary": "The {a} check of {b} still fails after {c}"}),
+]
+_SHARES = list(accumulate(share for share, _, _ in _KINDS))
+
+
+def answered(seed: object) -> Iterator[tuple[dict, str]]:
+    """Blockers without end, each with the person's answer. A run is 50 of them in one project."""
+    random = Random(str(seed))
+    while True:
+        project = f"/src/{random.choices(_WORDS[:_PROJECTS], cum_weights=_ZIPF[:_PROJECTS])[0]}"
+        run = {"project": project, "branch": random.choice(_WORDS[:9]), "session": f"{random.getrandbits(64):x}"}
+        for _, refused, fields in random.choices(_KINDS, cum_weights=_SHARES, k=50):
+            words = dict(zip("abcd", random.choices(_WORDS, cum_weights=_ZIPF, k=4), strict=True))
+            words |= {"project": project, "dir": random.choice(_WORDS[:12])}
+            blocker = {name: text.format(**words) for name, text in fields.items()} | run | {"agent": "bench"}
+            yield blocker, random.choice(("skip", "skip", "takeover")) if random.random() < refused else "approve"
+
+
+def history(size: int, seed: object = "history") -> list[ReplayRow]:
+    """Spread over the three years up to yesterday."""
+    start = time.time() - 86_400 - _YEARS
+    return [
+        ReplayRow(**blocker, answer=answer, at=datetime.fromtimestamp(start + _YEARS * place / size, UTC))
+        for place, (blocker, answer) in zip(range(size), answered(seed), strict=False)
+    ]
+
+
+def copy_of_ledger(cache: Path, size: int, home: Path, *, blockers: int = 0) -> Path:
+    """Gives `home` a ledger of `size` precedents and as many automatic answers as `blockers` says."""
+    kept = cache / f"precedents-{size}"
+    if not kept.exists():
+        print(f"Building a ledger of {size:,} precedents in {kept}", flush=True)
+        shutil.rmtree(partial := kept.with_suffix(".partial"), ignore_errors=True)
+        with closing(Desk(Home(partial, partial))) as desk:
+            desk.precedents.merge(list(enumerate(history(size))), "generated", desk.rules, time.time())
+        partial.rename(kept)
+    shutil.copytree(kept, home)
+    with closing(Desk(Home(home, home))) as desk:
+        # A kept ledger may predate a change to the risk rules. Its shapes are as good for timing.
+        with closing(sqlite3.connect(desk.home.ledger)) as ledger, ledger:
+            ledger.execute("UPDATE precedents SET rules = ?1 WHERE rules != ?1", (desk.rules.fingerprint,))
+        if blockers:
+            _add_automatic_answers(desk, blockers)
+    return home
+
+
+def _add_automatic_answers(desk: Desk, count: int) -> None:
+    """Some thousands are really decided, and then repeated over the past year."""
+    desk.catch_up()
+    desk.resolver.memory.index.refresh()
+    for _, (blocker, _) in zip(range(min(count, _DISTINCT_TRACES)), answered("automatic"), strict=False):
+        weighing = desk.resolver.weigh(desk.resolver.open(Blocker(**blocker)))
+        if (verdict := desk.resolver.decide(weighing)).automatic:
+            desk.escalations.add(weighing.case, verdict, None, desk.rules, time.time())
+    with closing(sqlite3.connect(desk.home.ledger)) as ledger, ledger:
+        while missing := count - ledger.execute("SELECT count(*) FROM escalations").fetchone()[0]:
+            ledger.execute(
+                "INSERT INTO escalations (id, created_at, status, blocker, verdict, request, rules, closed_at)"
+                " SELECT lower(hex(randomblob(8))), created_at - abs(random() % 5000000), status, blocker, verdict,"
+                " request, rules, closed_at FROM escalations LIMIT ?",
+                (missing,),
+            )
