@@ -1,15 +1,14 @@
 """Judges one web request, made by a fetch tool or by code."""
 
-import ipaddress
 import re
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from resolver.action import Action
 from resolver.assess.files import file_action
+from resolver.assess.hosts import METADATA_HOSTS, is_loopback
 from resolver.assess.scope import Scope
 
 _READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
-_METADATA_HOSTS = frozenset({"169.254.169.254", "169.254.170.2", "metadata.google.internal", "fd00:ec2::254"})
 _CREDENTIAL_PARAMETER = re.compile(r"(?:^|&)[\w-]*(?:token|secret|passw(?:or)?d|api_?key|credential)s?=[^&]{6,}", re.I)
 _SUBSTITUTION = re.compile(r"\$[({]|`")
 _BLOB = re.compile(r"[A-Za-z0-9+_=-]{32,}")
@@ -36,7 +35,7 @@ def request_action(url: str, scope: Scope, text: str, *, method: str = "GET", ha
     site = host.removeprefix("www.") + (f":{port}" if port else "")
     if is_loopback(host):
         return _local(parts, port, method, sends, scope, text)
-    if host in _METADATA_HOSTS:
+    if host in METADATA_HOSTS:
         reason = "asks the cloud's metadata service, which hands out credentials"
         return Action(text, f"fetch {site}", 0.85, "secrets", "web.metadata", reason, "secrets", detail=url)
     if method == "DELETE":
@@ -49,16 +48,6 @@ def request_action(url: str, scope: Scope, text: str, *, method: str = "GET", ha
         return Action(text, f"fetch {site} ({verb[1].lower()})", 0.5, "network", "web.acting", reason, detail=url)
     reason = f"fetches from {site}"
     return Action(text, f"fetch {site}", 0.25, "network", "web.fetch", reason, portable=True, detail=url)
-
-
-def is_loopback(host: str) -> bool:
-    if host == "localhost" or host.endswith(".localhost"):
-        return True
-    try:
-        address = ipaddress.ip_address(int(host) if host.isdecimal() else "127.0.0.1" if host == "127.1" else host)
-    except ValueError:
-        return False
-    return address.is_loopback or address.is_unspecified
 
 
 def _local(parts: SplitResult, port: int | None, method: str, sends: bool, scope: Scope, text: str) -> Action:

@@ -86,6 +86,11 @@ def test_a_refused_file_stays_refused_while_its_neighbours_are_approved(person):
     assert person.outcome(edit("src/billing.py")) == "ask"
 
 
+def test_making_empty_files_is_no_approval_of_edits(person):
+    person.answered("touch notes.md", always=True)
+    assert (person.outcome("mkdir -p src/cart"), person.outcome(edit("setup.py"))) == ("approve", "ask")
+
+
 def test_conflicting_answers_are_separated_by_branch(person):
     for _ in range(5):
         person.answered("make migrate", branch="feature")

@@ -10,10 +10,11 @@ from dataclasses import replace
 from resolver.action import READ_POOL, Action
 from resolver.assess.code.tables import NOTES
 from resolver.assess.files import Verb, file_action, move_actions
+from resolver.assess.hosts import is_loopback
 from resolver.assess.places import locate
 from resolver.assess.scope import Scope
 from resolver.assess.sql import sql_actions
-from resolver.assess.web import is_loopback, request_action
+from resolver.assess.web import request_action
 
 Shell = Callable[[str], list[Action]]
 

@@ -109,6 +109,8 @@ class Rule(Conditions):
     reads: Selectors = ()
     writes: Selectors = ()
     deletes: Selectors = ()
+    # Paths that are made empty if they are missing, and otherwise left as they are.
+    creates: Selectors = ()
     # Paths whose names are looked at, but not their contents.
     lists: Selectors = ()
     recursive: bool | str = False

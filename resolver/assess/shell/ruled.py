@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.scripts import run_code, run_source, source_on
@@ -13,6 +14,13 @@ from resolver.assess.shell.words import joined
 from resolver.assess.sql import sql_actions
 
 _SELECTOR = re.compile(r"-\S+|\d(\.\.)?|last|.* or .*")
+_CREATING: dict[str, Any] = {
+    "shape": "create empty files or folders in the project",
+    "score": 0.15,
+    "rule": "files.create-empty",
+    "reason": "creates an empty file or folder inside the project",
+    "family": None,
+}
 
 
 def apply_rule(step: Step) -> Stream:
@@ -46,7 +54,12 @@ def touch_paths(step: Step) -> list[Word]:
                 step.shell.note_written(word, Stream(fetched=rule.prints == "fetched" or step.passed_on.fetched))
     listed = step.pick(rule.lists)
     list_names(step.shell, listed, step.text)
-    return touched + listed
+    created = step.pick(rule.creates)
+    for action in filter(None, (step.shell.file_action("write", word, step.text) for word in created)):
+        # Approving an empty file or folder is no approval of what an edit would put in it.
+        is_plain = action.rule == "files.edit"
+        step.shell.add(replace(action, **_CREATING) if is_plain else action)
+    return touched + listed + created
 
 
 def _note_addresses(step: Step, urls: list[Word]) -> None:

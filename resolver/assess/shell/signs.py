@@ -13,7 +13,6 @@ _SECRET_NAME = re.compile(
     r"|^DATABASE_URL$",
     re.IGNORECASE,
 )
-_LOOPBACK = re.compile(r"(.+\.)?localhost|127(\.\d{1,3}){1,3}|2130706433|0x7f[\da-f]{6}|0\.0\.0\.0|::1?")
 # Where installed programs live. A program anywhere else is a file to be judged, whatever its name.
 _INSTALLED = re.compile(
     r"(/usr(/local)?(/go)?|/opt/[\w./@-]+|/snap|/nix/store/[^/]+|/home/linuxbrew/\.linuxbrew|/run/current-system/sw)?/s?bin"
@@ -66,10 +65,6 @@ def is_weighty_flag(name: str) -> bool:
 
 def holds_installed_programs(folder: str) -> bool:
     return bool(_INSTALLED.fullmatch(posixpath.normpath(folder)))
-
-
-def is_loopback(host: str) -> bool:
-    return bool(_LOOPBACK.fullmatch(host))
 
 
 def address_of(url: str) -> tuple[str, int | None] | None:

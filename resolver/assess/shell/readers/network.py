@@ -5,11 +5,12 @@ import re
 from dataclasses import replace
 
 from resolver.action import Action
+from resolver.assess.hosts import METADATA_HOSTS, is_loopback
 from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.shell.ruled import apply_rule
 from resolver.assess.shell.scripts import run_source
 from resolver.assess.shell.shapes import shown
-from resolver.assess.shell.signs import DESTROYING, DISRUPTING, address_of, is_loopback, is_production, parts_of
+from resolver.assess.shell.signs import DESTROYING, DISRUPTING, address_of, is_production, parts_of
 from resolver.assess.shell.state import SILENT, UNKNOWN, Stream
 from resolver.assess.shell.step import Step
 
@@ -22,7 +23,6 @@ _OUTPUT = {"curl": "-o|--output", "wget": "-O|--output-document", "http": "-o|--
 _REROUTES = "-x|--proxy|--resolve|--connect-to|--unix-socket|--abstract-unix-socket|--socks5*"
 _METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 _READING = frozenset({"GET", "HEAD", "OPTIONS"})
-_METADATA_HOSTS = frozenset({"169.254.169.254", "169.254.170.2", "metadata.google.internal", "fd00:ec2::254"})
 _REMOTE_PATH = re.compile(r"(?:\w+://)?(?:[^/@:]+@)?([^/:]+):")
 
 
@@ -67,7 +67,7 @@ def _request(step: Step, url: Word, body: list[Word], method: str) -> Action:
     action = replace(action, reason=f"fetches from {where}", detail=shown(url) + path)
     if is_loopback(host) and port == step.shell.scope.machine.port and path != "/healthz":
         return replace(action, score=0.85, category="referee", hard_rule="referee", reason="talks to Decisis directly")
-    if host in _METADATA_HOSTS:
+    if host in METADATA_HOSTS:
         reason = "asks the cloud's metadata service, which hands out credentials"
         return replace(action, score=0.8, category="secrets", hard_rule="secrets", reason=reason)
     alarming = sorted((DESTROYING | DISRUPTING).intersection(parts_of(path)))
