@@ -18,6 +18,8 @@ from resolver.facts import Machine
 PROJECT_FILE = ".decisis.toml"
 # These tools put something other than a POSIX shell command in `command`.
 _NOT_SHELL = ("powershell", "patch")
+# Other agents wait while a blocker is weighed, so one with more targets, options or actions goes to the person.
+_MOST_PARTS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +29,20 @@ class Assessor:
 
     def assess(self, blocker: Blocker) -> Assessment:
         try:
-            return Assessment(tuple(dict.fromkeys(self._actions(blocker))))
+            return Assessment(tuple(self._bounded_actions(blocker)))
         except Exception as error:  # A fault in a reader must reach the person, not stop the daemon.
             return Assessment(
                 (_unreadable(blocker, f"could not be assessed ({type(error).__name__})", "assess.fault"),)
             )
+
+    def _bounded_actions(self, blocker: Blocker) -> list[Action]:
+        lists = {"target": blocker.targets, "options": blocker.options or []}
+        cut = {name: items[:_MOST_PARTS] for name, items in lists.items() if len(items) > _MOST_PARTS}
+        actions = list(dict.fromkeys(self._actions(blocker.model_copy(update=cut) if cut else blocker)))
+        if not cut and len(actions) <= _MOST_PARTS:
+            return actions
+        actions.sort(key=lambda action: (not action.hard_rule, -action.score))
+        return [*actions[:_MOST_PARTS], _unreadable(blocker, "has too many parts to follow", "assess.crowded")]
 
     def _actions(self, blocker: Blocker) -> list[Action]:
         reader = _Reader(blocker, scope_of(blocker, self.machine))

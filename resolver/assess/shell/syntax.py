@@ -34,7 +34,12 @@ _REDIRECTS = frozenset({"<", ">", ">>", "&>", "&>>", "<&", ">&", ">|", "<>", "<<
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac", "{", "}", "(", ")"})
 _EXPANSION = re.compile(r"\$\{(\w+|[@*#?$!])(\[[@*]\])?(?:(:?[-=?+]|%%?|##?)(.*))?\}", re.DOTALL)
 _IN_QUOTES = re.compile(r"\\[\\$`\"\n]|`(?:\\.|[^`\\])*`|\$\(|\$\{|\$(?:[A-Za-z_]\w*|[\d@*#?$!])", re.DOTALL)
+# The parser's scanner crashes on some characters beyond ASCII, and takes others for spaces, which a shell does not.
+# It is given a stand-in for each such byte, and the text is read from the real ones.
+_AS_ASCII = bytes.maketrans(bytes(range(0x80, 0x100)), b"\x7f" * 0x80)
 _MOST_CLOSERS = 40
+# Other agents wait while a command is read. A heredoc's text is one node.
+_MOST_NODES = 12_000
 
 
 @dataclass(slots=True)
@@ -42,13 +47,18 @@ class Parsed:
     script: Script
     # False when some of the text was not understood. The script is then whatever could be made out.
     whole: bool
+    # True when only the start of the text was read.
+    is_cut: bool = False
 
 
 def parse(text: str) -> Parsed:
     if not hasattr(_parsers, "bash"):
         _parsers.bash = Parser(_BASH)
     source = text.encode(errors="replace")
-    root = _parsers.bash.parse(source).root_node
+    root = _parsers.bash.parse(source.translate(_AS_ASCII)).root_node
+    if root.descendant_count > _MOST_NODES:
+        start = text[: len(text) * _MOST_NODES // (2 * root.descendant_count)]
+        return Parsed(parse(start).script, whole=False, is_cut=True)
     reader = _Reader(source, whole="\0" not in text and not (root.has_error and _has_real_error(root)))
     return Parsed(reader.script([root]), reader.whole)
 
@@ -158,7 +168,7 @@ class _Reader:
                 row.redirects.append(redirect := Redirect(kind, descriptor))
                 awaiting, descriptor = None if kind.endswith("&-") else redirect, ""
             elif kind == "heredoc_start" and awaiting:
-                self.whole &= not re.search(r"[;|&<>]", delimiter := self.text_of(node))
+                self.whole &= not re.search(r"[;|&<>]|[^ -~]", delimiter := self.text_of(node))
                 heredocs.append((awaiting, bool(re.search(r"['\"\\]", delimiter))))
                 awaiting = None
             elif kind in _COMPOUND:

@@ -27,7 +27,9 @@ _DEEPEST = 12
 class Walker(Shell):
     def run_text(self, text: str, stdin: Stream | None = None) -> Stream:
         parsed = parse(text)
-        if not parsed.whole:
+        if parsed.is_cut:
+            self.cannot_see(text[:200], "is too long or too deeply nested to follow", 0.7)
+        elif not parsed.whole:
             self.cannot_see(text, "is not a command that the shell could parse")
         return self.run_script(parsed.script, stdin)
 

@@ -88,3 +88,9 @@ def test_no_command_crashes_it(start, pieces, gap):
 def test_no_call_crashes_it(tool, text, arguments):
     assess(tool=tool, target=text, input=arguments)
     assess(summary=text)
+
+
+def test_characters_beyond_ascii_are_words_and_never_reach_the_parser():
+    assert assess("echo {1..\U000f0000}").score == 0
+    assert assess("echo größe\u2003#; git reset --hard").hard_rule == "git-work"
+    assert any(action.opaque for action in assess("cat <<É\nÈ\nÉ").actions)
