@@ -77,7 +77,7 @@ class Answer(BaseModel):
     answer: Decision = Field(description="Go on, carry on without it, or stop for the person.")
     reason: str | None = Field(default=None, description="The person's words, passed to the agent.")
     choices: list[str] | None = Field(default=None, description="The options chosen, for a question.")
-    always: bool = Field(default=False, description="A standing answer, for this project.")
+    always: bool = Field(default=False, strict=True, description="A standing answer, for this project.")
 
     @model_validator(mode="after")
     def _can_be_stored(self) -> Self:

@@ -7,10 +7,12 @@ from importlib.metadata import version
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.routing import compile_path
 
 from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
 from profiles.errors import ProfileError
 from resolver.faults import describe
+from resolver.masking import mask
 from service.agents.broker import Broker
 from service.api import blockers, hooks, owner, profile, reference, review
 from service.api.guard import Guard
@@ -59,6 +61,7 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
     )
     app.state.daemon, app.state.jobs, app.state.broker = daemon, jobs, broker
     app.add_middleware(Guard, tokens=tokens, sessions=daemon.sessions)
+    app.add_exception_handler(405, _list_methods)
     for fault in _STATUSES:
         app.add_exception_handler(fault, _explain)
 
@@ -72,6 +75,14 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
     return app
 
 
+async def _list_methods(request: Request, _error: Exception) -> JSONResponse:
+    """The framework's own `Allow` names the methods of only the first route with this path."""
+    paths = request.app.openapi()["paths"]
+    same = (paths[path] for path in paths if compile_path(path)[0].match(request.url.path))
+    allowed = ", ".join(sorted({method.upper() for methods in same for method in methods})) or "GET"
+    return JSONResponse({"detail": f"This route takes {allowed}."}, 405, {"Allow": allowed})
+
+
 async def _explain(_request: Request, error: Exception) -> JSONResponse:
-    detail = f"{describe(error.errors())}." if isinstance(error, RequestValidationError) else str(error)
+    detail = f"{mask(describe(error.errors()))}." if isinstance(error, RequestValidationError) else str(error)
     return JSONResponse({"detail": detail}, next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES))
