@@ -16,6 +16,7 @@ import zipfile
 from contextlib import closing
 from pathlib import Path
 
+from tests.support.person import PROJECT
 from tests.support.processes import bare_environment, end, eventually
 
 ROOT = Path(__file__).parents[2]
@@ -56,8 +57,9 @@ def install(tool, source, python, folder):
     """With the newest dependencies that fit, as a user gets them, and not the pinned ones."""
     places = {"UV_TOOL_DIR": "tools", "UV_TOOL_BIN_DIR": "bin", "PIPX_HOME": "tools", "PIPX_BIN_DIR": "bin"}
     env = os.environ | {name: str(folder / place) for name, place in (places | {"PIPX_MAN_DIR": "man"}).items()}
+    env |= {"UV_PYTHON_DOWNLOADS": "never", "PIPX_DEFAULT_BACKEND": "pip"}
     command = ["uv", "tool", "install"] if tool == "uv" else ["pipx", "install"]
-    run(*command, "--python", python, source, env=env | {"UV_PYTHON_DOWNLOADS": "never"}, cwd=folder)
+    run(*command, "--python", python, source, env=env, cwd=folder)
     return env
 
 
@@ -78,7 +80,7 @@ def use(folder, removal):
     assert decisis("--version").startswith("decisis 0")
     completing = {"_DECISIS_COMPLETE": "complete_bash", "COMP_WORDS": "decisis rest", "COMP_CWORD": "1"}
     assert run(program, env=where["env"] | completing).split() == ["restore"]
-    assert "npm test" in decisis("demo")
+    assert "answers automatically" in decisis("demo")
     assert decisis("export") == ""
     with closing(sqlite3.connect(data / "ledger.db")) as ledger:
         assert ledger.execute("SELECT version_num FROM alembic_version").fetchone()
@@ -112,12 +114,12 @@ def use_the_daemon(url, data, user, where):
 
     for path in ("/", "/docs", *(f"/page/{file.name}" for file in (ROOT / "service/page/static").iterdir())):
         assert fetch(path)
-    assert json.loads(fetch("/v1/blockers", {"command": "make lint", "project": "/src/shop"}))["answer"] == "approve"
-    assert json.loads(fetch("/v1/blockers", {"command": "npm test -- --bail", "project": "/src/shop"}))["precedents"]
+    assert json.loads(fetch("/v1/blockers", {"command": "make lint", "project": PROJECT}))["answer"] == "approve"
+    assert json.loads(fetch("/v1/blockers", {"command": "npm test -- --bail", "project": PROJECT}))["precedents"]
     [hook] = json.loads((user / ".claude/settings.json").read_text())["hooks"]["PermissionRequest"][0]["hooks"]
     call = {"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "make lint"}}
-    asking = {"input": json.dumps(call | {"cwd": "/src/shop"}), "capture_output": True, "text": True, "timeout": 60}
-    env = where["env"] | {"CLAUDE_PROJECT_DIR": "/src/shop"}
+    asking = {"input": json.dumps(call | {"cwd": PROJECT}), "capture_output": True, "text": True, "timeout": 60}
+    env = where["env"] | {"CLAUDE_PROJECT_DIR": PROJECT}
     assert '"allow"' in subprocess.run(hook["command"], shell=True, cwd=where["cwd"], env=env, **asking).stdout
 
 
