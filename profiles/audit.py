@@ -7,21 +7,31 @@ from typing import Literal
 from pydantic import BaseModel
 
 from profiles.claims import OCCURRENCES_FOR_A_RULE, Claim
-from profiles.distil import NARROWING, surrounding
+from profiles.distil import NARROWING
 from profiles.leaks import leaks_in
 from profiles.patterns import Observation, patterns
 from profiles.phrasing import claims_from
 from profiles.portable import is_horoscope, line_of
 from profiles.private import Private
 from profiles.sources import Sources
-from profiles.words import is_negated, likeness, share_in, stems
+from profiles.words import is_negated, likeness, opens_with, share_in, stems
 
 Verdict = Literal["supported", "overreach", "unfounded", "source deleted"]
 Kind = Literal["horoscope", "conflict", "one-off", "drift", "uncovered", "leak", "answer key", "deleted"]
 
 _SWEEPING = re.compile(r"(?i)\b(?:always|never|all|every\w*|any(?:where|thing)?|whatever|regardless)\b")
 _CONDITION = re.compile(r"(?i)\b(?:only|unless|except|when|if|while|until)\b([^.,;]+)")
+_VERDICT = re.compile(
+    r"(?i)(?:always )?(?:(?P<yes>go ahead|approve|allow|let|expect a yes)"
+    r"|never|do not|don't|do without|skip|refuse|stop)\b"
+)
+_EVERYTHING = re.compile(r"(?i)\b(?:any|every)(?:thing|where)?\b|\ball\b")
 _MOST_WRONG = 0.15
+# Shares of a text's words: under the first it is about something else; under the second it has lost a part.
+_UNRELATED, _MOSTLY = 0.3, 0.5
+_ALIKE = 0.6
+# The costs per rule above which the grade falls to B, C, D and F.
+_GRADE_LIMITS = (0, 0.1, 0.2, 0.35)
 _COSTS: dict[str, float] = {
     "unfounded": 1,
     "leak": 1,
@@ -69,36 +79,43 @@ def audit(claims: Sequence[Claim], sources: Sources, private: Private, others: S
         holding = [sources.holds(one) for one in claim.evidence]
         result.rules.append(_checked(claim, holding, sources, as_found.get(claim.id)))
         result.findings += _findings(claim, holding, private)
-    share = sum(_COSTS[fault] for fault in result.faults) / max(len(claims), 1)
-    worst = {"unfounded", "leak"} & set(result.faults)
-    result.grade = (
-        "ABCDF"[max(sum(share > limit for limit in (0, 0.1, 0.2, 0.35)), 2 if worst else 0)] if claims else "none"
-    )
+    result.grade = _grade(result.faults, len(claims)) if claims else "none"
     return result
+
+
+def _grade(faults: list[str], rules: int) -> str:
+    cost = sum(_COSTS[fault] for fault in faults) / rules
+    grade = "ABCDF"[sum(cost > limit for limit in _GRADE_LIMITS)]
+    return max(grade, "C") if {"unfounded", "leak"} & set(faults) else grade
+
+
+def keeps_its_condition(claim: Claim) -> bool:
+    return claim.condition.lower() in claim.do.lower()
+
+
+def _says_yes(claim: Claim) -> bool | None:
+    """By its opening words. None if they say neither."""
+    verdict = _VERDICT.match(claim.do)
+    return bool(verdict["yes"]) if verdict else None
 
 
 def replayed(claim: Claim, observations: Sequence[Observation]) -> tuple[list[Observation], list[Observation]]:
     """The answers that it speaks of, and those among them that it would have got wrong."""
     if match := claim.match:
-        # Its condition counts only while its wording still has it.
-        is_kept = not claim.condition or claim.condition.lower() in claim.do.lower()
-        match = (
-            match
-            if is_kept
-            else match.model_copy(update={"where": {n: v for n, v in match.where.items() if n in ("kind", "shape")}})
-        )
+        if not keeps_its_condition(claim):
+            where = {name: value for name, value in match.where.items() if name in ("kind", "shape")}
+            match = match.model_copy(update={"where": where})
         spoken_of = [one for one in observations if one.fits(match)]
         return spoken_of, [one for one in spoken_of if one.answer != match.answer]
-    commands = re.findall(r"`([^`]+)`", claim.do)
-    verdict = re.match(r"(?i)(?:always )?(?:(go ahead|approve|allow|let)|never|do not|don't|do without)\b", claim.do)
-    if len(commands) != 1 or not verdict or claim.boundary or _CONDITION.search(claim.do):
+    commands, says_yes = re.findall(r"`([^`]+)`", claim.do), _says_yes(claim)
+    if len(commands) != 1 or says_yes is None or claim.boundary or _CONDITION.search(claim.do):
         return [], []
     spoken_of = [
         one
         for one in observations
-        if one.action.text.startswith(commands[0]) and claim.project in (None, one.features["project"])
+        if f"{one.action.text} ".startswith(f"{commands[0]} ") and claim.project in (None, one.features["project"])
     ]
-    return spoken_of, [one for one in spoken_of if (one.answer == "approve") != bool(verdict[1])]
+    return spoken_of, [one for one in spoken_of if (one.answer == "approve") != says_yes]
 
 
 def _checked(claim: Claim, holding: list[bool | None], sources: Sources, as_found: Claim | None) -> Checked:
@@ -106,9 +123,7 @@ def _checked(claim: Claim, holding: list[bool | None], sources: Sources, as_foun
     checked = Checked(id=claim.id, do=claim.do, verdict="supported", replayed=len(spoken_of))
     checked.wrong = {str(one.row.id): f"{one.answer}: {one.row.headline[:100]}" for one in wrong[-10:]}
     false = [one.quote for one, holds in zip(claim.evidence, holding, strict=True) if holds is False]
-    said = [
-        surrounding(sources.said(one), one.quote) for one in claim.evidence if not one.source.startswith("benchmark:")
-    ]
+    said = [sources.context(one) for one in claim.evidence if not one.source.startswith("benchmark:")]
     if false:
         checked.verdict, checked.why = "unfounded", f"Its source does not hold the quotation “{false[0]}”."
     elif holding and not any(holding):
@@ -120,7 +135,7 @@ def _checked(claim: Claim, holding: list[bool | None], sources: Sources, as_foun
         )
     elif claim.origin == "ledger":
         checked.verdict, checked.why = _against_pattern(claim, as_found)
-    elif said and claim.tier != "inferred":
+    elif said and claim.tier not in ("inferred", "endorsed"):
         checked.verdict, checked.why = _against_words(claim, said)
     return checked
 
@@ -128,38 +143,41 @@ def _checked(claim: Claim, holding: list[bool | None], sources: Sources, as_foun
 def _against_pattern(claim: Claim, as_found: Claim | None) -> tuple[Verdict, str]:
     if as_found is None or claim.match is None or claim.tier == "endorsed":
         return "supported", ""
-    says_no = is_negated(claim.do) or claim.do.startswith("Do without")
-    if share_in(claim.do, f"{as_found.do} {as_found.because} {' '.join(one.quote for one in claim.evidence)}") < 0.25:
+    shown = " ".join([as_found.do, as_found.because, *(one.quote for one in claim.evidence)])
+    if share_in(claim.do, shown) < _UNRELATED and not any(f"`{part}`" in claim.do for part in shown.split("`")[1::2]):
         return "unfounded", f"The ledger shows only this: {as_found.do}"
-    if claim.do != as_found.do and says_no and claim.match.answer == "approve":
+    if _says_yes(claim) not in (None, claim.match.answer == "approve") and not claim.boundary:
         return "unfounded", f"The ledger shows the opposite: {as_found.do}"
-    if set(map(str.lower, _SWEEPING.findall(claim.do))) - {
-        "always",
-        "never",
-        *map(str.lower, _SWEEPING.findall(as_found.do)),
-    }:
+    if _sweeping_words(claim.do) - _sweeping_words(as_found.do) - {"always", "never"}:
         return "overreach", f"The ledger shows only this: {as_found.do}"
     return "supported", ""
 
 
+def _sweeping_words(text: str) -> set[str]:
+    return set(_SWEEPING.findall(text.lower()))
+
+
 def _against_words(claim: Claim, said: list[str]) -> tuple[Verdict, str]:
     closest = max(said, key=lambda text: share_in(claim.do, text))
-    if share_in(claim.do, " ".join(said)) < 0.3 or all(is_negated(text) != is_negated(claim.do) for text in said):
+    # "Use spaces" is the first half of "Use spaces, not tabs".
+    agrees = any(is_negated(text) == is_negated(claim.do) or opens_with(text, claim.do) for text in said)
+    if share_in(claim.do, " ".join(said)) < _UNRELATED or not agrees:
         return "unfounded", f"You said something else: “{closest}”"
+    if all(_is_narrower(text, claim) for text in said):
+        return "overreach", f"You said something narrower: “{closest}”"
+    return "supported", ""
+
+
+def _is_narrower(said: str, claim: Claim) -> bool:
     whole = f"{claim.do} {claim.not_when} {claim.condition}"
-
-    def is_narrower(text: str) -> bool:
-        if NARROWING.search(text) and not (NARROWING.search(whole) or claim.project):
-            return True
-        dropped = any(stems(condition) and share_in(condition, whole) < 0.5 for condition in _CONDITION.findall(text))
-        swept = _SWEEPING.search(claim.do) and not _SWEEPING.search(text) and claim.occurrences < OCCURRENCES_FOR_A_RULE
-        # "Never mock the database" is not "never mock anything".
-        widened = re.search(r"(?i)\b(?:any|every)(?:thing|where)?\b|\ball\b", claim.do) and share_in(text, whole) < 0.5
-        return bool(dropped or swept or (widened and not re.search(r"(?i)\b(?:any|every|all\b)", text)))
-
-    return (
-        ("overreach", f"You said something narrower: “{closest}”") if all(map(is_narrower, said)) else ("supported", "")
-    )
+    if NARROWING.search(said) and not (NARROWING.search(whole) or claim.project):
+        return True
+    if any(stems(condition) and share_in(condition, whole) < _MOSTLY for condition in _CONDITION.findall(said)):
+        return True
+    if _SWEEPING.search(claim.do) and not _SWEEPING.search(said) and claim.occurrences < OCCURRENCES_FOR_A_RULE:
+        return True
+    # "Never mock the database" is not "never mock anything".
+    return bool(_EVERYTHING.search(claim.do)) and not _EVERYTHING.search(said) and share_in(said, whole) <= _MOSTLY
 
 
 def _findings(claim: Claim, holding: list[bool | None], private: Private) -> Iterator[Finding]:
@@ -173,16 +191,18 @@ def _findings(claim: Claim, holding: list[bool | None], private: Private) -> Ite
         yield Finding(kind="leak", rule=claim.id, text=f"It holds {leak}. No export includes it; reword it.")
 
 
+def _are_apart(first: Claim, second: Claim) -> bool:
+    has_condition = any(one.condition or one.boundary or _CONDITION.search(one.do) for one in (first, second))
+    return has_condition or first.project != second.project
+
+
 def _conflicts(claims: Sequence[Claim]) -> Iterator[Finding]:
     gists = [(claim, stems(claim.do)) for claim in claims]
     for at, (first, gist) in enumerate(gists):
         for second, other in gists[at + 1 :]:
             is_worded = "ledger" not in (first.origin, second.origin)
-            opposed = is_worded and is_negated(first.do) != is_negated(second.do) and likeness(gist, other) >= 0.6
-            are_apart = first.project != second.project or any(
-                c.condition or _CONDITION.search(c.do) for c in (first, second)
-            )
-            if (opposed or second.id in first.links.get("conflicts_with", ())) and not are_apart:
+            opposed = is_worded and likeness(gist, other) >= _ALIKE and is_negated(first.do) != is_negated(second.do)
+            if (opposed or second.id in first.links.get("conflicts_with", ())) and not _are_apart(first, second):
                 yield Finding(
                     kind="conflict", rule=first.id, text=f"It contradicts {second.id}, and neither has a condition."
                 )

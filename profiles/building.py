@@ -11,11 +11,12 @@ from profiles.phrasing import claims_from
 from profiles.sources import Sources
 from profiles.store import Claims, Store
 from profiles.synthesis import Difference
-from profiles.words import holds_quote, one_line
+from profiles.words import one_line
 from resolver.consult import Model, ModelError
 
 Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
 COVERED = "covered"
+_FAILURES_IN_A_ROW = 3
 
 
 class Built(Difference):
@@ -27,7 +28,15 @@ class Built(Difference):
     problem: str | None = None
 
 
-def build(store: Store, sources: Sources, model: Model | None, track: Track, limit: int | None = None) -> Built:
+def build(
+    store: Store,
+    sources: Sources,
+    model: Model | None,
+    track: Track,
+    limit: int | None = None,
+    may_read: Callable[[Event], bool] = lambda _event: True,
+) -> Built:
+    """`may_read` says which events the model may be given."""
     covered: dict[str, str] = store.note(COVERED, {})
     events, found = list(sources.events.values()), list(claims_from(patterns(sources.observations)))
     with store.changing() as claims:
@@ -42,12 +51,13 @@ def build(store: Store, sources: Sources, model: Model | None, track: Track, lim
         synthesis.synthesise(claims)
     store.set_note(COVERED, covered)
 
-    waiting = sorted((event for event in events if covered[event.id] == "words"), key=lambda event: -event.score)
+    waiting = [event for event in events if covered[event.id] == "words" and may_read(event)]
+    waiting.sort(key=lambda event: -event.score)
     dropped, problem = _ask_model(store, waiting[:limit], model, covered, track) if model else (0, None)
     with store.changing() as claims:
         synthesis.synthesise(claims)
         difference = Difference.between(before, claims)
-    unread = sum(covered[event.id] == "words" for event in events)
+    unread = sum(covered[event.id] == "words" for event in waiting)
     return Built(**dict(difference), events_read=len(new), dropped=dropped, unread=unread, problem=problem)
 
 
@@ -63,7 +73,7 @@ def _ask_model(
         except distil.Unsupported:
             dropped += 1
         except ModelError as error:
-            if (failures := failures + 1) == 3:
+            if (failures := failures + 1) == _FAILURES_IN_A_ROW:
                 return dropped, str(error)
             continue
         covered[event.id], failures = "done", 0
@@ -73,15 +83,13 @@ def _ask_model(
 
 def _is_an_echo(event: Event, claims: Iterable[Claim]) -> bool:
     """The profile's own wording, pasted or repeated back, is no evidence for it."""
-    own = (claim for claim in claims if claim.origin != "words" and claim.origin != "hand")
-    return (
-        any(
-            holds_quote(event.said, claim.do)
-            and not any(one_line(claim.do).lower().rstrip(".") in one.quote.lower() for one in claim.evidence)
-            for claim in own
-        )
-        or "**Evidence:** [" in event.said
-    )
+    said = one_line(event.said)
+    repeated = (claim for claim in claims if claim.origin not in ("words", "hand") and claim.do in said)
+    return "**Evidence:** [" in said or not all(map(_is_verbatim, repeated))
+
+
+def _is_verbatim(claim: Claim) -> bool:
+    return any(claim.do.lower().rstrip(".") in one.quote.lower() for one in claim.evidence)
 
 
 def drop_lost_evidence(claims: Claims, sources: Sources, *, even_accepted: bool) -> None:

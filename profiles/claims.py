@@ -54,7 +54,7 @@ class Claim(BaseModel):
     condition: Line = ""
     title: Line = ""
     layer: Layer = "operating_habit"
-    theme: str = ""
+    theme: Line = ""
     # The repository that an environment rule is about.
     project: str | None = None
     boundary: bool = False

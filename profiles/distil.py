@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from profiles.claims import Claim, Evidence, Layer, Origin, claim_id
 from profiles.harvest import Event
-from profiles.words import holds_quote, is_negated, one_line, sentences, share_in, stems
+from profiles.words import asks_first, holds_quote, is_negated, one_line, opens_with, sentences, share_in, stems
 from resolver.consult import Model
 from resolver.masking import mask
 from resolver.prompt import Prompt, json_line, neutralise
@@ -18,7 +18,8 @@ from resolver.prompt import Prompt, json_line, neutralise
 NO_LIMIT = "I say otherwise. No other limit is known yet."
 # Words by which a source holds only here, or only now.
 NARROWING = re.compile(
-    r"(?i)\b(?:(?:in|for|on) (?:this|that|these|those) \w+|for now|this time|right now|today|here|at the moment|just this once)\b"
+    r"(?i)\b(?:(?:in|for|on) (?:this|that|these|those) \w+"
+    r"|for now|this time|right now|today|here|at the moment|just this once)\b"
 )
 _STANDING = re.compile(
     r"(?i)^(?:(?:no|stop|ok|okay|also|and|but|so|please|remember|note|important)\W+)*"
@@ -29,7 +30,9 @@ _IMPERATIVE = re.compile(
     r"(?i)\b(?:always|never|must|should|prefer|avoid|do not|don['\u2019]t|only)\b"
     r"|^\W*(?:use|run|keep|write|ask|no|add)\b"
 )
-_ASKS_FIRST = re.compile(r"(?i)\b(?:never|not|don['\u2019]t)\b.*\bwithout (?:asking|me\b|my |checking with|explicit)")
+_NO_RULE = re.compile(r"(?i)\?|:$|\bnever ?mind\b|\b(?:do not|don['\u2019]?t) (?:worry|know|think|understand|see)\b")
+_OPENING = re.compile(r"(?i)^(?:(?:[-*+]|\d+\.|(?:no|stop|ok|okay|also|and|but|so|please)[,.!]+|please|also)\s+)+")
+_FORBIDDING_HEADING = re.compile(r"(?i)\W*(?:(?:what|things) (?:to )?)?(?:never|not|avoid|do not|don['\u2019]?ts?)\b")
 _BECAUSE = re.compile(r"(?i)(?:,? because|,? since| - |; |: (?=it|they|we))\s*(.{8,})")
 _UNLESS = re.compile(r"(?i),? (?:unless|except(?: when| if)?) (.+?)(?=,? because|$)")
 _LEAST_WORDS, _MOST_WORDS = 3, 50
@@ -80,11 +83,9 @@ def in_their_words(event: Event) -> Iterator[Claim]:
     # In a memory file, a bullet's later sentences qualify its first.
     for said in [one_line(event.said)] if is_memory else sentences(event.said):
         is_rule = _IMPERATIVE.search(said) if is_memory else _STANDING.match(said)
-        if is_rule and _LEAST_WORDS <= len(said.split()) <= _MOST_WORDS and "?" not in said and stems(said):
+        if is_rule and _LEAST_WORDS <= len(said.split()) <= _MOST_WORDS and not _NO_RULE.search(said) and stems(said):
             because, unless = _BECAUSE.search(said), _UNLESS.search(said)
-            do = re.sub(
-                r"(?i)^(?:[-*+]|\d+\.|(?:no|stop|ok|okay|also|and|but|so|please)[,.!]+|please|also)\s+", "", said
-            )
+            do = with_heading(event, _OPENING.sub("", said))
             proposal = Proposal.model_construct(
                 do=do, because=because[1] if because else "", not_when=unless[1] if unless else "", quotes={}
             )
@@ -134,13 +135,17 @@ def surrounding(said: str, quote: str) -> str:
     return " ".join(whole) or one_line(said)
 
 
+def with_heading(event: Event, text: str) -> str:
+    """In a memory file, "Use mocks" under the heading "Never" says the opposite of what it says alone."""
+    is_forbidden = event.kind == "memory" and _FORBIDDING_HEADING.match(event.proposed) and not is_negated(text)
+    return f"Never: {text}" if is_forbidden else text
+
+
 def supports(event: Event, quote: str, do: str) -> bool:
-    context = surrounding(event.said, quote)
-    is_alike = share_in(do, f"{context} {event.proposed}") >= _GROUNDED and share_in(do, context) >= _GROUNDED / 2
-    return is_alike and (
-        is_negated(do) == is_negated(context)
-        or (holds_quote(context, do.rstrip(".")) and not is_negated(context.partition(one_line(do).rstrip("."))[0]))
-    )
+    context = with_heading(event, surrounding(event.said, quote))
+    if share_in(do, f"{context} {event.proposed}") < _GROUNDED or share_in(do, context) < _GROUNDED / 2:
+        return False
+    return is_negated(do) == is_negated(context) or opens_with(context, do)
 
 
 def _claim(proposal: Proposal, evidence: list[Evidence], events: list[Event], origin: Origin) -> Claim:
@@ -156,10 +161,13 @@ def _claim(proposal: Proposal, evidence: list[Evidence], events: list[Event], or
         condition=narrowed[0][0] if narrowed[0] and all(narrowed) else "",
         layer=layer,
         project=next(iter(projects)) if layer == "environment" and len(projects) == 1 else None,
-        boundary=bool(_ASKS_FIRST.search(do)),
+        boundary=asks_first(do),
         status="proposed",
         origin=origin,
         evidence=evidence,
     )
     claim.tentative = claim.is_thin
+    if claim.tier == "inferred":
+        # A sound rule may yet be drawn from the same quotation.
+        claim.id = claim_id(claim.id, claim.do)
     return claim

@@ -1,5 +1,6 @@
 """Finds private names, secrets and private files in what is about to be shared."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -17,6 +18,9 @@ _FORBIDDEN = re.compile(
     r"|(?:evidence|ledger)\.db(?:-wal)?|(?:owner|agent)\.token)$"
 )
 _EMAIL = re.compile(r"\b(?!git@|no-?reply@)[\w.+-]{1,64}@(?!example\.|users\.noreply\.)[a-z][\w-]*(?:\.[a-z]{2,})+\b")
+_SUBMODULE = "160000"
+# A shorter fact, such as "A client.", turns up by chance.
+_SHORT_FACT = 20
 _MARK = "# Decisis's leak scanner"
 
 
@@ -28,10 +32,13 @@ class Leak(NamedTuple):
 def leaks_in(text: str, private: Private) -> list[str]:
     """What is wrong with sharing this text. A secret is never repeated."""
     found = [f"the private name {term!r}" for term in private.named_in(text)]
-    found += ["a private fact" for fact in private.facts if len(fact.text) > 20 and fact.text.lower() in text.lower()]
-    return (
-        found + ["a secret"] * (mask(text) != text) + ["an email address"] * bool("@" in text and _EMAIL.search(text))
-    )
+    if any(len(fact.text) > _SHORT_FACT and fact.text.lower() in text.lower() for fact in private.facts):
+        found.append("a private fact")
+    if mask(text) != text:
+        found.append("a secret")
+    if "@" in text and _EMAIL.search(text):
+        found.append("an email address")
+    return found
 
 
 def scan(name: str, content: bytes, private: Private) -> Iterator[Leak]:
@@ -60,23 +67,21 @@ def _git(*arguments: str) -> bytes:
 
 def staged_files() -> Iterator[tuple[str, bytes]]:
     """As the index has them. If the commit adds nothing, as when it only deletes, every file in the index."""
-    changed = set(_git("diff", "--cached", "--name-only", "--no-relative", "--diff-filter=d", "-z").split(b"\0")) - {
-        b""
-    }
+    names = _git("diff", "--cached", "--name-only", "--no-relative", "--diff-filter=d", "-z")
+    changed = set(filter(None, names.split(b"\0")))
     for entry in filter(None, _git("ls-files", "--stage", "--full-name", "-z", ":/").split(b"\0")):
         details, _, name = entry.partition(b"\t")
         mode, blob, _ = details.decode().split()
-        if mode != "160000" and (name in changed or not changed):
+        if mode != _SUBMODULE and (name in changed or not changed):
             yield name.decode(errors="replace"), _git("cat-file", "blob", blob)
 
 
 def files_under(paths: Sequence[Path]) -> Iterator[tuple[str, bytes]]:
     """Without paths, the files that git tracks here."""
-    tracked = [] if paths else [Path(name.decode()) for name in _git("ls-files", "-z").split(b"\0") if name]
+    tracked = [] if paths else [Path(os.fsdecode(name)) for name in _git("ls-files", "-z").split(b"\0") if name]
     for path in (*paths, *filter(Path.is_file, tracked)):
-        for file in (
-            sorted(p for p in path.rglob("*") if p.is_file() and ".git" not in p.parts) if path.is_dir() else [path]
-        ):
+        inside = sorted(file for file in path.rglob("*") if file.is_file() and ".git" not in file.parts)
+        for file in inside if path.is_dir() else [path]:
             try:
                 yield file.as_posix(), file.read_bytes()
             except OSError as error:

@@ -6,13 +6,21 @@ from typing import NamedTuple
 
 from profiles.claims import Claim, Evidence, Tier, claim_id
 from profiles.words import holds_quote, one_line
+from profiles.written import ends_in_boundaries, ends_in_comment
+from resolver.masking import mask
 
+_LABEL = r"[-*] \*\*(Do|Because|Not when|Evidence):\*\*"
+_PART = re.compile(rf"^{_LABEL}(.*(?:\n  +\S.*)*)\n?", re.MULTILINE)
+# Between the parts there may be blank lines, and bullets of the person's own.
+_BETWEEN = rf"(?:[ \t\r]*\n|(?!{_LABEL})[-*] .*\n(?:  +\S.*\n)*)*"
 _SECTION = re.compile(
-    r"^#{2,4} +(?P<title>[^\n]*?)(?: *<!-- *(?P<id>[\w-]+) *-->)?[ \t]*\n+"
-    r"(?P<parts>[-*] \*\*Do:\*\*.*\n?(?:(?:[-*] \*\*(?:Because|Not when|Evidence):\*\*|  +\S).*\n?)*)",
+    r"^(?P<level>#{2,4}) +(?P<title>[^\r\n]*?)(?: *<!-- *(?P<id>[\w-]+) *-->)?[ \t\r]*\n\s*"
+    rf"(?P<parts>{_PART.pattern}(?:{_BETWEEN}{_PART.pattern})*)",
     re.MULTILINE,
 )
-_PART = re.compile(r"^[-*] \*\*([\w ]+):\*\*(.*(?:\n  +\S.*)*)", re.MULTILINE)
+_ID = re.compile(r"<!-- r[0-9a-f]{7} -->")
+_LEVEL = 3
+_TITLE_WORDS = 8
 _BOUNDARY = "Boundary: "
 _TIERS: tuple[Tier, ...] = ("observed", "endorsed", "inferred", "stated")
 _QUOTE_SHOWN = 160
@@ -22,6 +30,8 @@ class Section(NamedTuple):
     id: str
     title: str
     parts: dict[str, str]
+    is_under_boundaries: bool
+    found: re.Match[str]
 
     def onto(self, stored: Claim | None) -> Claim:
         """The section's words, with the stored evidence."""
@@ -30,6 +40,10 @@ class Section(NamedTuple):
             update={field: self.parts.get(label, "") for field, label in words.items()}
         )
         claim.title, claim.boundary = self.title.removeprefix(_BOUNDARY), self.title.startswith(_BOUNDARY)
+        claim.boundary |= self.is_under_boundaries
+        if claim.origin != "hand":
+            # A quotation that was typed in lasts only while it is on the page.
+            claim.evidence = [one for one in claim.evidence if one.source]
         line = self.parts.get("Evidence", "")
         label, quote = line.partition("]")[0], re.search(r'"(.+?)…?"(?: \([\d-]*\))?$', line)
         claim.status, claim.tentative = "accepted", "tentative" in label
@@ -41,18 +55,30 @@ class Section(NamedTuple):
         return claim
 
 
-def _id_of(found: re.Match[str]) -> str:
-    return found["id"] or claim_id("hand", one_line(found["title"]), one_line(found["parts"].partition("\n")[0]))
-
-
 def sections(text: str) -> Iterator[Section]:
+    """Masked. One that is commented out, or has nothing to do, is none; a copy of another is the person's own."""
+    seen, own_text, end = set(), "", 0
     for found in _SECTION.finditer(text):
-        parts = {label: one_line(words) for label, words in _PART.findall(found["parts"])}
-        yield Section(_id_of(found), one_line(found["title"]), parts)
+        between, end = text[end : found.start()], found.end()
+        own_text += between if between.strip() else ""
+        parts: dict[str, str] = {}
+        for label, words in _PART.findall(found["parts"]):
+            parts[label] = one_line(f"{parts.get(label, '')} {mask(words)}")
+        if not parts.get("Do") or ends_in_comment(own_text):
+            continue
+        title = one_line(mask(found["title"]))
+        id = found["id"] if found["id"] and found["id"] not in seen else claim_id("hand", title, parts["Do"])
+        seen.add(id)
+        yield Section(id, title, parts, ends_in_boundaries(own_text, len(found["level"])), found)
 
 
 def without_sections(text: str) -> str:
-    return _SECTION.sub("\n", text)
+    def own_bullets(found: re.Match[str]) -> str:
+        is_rule = found["id"] or "**Do:**" in found["parts"]
+        return "\n" + _PART.sub("", found["parts"]) if is_rule else found[0]
+
+    # An id would end a comment that the person has put around its section.
+    return _ID.sub("", _SECTION.sub(own_bullets, text))
 
 
 def _inert(text: str) -> str:
@@ -60,29 +86,59 @@ def _inert(text: str) -> str:
     return one_line(text).replace("<!--", "< !--").replace("-->", "-- >")
 
 
-def section_of(claim: Claim) -> str:
+def _heading(claim: Claim) -> str:
+    title = _inert(claim.title or " ".join(claim.do.split()[:_TITLE_WORDS]).rstrip(".,:;"))
+    return f"{_BOUNDARY * claim.boundary}{title} <!-- {claim.id} -->"
+
+
+def _bullets(claim: Claim) -> dict[str, str]:
     evidence = f"[{claim.label}]"
     if shown := max(claim.evidence, key=lambda one: (not one.source, one.date), default=None):
         quote = _inert(shown.quote)
-        evidence += f' "{quote[:_QUOTE_SHOWN]}{"…" * (len(quote) > _QUOTE_SHOWN)}"' * bool(quote)
-        evidence += f" ({shown.date})" * bool(shown.date)
-    parts = {"Do": claim.do, "Because": claim.because, "Not when": claim.not_when}
-    title = _inert(claim.title or " ".join(claim.do.split()[:8]).rstrip(".,:;"))
-    lines = [f"### {_BOUNDARY * claim.boundary}{title} <!-- {claim.id} -->"]
-    lines += [f"- **{label}:** {_inert(words)}".rstrip() for label, words in parts.items()]
-    return "\n".join([*lines, f"- **Evidence:** {evidence}", ""])
+        if quote:
+            evidence += f' "{quote[:_QUOTE_SHOWN]}{"…" * (len(quote) > _QUOTE_SHOWN)}"'
+        if shown.date:
+            evidence += f" ({shown.date})"
+    parts = {"Do": claim.do, "Because": claim.because, "Not when": claim.not_when, "Evidence": evidence}
+    return {label: f"- **{label}:** {_inert(words)}".rstrip() for label, words in parts.items()}
+
+
+def _rewritten(section: Section, old: Claim, new: Claim, newline: str) -> str:
+    """Only the lines that changed, so that the person's wrapping, notes and secrets stay as they wrote them."""
+    found, were = section.found, _bullets(old)
+    changed = {label: line + newline for label, line in _bullets(new).items() if line != were[label]}
+    if not changed and _heading(old) == _heading(new):
+        return found[0]
+    heading, left = found[0][: found.start("parts") - found.start()], dict(changed)
+    # Without an id, a section is known by its words.
+    if _heading(old) != _heading(new) or found["id"] != new.id:
+        heading = f"{found['level']} {_heading(new)}{newline}"
+    parts = _PART.sub(lambda part: left.pop(part[1], "") if part[1] in changed else part[0], found["parts"])
+    return heading + parts + (newline if left and not parts.endswith("\n") else "") + "".join(left.values())
 
 
 def with_sections(text: str, before: Mapping[str, Claim], after: Mapping[str, Claim]) -> str:
     """Rewrites only the sections whose rules changed, and appends the new ones."""
-    missing = {id: claim for id, claim in after.items() if claim.status == "accepted"}
-
-    def rewritten(found: re.Match[str]) -> str:
-        claim = missing.pop(id := _id_of(found), None)
-        if claim is None:
-            return ""
-        return found[0] if id in before and section_of(before[id]) == section_of(claim) else section_of(claim)
-
-    text = _SECTION.sub(rewritten, text)
-    added = "\n".join(map(section_of, missing.values()))
-    return (f"{text.rstrip()}\n\n" if text.strip() else "") + added if added else text
+    newline = "\r\n" if "\r\n" in text else "\n"
+    accepted = {id: claim for id, claim in after.items() if claim.status == "accepted"}
+    on_page = list(sections(text))
+    for section in reversed([section for section in on_page if section.id in before]):
+        new = accepted.get(section.id)
+        own_bullets = _PART.sub("", section.found["parts"])
+        words = _rewritten(section, before[section.id], new, newline) if new else own_bullets
+        text = text[: section.found.start()] + words + text[section.found.end() :]
+    for section in on_page:
+        accepted.pop(section.id, None)
+    if not accepted:
+        return text
+    added = [
+        newline.join([f"{'#' * _LEVEL} {_heading(one)}", *_bullets(one).values(), ""]) for one in accepted.values()
+    ]
+    own_text = without_sections(text)
+    if ends_in_boundaries(own_text, _LEVEL):
+        added.insert(0, f"# Rules{newline}")
+    if ends_in_comment(own_text):
+        added.insert(0, f"-->{newline}")
+    while text.strip() and not text.endswith(newline * 2):
+        text += newline
+    return text + newline.join(added)

@@ -22,6 +22,8 @@ _CONDITIONS = ("line", "production", "unattended", "shape", "project", "agent", 
 _SLIPS = 0.15
 _CHANCE = 0.03
 _STEADY = 5
+# The share of the answers that a condition must account for.
+_SORTED = 0.7
 # A side of a condition may have more slips than a rule, if the condition stands out all the more.
 _LEANS, _CHANCE_WITH_SLIPS = 0.75, 0.002
 
@@ -104,9 +106,7 @@ def _usual_answer(group: Sequence[Observation]) -> Decision | None:
     if not others:
         return answer
     is_lopsided = others <= _SLIPS * len(group) and _by_coin(others, len(group)) <= _CHANCE
-    return (
-        answer if (is_lopsided and group[-1].answer == answer) or (is_lopsided and group[-2].answer == answer) else None
-    )
+    return answer if is_lopsided and answer in (group[-1].answer, group[-2].answer) else None
 
 
 def _by_coin(fewest: int, total: int) -> float:
@@ -155,7 +155,7 @@ def _sorts(group: Sequence[Observation], sides: list[list[Observation]]) -> bool
     leading = [(side, *Counter(one.answer for one in side).most_common(1)[0]) for side in sides]
     leading = [one for one in leading if occasions(one[0]) >= OCCURRENCES_FOR_A_RULE and one[2] >= _LEANS * len(one[0])]
     firm = [side for side, _, _ in leading]
-    if len({answer for _, answer, _ in leading}) < 2 or sum(map(len, firm)) < 0.7 * len(group):
+    if len({answer for _, answer, _ in leading}) < 2 or sum(map(len, firm)) < _SORTED * len(group):
         return False
     allowed = _CHANCE if all(count == len(side) for side, _, count in leading) else _CHANCE_WITH_SLIPS
 

@@ -1,6 +1,7 @@
 """The text that goes to agents, and the checks that a line must pass to be in it."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from profiles.leaks import leaks_in
 from profiles.phrasing import project_name
 from profiles.private import Private, pattern_of
 from profiles.synthesis import OTHER
-from profiles.words import stems
+from profiles.words import asks_first, stems, words_of
 
 FEWEST_LINES, MOST_LINES = 8, 12
 _PREAMBLE = "These rules come from my own decisions. Act on them, and ask me where none applies."
@@ -22,6 +23,8 @@ Windows Markdown React Postgres PostgreSQL SQLite MySQL Redis English British Am
 """
 _GENERAL = frozenset(_KNOWN_NAMES.split())
 _SPECIFIC = re.compile(r"https?://\S+|(?<![\w<])[~.]?/?[\w.-]+/[\w./*-]*|\b[\w-]{2,}\.[a-z]{1,4}\b|\b[A-Z]{2,}-\d+\b")
+# Outside backticks, Claude Code and Gemini read `@path` as an order to load that file, and `<tag>` is markup.
+_ACTIVE = re.compile(r"(`[^`]*`)|((?<!\w)@[^\s`]*[^\s`.,;]|</?[A-Za-z][^<>`]*>)")
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][a-z]+\w*")
 # Nobody would claim the opposite of a line that has only these.
 _PLATITUDES = stems("""
@@ -48,8 +51,15 @@ def line_of(claim: Claim) -> str:
     if claim.match:
         has_own_limit = claim.match.answer == "approve" and claim.not_when.startswith("It is `")
     limit = f" Not when: {claim.not_when}" if has_own_limit and claim.not_when.lower() not in claim.do.lower() else ""
-    line = f"Stop and ask me first: {claim.do}" if claim.boundary and claim.origin == "hand" else claim.do + limit
-    return line.replace("<!--", "").replace("-->", "")
+    line = claim.do + limit
+    if claim.boundary and not (asks_first(claim.do) or claim.do.startswith("Stop and")):
+        line = f"Stop and ask me first: {claim.title if claim.match and claim.title else claim.do}"
+    return _inert(line)
+
+
+def _inert(text: str) -> str:
+    text = text.replace("<!--", "< !--").replace("-->", "-- >")
+    return _ACTIVE.sub(lambda found: found[1] or f"`{found[2]}`", text)
 
 
 @dataclass
@@ -64,29 +74,51 @@ class Delivery:
 
 
 def _fault(claim: Claim, private: Private) -> str | None:
-    if leaks := leaks_in(f"{line_of(claim)} {claim.theme}", private):
+    text = f"{line_of(claim)} {claim.theme}"
+    # An agent may be reading the reason too.
+    if private.named_in(text):
+        return "it holds a private name"
+    if leaks := leaks_in(text, private):
         return f"it holds {leaks[0]}"
+    if claim.origin == "ledger" and "“" in claim.do:
+        return "it quotes an agent's words, which must not become instructions; reword it"
+    if any(unicodedata.category(character) in ("Cc", "Cf") for character in text):
+        return "it holds an invisible character"
     return "nobody would claim its opposite" if is_horoscope(claim) else None
+
+
+def _is_local(claim: Claim) -> bool:
+    return claim.layer == "environment" or claim.project is not None
+
+
+def _distinct(claims: Iterable[Claim]) -> list[Claim]:
+    """The worthiest first, without those that only repeat another's words."""
+    by_words: dict[tuple[str, ...], Claim] = {}
+    for claim in sorted(claims, key=worth, reverse=True):
+        by_words.setdefault(tuple(words_of(line_of(claim))), claim)
+    return list(by_words.values())
 
 
 def portable(claims: Sequence[Claim], private: Private) -> Delivery:
     """AGENTS.md. A thin profile gives fewer than eight lines, and is never padded."""
     projects = {one.project for claim in claims for one in claim.evidence if one.project}
-    candidates = [claim for claim in claims if claim.is_in_force and claim.layer != "environment"]
+    candidates = [claim for claim in claims if claim.is_in_force and not _is_local(claim)]
     nouns = {claim.id: proper_nouns(line_of(claim), projects) for claim in candidates}
     delivery = Delivery(
         portability=sum(not found for found in nouns.values()) / len(nouns) if nouns else 1,
         horoscopes=sum(map(is_horoscope, candidates)),
     )
     themes = defaultdict(list)
-    for claim in sorted(candidates, key=worth, reverse=True):
+    for claim in _distinct(candidates):
         if fault := _fault(claim, private) or (nouns[claim.id] and f"it names {', '.join(nouns[claim.id])}"):
             delivery.held_back[claim.id] = fault
         else:
             themes[_theme(claim)].append(claim)
     # Themes take turns, so that none crowds out the rest; but what says no, or sets a condition, goes first.
     in_turn = [claim for claim in chain.from_iterable(zip_longest(*themes.values())) if claim]
-    delivery.lines = sorted(in_turn, key=lambda claim: worth(claim)[:2], reverse=True)[:MOST_LINES]
+    in_turn.sort(key=lambda claim: worth(claim)[:2], reverse=True)
+    delivery.lines = in_turn[:MOST_LINES]
+    delivery.held_back |= {one.id: f"only {MOST_LINES} lines fit" for one in in_turn[MOST_LINES:] if one.boundary}
     if delivery.lines:
         delivery.text = _document(
             "How I decide", f"{_PREAMBLE} A yes never extends to force or to production.", delivery.lines
@@ -96,14 +128,17 @@ def portable(claims: Sequence[Claim], private: Private) -> Delivery:
 
 def environment(claims: Sequence[Claim], names: Sequence[str], private: Private, today: str) -> Delivery:
     """What holds in one project, which goes by any of `names`. Each line has the date of its latest evidence."""
-    delivery = Delivery()
-    for claim in sorted(claims, key=worth, reverse=True):
+
+    def holds_here(claim: Claim) -> bool:
         places = {claim.project} if claim.project else {one.project for one in claim.evidence}
-        if claim.is_in_force and claim.layer == "environment" and not places.isdisjoint(names):
-            if fault := _fault(claim, private):
-                delivery.held_back[claim.id] = fault
-            else:
-                delivery.lines.append(claim)
+        return claim.is_in_force and _is_local(claim) and not places.isdisjoint(names)
+
+    delivery = Delivery()
+    for claim in _distinct(filter(holds_here, claims)):
+        if fault := _fault(claim, private):
+            delivery.held_back[claim.id] = fault
+        else:
+            delivery.lines.append(claim)
     if delivery.lines:
         preamble = f"As of {today}. These may have changed since; check one before you rely on it."
         delivery.text = _document("How I work in this project", preamble, delivery.lines, dated=True)
@@ -116,7 +151,7 @@ def worth(claim: Claim) -> tuple[bool, bool, int]:
 
 
 def _theme(claim: Claim) -> str:
-    return "Boundaries" if claim.boundary else claim.theme or OTHER
+    return "Boundaries" if claim.boundary else _inert(claim.theme) or OTHER
 
 
 def _document(title: str, preamble: str, claims: Sequence[Claim], *, dated: bool = False) -> str:

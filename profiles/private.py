@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, get_args
 
-from profiles.store import read, write
+from profiles.errors import ProfileError
+from profiles.store import read, read_exactly, write
 from profiles.words import one_line, stems
 from resolver.masking import mask
 
 Ageing = Literal["permanent", "slow", "current"]
 DENYLIST = "denylist.txt"
-_FACT = re.compile(r"^[-*] +(?:\*\*)?([^:\n]{2,60}?)(?:\*\*)?:(?:\*\*)? +(.+)$|^[-*] +(.+)$", re.MULTILINE)
+_FACT = re.compile(r"^[-*] +(?:\*\*)?([^:\n]{1,200}?)(?:\*\*)?:(?:\*\*)? +(.+)$|^[-*] +(.+)$", re.MULTILINE)
 _LIVE_DATA = re.compile(r"(?i)\b(?:customers?|clients?|prod|production|live data)\b")
 _MOST_FACTS = 8
 
@@ -64,6 +65,11 @@ class Private:
 
 def add_fact(folder: Path, ageing: Ageing, name: str, text: str, date: str) -> Path:
     path, dated = folder / f"{ageing}.md", f" (as of {date})" if ageing == "current" else ""
-    line = mask(f"- {one_line(name).replace(':', ' ')}: {one_line(text)}{dated}")
-    write(path, "".join(f"{old}\n" for old in read(path).splitlines()) + f"{line}\n")
+    name = one_line(name.replace(":", " "))
+    line = f"- {name}: {one_line(mask(text))}{dated}"
+    if not text.strip() or [found[0] for found in _FACT.findall(line)] != [name] or not name:
+        raise ProfileError("Give a short name and a fact.")
+    old = read_exactly(path)
+    newline = "\r\n" if "\r\n" in old else "\n"
+    write(path, old + (newline if old and not old.endswith("\n") else "") + line + newline)
     return path

@@ -40,9 +40,8 @@ def query(claims: Iterable[Claim], question: str, *, with_quotes: bool = True) -
     wanted = stems(question) - _FILLER
 
     def overlap(claim: Claim) -> int:
-        return len(
-            wanted & stems(f"{claim.title} {claim.do} {claim.theme} {claim.match and claim.match.where['kind']}")
-        )
+        kind = claim.match.where.get("kind", "") if claim.match else ""
+        return len(wanted & stems(f"{claim.title} {claim.do} {claim.theme} {kind}"))
 
     found = [claim for _, claim in relevant(usable, question) if overlap(claim) >= max(len(wanted) / 2, 1)]
     found = sorted(found, key=lambda claim: (not claim.boundary, claim.is_thin, -overlap(claim)))[:_SHOWN]
@@ -50,8 +49,18 @@ def query(claims: Iterable[Claim], question: str, *, with_quotes: bool = True) -
     found += [claim for claim in usable if claim.id in rivals and claim not in found][:_SHOWN]
     if not found:
         return Reply(known=False, answer=UNKNOWN, rules=[])
-    answer = " ".join(f"{claim.do} [{claim.id}, {claim.label}]" for claim in found)
+    answer = " ".join(map(_sentence, found))
     return Reply(known=True, answer=answer, rules=[_cited(claim, with_quotes) for claim in found])
+
+
+def _sentence(claim: Claim) -> str:
+    """A boundary's words alone, such as "Billing", or a project's rule without its project, would mislead."""
+    notes = [claim.id, claim.label]
+    if claim.project:
+        notes.append(f"only in {project_name(claim.project)}")
+    if claim.status != "accepted":
+        notes.append("not yet reviewed")
+    return f"{'Boundary, so ask first: ' * claim.boundary}{claim.do} [{', '.join(notes)}]"
 
 
 def _cited(claim: Claim, with_quotes: bool) -> Cited:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from ledger.history import HistoryRow
 from profiles.claims import Evidence
+from profiles.distil import surrounding, with_heading
 from profiles.harvest import Event, source_holds
 from profiles.patterns import Observation, observe
 from profiles.words import holds_quote
@@ -40,6 +41,14 @@ class Sources:
             return self.events[id].said if id in self.events else ""
         texts = (*(event.said for event in self.events.values()), *map(_text, self.precedents.values()))
         return next((text for text in texts if holds_quote(text, evidence.quote)), "")
+
+    def context(self, evidence: Evidence) -> str:
+        """The sentences around a quotation."""
+        kind, _, id = evidence.source.partition(":")
+        if kind == "person":
+            return evidence.quote
+        around = surrounding(self.said(evidence), evidence.quote)
+        return with_heading(self.events[id], around) if kind == "event" and id in self.events else around
 
     def holds(self, evidence: Evidence) -> bool | None:
         """Reopens its source. None when that has since been deleted."""

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,9 +19,8 @@ from resolver.faults import describe
 from resolver.masking import mask
 
 Claims = dict[str, Claim]
-_BOUNDARY = re.compile(
-    r"(?i)(?:my |hard )?(?:boundar(?:y|ies)|hard stops?|never without me|always ask(?: me)?)[^:]*: *"
-)
+_BOM = "\ufeff"
+_LOCK_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -48,29 +46,41 @@ class Store:
 
     def load(self) -> Claims:
         """Every claim, and each line that the person wrote by hand as a stated one."""
-        claims, text = self._claims(), mask(read(self.page))
-        for line in rules_in(markdown.without_sections(text)):
-            is_boundary = _BOUNDARY.match(line)
-            do = line[is_boundary.end() :] if is_boundary else line
-            claim = Claim(id=claim_id("line", line), do=do, boundary=bool(is_boundary))
-            claims[claim.id] = claim
+        text = read(self.page)
+        claims = self._claims(self._lines(), text)
+        for rule in rules_in(mask(markdown.without_sections(text))):
+            id = claim_id("boundary" if rule.is_boundary else "line", rule.text)
+            claims[id] = Claim(id=id, do=rule.text, boundary=rule.is_boundary)
         return claims
 
-    def _claims(self) -> Claims:
-        claims: Claims = {}
+    def _lines(self) -> dict[str, tuple[Claim, str]]:
+        """Each claim of claims.jsonl, with its line as it stands."""
+        lines: dict[str, tuple[Claim, str]] = {}
         for number, line in enumerate(read(self.claims_file).split("\n"), 1):
+            if not line.strip():
+                continue
             try:
-                claim = Claim.model_validate_json(line) if line.strip() else None
+                claim = Claim.model_validate_json(line)
             except ValidationError as error:
                 fault = "not valid JSON" if error.errors()[0]["type"] == "json_invalid" else describe(error.errors())
                 raise ProfileError(f"{self.claims_file}, line {number}: {fault}.") from error
-            if claim:
+            if not claim.do:
+                raise ProfileError(f"{self.claims_file}, line {number}: `do` is empty.")
+            if not claim.id or claim.id in lines:
+                claim.id = claim_id("hand", line)
+            if claim.origin == "hand":
+                claim.do, claim.because, claim.not_when = mask(claim.do), mask(claim.because), mask(claim.not_when)
+            lines[claim.id] = claim, line
+        return lines
+
+    def _claims(self, lines: dict[str, tuple[Claim, str]], page: str) -> Claims:
+        claims = {id: claim for id, (claim, _) in lines.items()}
+        # Deleting a section is rejecting its rule. Losing the whole file is not: it is written again.
+        if self.page.exists():
+            for id, claim in claims.items():
                 if claim.status == "accepted" and claim.origin != "hand":
-                    # Until its section is found below: deleting that is rejecting it.
-                    claim.status = "rejected"
-                claim.id, claim.do = claim.id or claim_id("hand", claim.do), mask(claim.do)
-                claims[claim.id] = claim
-        for section in markdown.sections(mask(read(self.page))):
+                    claims[id] = claim.model_copy(update={"status": "rejected"})
+        for section in markdown.sections(page):
             claims[section.id] = section.onto(claims.get(section.id))
         return claims
 
@@ -79,43 +89,55 @@ class Store:
         """The claims, to change in place. The lines written by hand are not among them, and are never touched."""
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.folder / ".lock").acquire(timeout=30)
+            lock = FileLock(self.folder / ".lock").acquire(timeout=_LOCK_SECONDS)
         except Timeout as error:
             raise ProfileError("Another command is changing the profile. Try again when it has finished.") from error
         with lock:
-            before = self._claims()
+            lines = self._lines()
+            before = self._claims(lines, read(self.page))
             after = {id: claim.model_copy(deep=True) for id, claim in before.items()}
             yield after
-            if after == before and self.claims_file.exists():
-                return
-            text = read(self.page)
-            on_page = {section.id for section in markdown.sections(text)}
-            rewritten = markdown.with_sections(text, before, after)
-            # A section written by hand lives on the page alone.
+            # What the person wrote by hand stays in the file where they put it.
+            on_page = {id: one for id, one in after.items() if one.origin != "hand" or id not in lines}
+            self._save_page({id: one for id, one in before.items() if id in on_page or id not in after}, on_page)
             kept = [
-                one
-                for one in after.values()
-                if one.origin != "hand" or not (one.id in on_page or one.status == "accepted")
+                one for one in after.values() if one.origin != "hand" or one.id in lines or one.status != "accepted"
             ]
-            write(self.page, rewritten) if rewritten != text else None
-            write(self.claims_file, "".join(one.model_dump_json(exclude_defaults=True) + "\n" for one in kept))
+            text = "".join(f"{_line_of(claim, lines)}\n" for claim in kept)
+            if text != read(self.claims_file) or not self.claims_file.exists():
+                write(self.claims_file, text)
+
+    def _save_page(self, before: Claims, after: Claims) -> None:
+        exact = read_exactly(self.page)
+        text = exact.removeprefix(_BOM)
+        if (rewritten := markdown.with_sections(text, before, after)) != text:
+            write(self.page, _BOM * exact.startswith(_BOM) + rewritten)
 
     def note(self, name: str, default: Any) -> Any:
         """A small JSON file of the profile's own."""
         path = self.folder / f"{name}.json"
         try:
-            return json.loads(read(path) or json.dumps(default))
+            value = json.loads(read(path) or json.dumps(default))
         except ValueError as error:
             raise ProfileError(f"{path} is not valid JSON ({error}). Mend it, or delete it.") from error
+        if not isinstance(value, type(default)):
+            raise ProfileError(f"{path} is not as Decisis wrote it. Mend it, or delete it.")
+        return value
 
     def set_note(self, name: str, value: Any) -> None:
         write(self.folder / f"{name}.json", json.dumps(value, indent=1, ensure_ascii=False) + "\n")
 
 
+def _line_of(claim: Claim, lines: dict[str, tuple[Claim, str]]) -> str:
+    if claim.origin == "hand" and claim.id in lines:
+        stored, line = lines[claim.id]
+        if stored.model_dump(exclude={"links"}) == claim.model_dump(exclude={"links"}):
+            return line
+    return claim.model_dump_json(exclude_defaults=True)
+
+
 def find(claims: Claims, id: str) -> Claim:
-    found = [claim for claim in claims.values() if claim.id == id] or [
-        c for c in claims.values() if c.id.startswith(id)
-    ]
+    found = [claims[id]] if id in claims else [claim for claim in claims.values() if claim.id.startswith(id)]
     if len(found) != 1 or not id:
         raise ProfileError(f"No single rule has the id {id!r}. Edit what you wrote by hand in profile.md itself.")
     return found[0]
@@ -130,8 +152,12 @@ def _stamp(path: Path) -> tuple[int, int, int]:
 
 
 def read(path: Path) -> str:
+    return read_exactly(path).removeprefix(_BOM).replace("\r\n", "\n")
+
+
+def read_exactly(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().decode()
     except FileNotFoundError:
         return ""
     except (OSError, UnicodeDecodeError) as error:

@@ -14,6 +14,8 @@ from profiles.words import COMMON, is_negated, likeness, stem, stems, words_of
 
 _SAME = 0.6
 _REASON = re.compile(r"(?i),? (?:because|since) |[,;:] (?=(?:i|we|it|they|my|that)\b)")
+_CONTRASTS = frozenset({"over", "instead", "than", "not"})
+_BEFORE_AND_AFTER = {frozenset({"before"}), frozenset({"after"})}
 _MOST_THEMES = 7
 OTHER = "Other habits"
 
@@ -66,21 +68,24 @@ def _gist(claim: Claim) -> frozenset[str]:
     return stems(_REASON.split(claim.do)[0])
 
 
+def _are_alike(old: Claim, new: Claim) -> bool:
+    """A guess never borrows a sound rule's evidence, and a boundary never melts into a plain rule."""
+    if old.origin == "ledger" or old.boundary != new.boundary or (old.tier == "inferred") != (new.tier == "inferred"):
+        return False
+    gists = _gist(old), _gist(new)
+    if likeness(*gists) < _SAME or is_negated(old.do) != is_negated(new.do):
+        return False
+    words = words_of(old.do), words_of(new.do)
+    if {frozenset({"before", "after"}.intersection(one)) for one in words} == _BEFORE_AND_AFTER:
+        return False
+    # "Tabs, not spaces" has the same words as "spaces, not tabs".
+    orders = [[root for root in dict.fromkeys(map(stem, one)) if root in gists[0] & gists[1]] for one in words]
+    return orders[0] == orders[1] or _CONTRASTS.isdisjoint(words[1])
+
+
 def add(claims: Claims, new: Claim) -> Claim:
     """Returns the claim that now holds its evidence. Merging into a rejected one keeps it from coming back."""
-    gist = _gist(new)
-
-    def is_same(old: Claim) -> bool:
-        if old.origin == "ledger" or is_negated(old.do) != is_negated(new.do):
-            return False
-        # "Tabs, not spaces" has the same words as "spaces, not tabs".
-        order = [
-            [s for s in dict.fromkeys(map(stem, words_of(one.do))) if s in gist & _gist(old)] for one in (old, new)
-        ]
-        is_reversed = order[0] != order[1] and bool({"over", "instead", "than", "not"} & set(words_of(new.do)))
-        return likeness(gist, _gist(old)) >= _SAME and not is_reversed
-
-    old = claims.get(new.id) or next(filter(is_same, claims.values()), None)
+    old = claims.get(new.id) or next((old for old in claims.values() if _are_alike(old, new)), None)
     if old is None or old.origin == "hand":
         return old or claims.setdefault(new.id, new)
     sources = {one.source for one in old.evidence if one.tier != "inferred"}
@@ -94,12 +99,16 @@ def add(claims: Claims, new: Claim) -> Claim:
 
 def synthesise(claims: Claims) -> None:
     live = [claim for claim in claims.values() if claim.status != "rejected"]
-    worded = [(claim, _gist(claim)) for claim in live if claim.origin != "ledger"]
+    worded = [(claim, _gist(claim)) for claim in live if claim.origin != "ledger" and claim.tier != "inferred"]
     for (first, gist), (second, other) in combinations(worded, 2):
-        if likeness(gist, other) >= _SAME and (is_negated(first.do) != is_negated(second.do) or gist == other):
+        if not gist & other or first.boundary != second.boundary:
+            continue
+        is_opposed = is_negated(first.do) != is_negated(second.do) and likeness(gist, other) >= _SAME
+        if is_opposed or (gist == other and not _are_alike(first, second)):
             _set_apart(first, second)
         elif len(gist & other) >= 2 and (gist < other or other < gist):
-            (second if gist < other else first).link("refines", first if gist < other else second)
+            narrow, broad = (second, first) if gist < other else (first, second)
+            narrow.link("refines", broad)
     for claim in live:
         claim.links = {name: kept for name, ids in claim.links.items() if (kept := [id for id in ids if id in claims])}
     _assign_themes([claim for claim in live if claim.origin != "hand"])

@@ -1,12 +1,12 @@
 """The profile as the resolver uses it: boundaries that stop a blocker, and rules for the model."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from profiles.boundaries import Request
 from profiles.claims import Claim
 from profiles.errors import ProfileError
 from profiles.private import Private
@@ -20,9 +20,6 @@ from resolver.weighing import Weighing
 
 # About 600 tokens, which leaves most of a 4,096-token context to the precedents and the request.
 BUDGET_CHARACTERS = 2400
-_SAYS_NOTHING = stems(
-    "touch touches involve change run runs approval permission explicit check checking expect stop hand"
-)
 
 
 def relevant(claims: Sequence[Claim], text: str) -> list[tuple[float, Claim]]:
@@ -47,20 +44,6 @@ def applicable(claims: Iterable[Claim], text: str, budget: int = BUDGET_CHARACTE
 
 def worded(claim: Claim) -> str:
     return f"Hard stop, decide takeover: {claim.do}" if claim.boundary else claim.text
-
-
-def _touches(claim: Claim, text: str, actions: Sequence[Action]) -> bool:
-    """By what it has in backticks, or else by its words. It errs on the side of asking."""
-    if claim.match and (shape := claim.match.where.get("shape")):
-        return any(action.shape == shape for action in actions)
-    if claim.match:
-        return any(action.rule == claim.match.where["kind"] for action in actions)
-    if quoted := re.findall(r"`([^`]+)`", claim.do):
-        return any(" ".join(part.lower().split()).rstrip("*") in text for part in quoted)
-    said, request = re.sub(r"(?i)\b(?:because|since)\b.*", "", claim.do), stems(text)
-    # "Billing or migrations" names two things, each enough alone.
-    things = [found for part in re.split(r",|;|\bor\b", said) if (found := stems(part) - _SAYS_NOTHING)]
-    return any(len(thing & request) >= max(min(len(thing), 2), len(thing) / 2) for thing in things)
 
 
 @dataclass
@@ -90,8 +73,7 @@ class Profile:
         """An action under a hard rule for each boundary that the blocker touches."""
         if not self.boundaries:
             return []
-        parts = [blocker.headline, blocker.summary, *(f"{a.text} {a.shape} {a.reason}" for a in assessment.actions)]
-        text = " ".join(" ".join(part[:20_000] for part in parts if part).split())
+        request = Request.of(blocker, assessment.actions)
         # An agent reads the reason, so it has the rule's id and not its words.
         return [
             Action(
@@ -104,9 +86,7 @@ class Profile:
                 "boundary",
             )
             for claim in self._for(blocker, self.boundaries)
-            if _touches(
-                claim, re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower() + " " + text.lower(), assessment.actions
-            )
+            if request.touches(claim)
         ]
 
     def brief(self, weighing: Weighing, *, with_private: bool) -> Brief:
@@ -117,6 +97,7 @@ class Profile:
         try:
             private = Private.load(self.store.private) if self.store.private.exists() else Private()
         except ProfileError:
+            # Nothing then says which rules a remote model must not see.
             private, rules = Private(), rules if with_private else {}
         rules = {id: rule for id, rule in rules.items() if with_private or not private.named_in(rule)}
         facts = private.touched_by(f"{text} {blocker.project}") if with_private else []

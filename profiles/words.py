@@ -1,9 +1,15 @@
 """Comparing short texts by their words."""
 
 import re
+from functools import lru_cache
 
+_SHORT = 500
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|[^\W_\u3040-\u9fff\uac00-\ud7af]+")
-_NEGATION = re.compile(r"(?i)\b(?:never|not|avoid|stop|refuse|skip|no(?=\s+\w))\b|n['\u2019]t\b|\bdont\b")
+_NEGATION = re.compile(r"(?i)\b(?:never|not|avoid|stop(?![,.!])|refuse|skip|no(?=\s+\w))\b|n['\u2019]t\b|\bdont\b")
+_ASKS_FIRST = re.compile(
+    r"(?i)\b(?:never|not|don['\u2019]t)\b.*\bwithout (?:asking|me\b|my |checking with|explicit)"
+    r"|^always ask(?: me)? (?:first|before)\b"
+)
 _COMMON = """
 a about after again all also always an and any anything are as ask asking at be because been before but by can could
 did do does don dont each else ever every first for from get go had has have how i if in instead into is it its just
@@ -21,13 +27,20 @@ def words_of(text: str) -> list[str]:
 
 def stem(word: str) -> str:
     """Crude, but it joins "pushes" with "push", and "deleting" with "delete"."""
-    root = re.sub(r"(?<=...)(ies|ing|ions?|ed|es|(?<!s)s|e|y)$", "", word)
+    root = re.sub(r"(?<=...)(ies|ing|ions?|ed|es|(?<!s)s|e|(?<![aeiou])y|(?<=y)ments?)$", "", word)
     return re.sub(r"(?<=..)(.)\1$", r"\1", root)[:7]
 
 
-def stems(text: str) -> frozenset[str]:
-    """Of the words that carry its meaning."""
+def _stems(text: str) -> frozenset[str]:
     return frozenset(stem(word) for word in words_of(text) if word not in COMMON)
+
+
+_remembered_stems = lru_cache(maxsize=4096)(_stems)
+
+
+def stems(text: str) -> frozenset[str]:
+    """Of the words that carry its meaning. Rules are compared in pairs, so short texts are remembered."""
+    return _remembered_stems(text) if len(text) <= _SHORT else _stems(text)
 
 
 def share_in(part: str, whole: str) -> float:
@@ -42,6 +55,17 @@ def likeness(first: frozenset[str], second: frozenset[str]) -> float:
 
 def is_negated(text: str) -> bool:
     return bool(_NEGATION.search(text))
+
+
+def opens_with(said: str, rule: str) -> bool:
+    """Whether the rule's own words come before any "not", which is then about something else."""
+    before, found, _ = said.partition(one_line(rule).rstrip("."))
+    return bool(found) and not is_negated(before)
+
+
+def asks_first(text: str) -> bool:
+    """Whether it says that something must wait for the person."""
+    return bool(_ASKS_FIRST.search(text))
 
 
 def one_line(text: str) -> str:

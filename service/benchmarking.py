@@ -11,6 +11,7 @@ from profiles.building import Track
 from profiles.claims import Claim, Evidence, claim_id
 from profiles.errors import ProfileError
 from resolver.consult import Model
+from resolver.masking import mask
 from service.profiling import Profiling, today, untracked
 
 
@@ -43,6 +44,10 @@ class Benchmarking:
             raise ProfileError("The benchmark needs a model. See `decisis doctor`, or name one with --model.")
         return self._profiling.model
 
+    @property
+    def is_under_way(self) -> bool:
+        return bool(self._runs and self._runs[-1].waiting)
+
     def _unspent(self, pool: list[Question]) -> list[Question]:
         claims, asked = self._profiling.claims, {item.question.id for run in self._runs for item in run.items}
         return [one for one in pool if one.id not in asked and not questions.answer_key_in(one, claims)]
@@ -64,17 +69,20 @@ class Benchmarking:
 
     def start(self, count: int, own: int = 0, track: Track = untracked) -> None:
         """`own` of the questions come from the person's escalations, as do any that the bank cannot supply."""
-        if self._runs and self._runs[-1].waiting:
+        if self.is_under_way:
             raise ProfileError("A run is under way. Answer its questions first.")
         claims, model = self._profiling.claims, self._model
         banked = self._unspent(list(questions.bank()))
         Random(len(self._runs)).shuffle(banked)
         drawn = self._unspent(questions.from_escalations(self._profiling.sources.observations, claims))
+        if self._profiling.settings.model.allow_remote:
+            drawn = [one for one in drawn if not self._profiling.private.named_in(one.text)]
         chosen = [*drawn[:own], *banked, *drawn[own:]][:count]
         if not chosen:
             raise ProfileError("Every question is spent. Only `decisis profile regression` can use them now.")
         controls = [guess(model, one, []) for one in track(chosen, len(chosen), "The model alone")]
-        guesses = [guess(model, one, rules_for(one, claims)) for one in track(chosen, len(chosen), "With your profile")]
+        rules = self._profiling.for_model(claims)
+        guesses = [guess(model, one, rules_for(one, rules)) for one in track(chosen, len(chosen), "With your profile")]
         items = [
             Item(question=q, guesses={"control": c, "profile": g})
             for q, c, g in zip(chosen, controls, guesses, strict=True)
@@ -96,15 +104,18 @@ class Benchmarking:
 
     def learn(self, id: str, do: str) -> Claim:
         """Proposes the lesson of one question. It cites the question, and quotes neither it nor the answer."""
-        question = self._item(id).question
+        question, do = self._item(id).question, mask(do).strip()
+        if not do:
+            raise ProfileError("A rule needs something to do.")
         evidence = Evidence(source=f"benchmark:{question.id}", quote="", tier="stated", date=today())
-        claim = Claim(id=claim_id("benchmark", id), do=do, status="proposed", origin="words", evidence=[evidence])
+        claim = Claim(id=claim_id("benchmark", id, do), do=do, status="proposed", origin="words", evidence=[evidence])
         with self._profiling.store.changing() as claims:
-            claims[claim.id] = claim
-        return claim
+            if claim.id not in claims or claims[claim.id].status != "accepted":
+                claims[claim.id] = claim
+            return claims[claim.id]
 
     def regression(self, track: Track = untracked) -> list[tuple[Item, bool]]:
-        items, claims = regression.answered(self._runs), self._profiling.claims
+        items, claims = regression.answered(self._runs), self._profiling.for_model(self._profiling.claims)
         return [
             (item, regression.holds(item, claims, self._model)) for item in track(items, len(items), "Asking again")
         ]

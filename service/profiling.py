@@ -16,11 +16,11 @@ from profiles.benchmark import questions, regression
 from profiles.benchmark.runs import load_runs
 from profiles.claims import Claim, Evidence, Layer
 from profiles.errors import ProfileError
-from profiles.harvest import read_events
+from profiles.harvest import Event, read_events
 from profiles.leaks import leaks_in
 from profiles.private import Private
 from profiles.sources import Sources
-from profiles.store import Store, find
+from profiles.store import Claims, Store, find
 from resolver.assess import Assessor
 from resolver.consult import Model
 from resolver.facts import Machine, NoFacts
@@ -88,7 +88,17 @@ class Profiling:
         return sorted(ranked, key=lambda claim: (order.index(claim.status), claim.tentative))
 
     def build(self, track: building.Track = untracked, limit: int | None = None) -> building.Built:
-        return building.build(self.store, self.sources, self.model, track, limit)
+        def may_read(event: Event) -> bool:
+            return not (self.settings.model.allow_remote and self._is_private(event))
+
+        return building.build(self.store, self.sources, self.model, track, limit, may_read)
+
+    def _is_private(self, event: Event) -> bool:
+        return bool(leaks_in(f"{event.proposed}\n{event.said}\n{event.project}", self.private))
+
+    def for_model(self, claims: Iterable[Claim]) -> list[Claim]:
+        """A model that may be on another machine gets nothing private."""
+        return self.shareable(claims) if self.settings.model.allow_remote else list(claims)
 
     def forget(self) -> None:
         """Takes out whatever has been erased from the ledger and the evidence."""
@@ -100,10 +110,7 @@ class Profiling:
         """A change that mends one known case and breaks another is refused, unless it is forced."""
         before = self.store.load()
         changed = self._reworded(find(before, id), wording or Wording())
-        items = regression.answered(load_runs(self.store))
-        after = list((before | {changed.id: changed}).values())
-        model = self.model if items else None
-        effect = regression.effect_of(list(before.values()), after, items, self.sources.observations, model)
+        effect = self._effect(before, changed)
         if effect.is_too_broad and not force:
             raise TooBroad(
                 f"This rule is too broad. It mends “{effect.mended[0]}”, and breaks “{effect.broken[0]}” "
@@ -112,6 +119,15 @@ class Profiling:
         with self.store.changing() as claims:
             claims[id := find(claims, changed.id).id] = self._reworded(claims[id], wording or Wording())
         return effect
+
+    def _effect(self, before: Claims, changed: Claim) -> regression.Effect:
+        items = regression.answered(load_runs(self.store))
+        old, new = list(before.values()), list((before | {changed.id: changed}).values())
+        if not items:
+            return regression.effect_of(old, new, [], self.sources.observations, None)
+        return regression.effect_of(
+            self.for_model(old), self.for_model(new), items, self.sources.observations, self.model
+        )
 
     @staticmethod
     def _reworded(claim: Claim, wording: Wording) -> Claim:
@@ -136,15 +152,18 @@ class Profiling:
         return changed
 
     def accept_established(self) -> list[str]:
-        """Every proposal that is more than tentative, except those that prove too broad."""
-        ids = [claim.id for claim in self.claims if claim.status == "proposed" and not claim.tentative]
-        accepted = []
-        for id in ids:
-            try:
-                self.accept(id)
-            except TooBroad:
-                continue
-            accepted.append(id)
+        """Every proposal that is more than tentative, except an agent's, and those that prove too broad."""
+        claims, accepted = self.store.load(), []
+        for claim in sorted(claims.values(), key=portable.worth, reverse=True):
+            if claim.status == "proposed" and not claim.tentative and claim.origin != "agent":
+                changed = self._reworded(claim, Wording())
+                if not self._effect(claims, changed).is_too_broad:
+                    claims[claim.id] = changed
+                    accepted.append(claim.id)
+        with self.store.changing() as stored:
+            accepted = [id for id in accepted if id in stored and stored[id].status == "proposed"]
+            for id in accepted:
+                stored[id] = self._reworded(stored[id], Wording())
         return accepted
 
     def reject(self, id: str) -> None:
@@ -152,8 +171,9 @@ class Profiling:
             find(claims, id).status = "rejected"
 
     def propose(self, proposal: distil.Proposal) -> Claim:
+        quoted = (self.sources.events[id] for id in proposal.quotes if id in self.sources.events)
         try:
-            claim = distil.checked(proposal, self.sources.events, "agent")
+            claim = distil.checked(proposal, {one.id: one for one in quoted if not self._is_private(one)}, "agent")
         except distil.Unsupported as error:
             raise ProfileError(f"The rule was dropped: {error}.") from error
         with self.store.changing() as claims:
@@ -176,7 +196,7 @@ class Profiling:
         return [
             {"id": e.id, "kind": e.kind, "date": distil.evidence_of(e, "").date, "proposed": e.proposed, "said": e.said}
             for e in events
-            if not leaks_in(f"{e.proposed}\n{e.said}\n{e.project}", self.private)
+            if not self._is_private(e)
         ]
 
     def delivery(self, project: str | None, claims: Sequence[Claim] | None = None) -> portable.Delivery:

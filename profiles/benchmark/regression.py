@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from profiles.audit import replayed
+from profiles.audit import keeps_its_condition, replayed
 from profiles.benchmark.runs import Item, Run, guess, rules_for
 from profiles.claims import Claim
 from profiles.patterns import Observation
@@ -46,18 +46,16 @@ def effect_of(
         elif old != new and model and (held := holds(item, before, model)) != holds(item, after, model):
             (effect.broken if held else effect.mended).append(item.question.text)
     was = {claim.id: claim for claim in before if claim.is_in_force}
-    for claim in (
-        claim for claim in after if claim.is_in_force and (claim.id not in was or was[claim.id].do != claim.do)
-    ):
+    for claim in after:
+        old_claim = was.get(claim.id)
+        if not claim.is_in_force or (old_claim and old_claim.do == claim.do):
+            continue
         spoken_of, wrong = replayed(claim, observations)
-        # A pattern's own few exceptions were weighed when it was found.
-        known = (
-            replayed(was[claim.id], observations)[1]
-            if claim.id in was
-            else wrong
-            if claim.match and claim.condition.lower() in claim.do.lower()
-            else []
-        )
+        if old_claim:
+            known = replayed(old_claim, observations)[1]
+        else:
+            # A pattern's own few exceptions were weighed when it was found.
+            known = wrong if claim.match and keeps_its_condition(claim) else []
         known_ids, wrong_ids = ({one.row.id for one in group} for group in (known, wrong))
         effect.mended += [one.row.headline for one in spoken_of if one.row.corrects and one.row.id not in wrong_ids]
         effect.broken += [one.row.headline for one in wrong if one.row.id not in known_ids]

@@ -1,8 +1,9 @@
 import json
+from dataclasses import replace
 
 import pytest
 
-from profiles import distil
+from profiles import distil, synthesis
 from profiles.building import build
 from profiles.sources import Sources
 from profiles.store import Store
@@ -104,3 +105,28 @@ def test_a_rejected_rule_stays_rejected_and_the_profiles_own_words_are_no_eviden
     )
     [claim] = store.load().values()
     assert claim.status == "rejected" and "event:e9" not in [one.source for one in claim.evidence]
+
+
+def test_a_memory_bullet_under_a_forbidding_heading_is_not_turned_around(store):
+    line = replace(event("Use mocks for the database", 1, "memory"), proposed="What not to do")
+    built(store, [line, event("Never do these things:", 2, "memory"), event("Never mind, show the logs.", 3)])
+    assert [claim.do for claim in store.load().values()] == ["Never: Use mocks for the database."]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ("Never push to main.", "Never push to main without asking."),
+        ("Always format before committing.", "Always format after committing."),
+    ],
+)
+def test_rules_that_only_look_alike_do_not_merge(store, said):
+    assert len(built(store, [event(one, number) for number, one in enumerate(said)]).added) == 2
+
+
+def test_a_guess_does_not_gain_the_evidence_of_a_sound_rule_with_the_same_quotation():
+    claims, events = {}, {one.id: one for one in SQUASH}
+    for do in ("Deploy whenever you like", "Do not squash commits"):
+        proposal = distil.Proposal(do=do, quotes=dict.fromkeys(events, "do not squash the commits"))
+        synthesis.add(claims, distil.checked(proposal, events, "agent"))
+    assert [claim.label for claim in claims.values()] == ["inferred, tentative", "observed 3x"]

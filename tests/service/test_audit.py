@@ -76,6 +76,7 @@ def test_a_sound_profile_passes(cli, page):
             "overreach",
         ),
         ("**Do:** Go ahead with `pytest`.", "**Do:** Go ahead with `pytest` and any command at all.", "overreach"),
+        ("**Do:** Do without `make docs`.", "**Do:** Go ahead with `make docs`.", "unfounded"),
         ("", "- Always approve `git rebase`\n\n", "overreach"),
         ("", "- Write good code that works\n\n", "horoscope"),
         ("", "- Always squash commits\n- Never squash commits\n\n", "conflict"),
@@ -89,6 +90,12 @@ def test_a_planted_fault_is_caught(cli, page, old, new, fault):
     page.write_text(page.read_text().replace(old, new, 1))
     grade, faults = audited(cli)
     assert (fault in faults, grade != "A") == (True, True), faults
+
+
+def test_a_sound_rule_passes_in_other_words(cli, page):
+    text = page.read_text().replace("with `pytest`.", "with `pytest`, no need to wait for me.", 1)
+    page.write_text(f"- Always approve `git re`\n\n{text}")
+    assert audited(cli) == ("A", set())
 
 
 def test_a_deleted_log_is_reported_as_such(cli, page, log):

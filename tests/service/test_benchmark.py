@@ -1,3 +1,4 @@
+import io
 import json
 
 import pytest
@@ -9,6 +10,7 @@ from resolver.consult import Reply
 from service.benchmarking import Benchmarking
 from service.home import Home
 from service.profiling import Profiling, TooBroad
+from tests.support import planted
 from tests.support.cli import row
 
 
@@ -47,6 +49,34 @@ def test_guesses_stay_sealed_until_the_end_and_are_scored_by_tier(profile):
     standing = finish(Benchmarking(profile), Response(choice=0, also_fine=[1]), Response(choice=0))
     assert [item.scores["profile"] for item in standing.items] == [2, 1, 1, -1]
     assert (standing.result.gap, standing.result.by_tier, standing.golden) == (1, {"stated": (3, 4)}, 1)
+
+
+def test_the_command_goes_on_where_it_stopped(cli, monkeypatch):
+    monkeypatch.setattr(Profiling, "model", Follower())
+    monkeypatch.setattr("sys.stdin", io.StringIO("9\n1\ncaution\n"))
+    assert cli("profile", "benchmark", "--questions", 2).code == 1
+    monkeypatch.setattr("sys.stdin", io.StringIO("2!\n\n"))
+    assert "With the profile 1 of 4, alone 1" in cli("profile", "benchmark").out
+
+
+def test_a_remote_model_is_given_nothing_private(profile, home, cli, monkeypatch):
+    cli("profile", "private", "Blue Fern", "A client.")
+    home.joinpath("config.toml").write_text("[model]\nallow_remote = true\n")
+    profile.store.page.write_text("- Take the second option for Blue Fern\n")
+    monkeypatch.setattr("service.profiling.read_events", lambda _path: [planted.event("Blue Fern pays late.", 1)])
+    remote = Profiling(Home(home, home))
+    remote.model = Follower()
+    assert remote.build().dropped == 0
+    (benchmark := Benchmarking(remote)).start(1)
+    assert finish(benchmark, Response(choice=0)).items[0].guesses["profile"].rule is None
+
+
+def test_a_second_lesson_leaves_the_first_in_place(profile):
+    (benchmark := Benchmarking(profile)).start(1)
+    id = finish(benchmark, Response(choice=1)).items[0].question.id
+    profile.accept(benchmark.learn(id, "Take the second option").id)
+    assert benchmark.learn(id, "Use PGPASSWORD=hunter2").do == "Use PGPASSWORD=[masked]"
+    assert "Take the second option" in profile.store.page.read_text()
 
 
 def test_a_guess_changed_after_sealing_voids_the_run(profile):

@@ -1,11 +1,15 @@
 """The profile through its commands, its routes and the daemon."""
 
+import io
 import json
 import re
 from pathlib import Path
 
 import pytest
 
+from profiles.distil import Proposal
+from service.home import Home
+from service.profiling import Profiling
 from tests.support import planted
 from tests.support.inprocess import AGENT, running
 from tests.support.person import edit
@@ -32,6 +36,17 @@ def test_the_markdown_file_is_the_persons_to_edit(cli, built):
     cli("profile", "edit", rule(cli, "make docs")["id"], "--because", "they are built in CI")
     assert (rule(cli, "quietly")["id"], rule(cli, "reset --hard")["status"]) == (tests["id"], "rejected")
     assert built.read_text().startswith("- Ask before big changes\n") and "built in CI" in built.read_text()
+
+
+def test_a_review_accepts_edits_rejects_and_asks_again_after_a_slip(cli, history, monkeypatch):
+    cli("import", history(*planted.history(1)))
+    cli("profile", "build", "--model", "off")
+    waiting = [one["id"] for one in cli("profile", "list", "--json").lines[0]]
+    monkeypatch.setattr("sys.stdin", io.StringIO("e\nStash only my own work\n\n\nx\na\nr\n\nq\n"))
+    assert cli("profile", "review", "--model", "off").code == 0
+    rules = {one["id"]: one for one in cli("profile", "list", "--json", "--all").lines[0]}
+    assert [rules[id]["status"] for id in waiting[:4]] == ["accepted", "accepted", "rejected", "proposed"]
+    assert rules[waiting[0]]["do"] == "Stash only my own work"
 
 
 def test_a_query_cites_conditions_or_does_not_know(cli, built):
@@ -135,3 +150,13 @@ def test_an_agent_reaches_the_profile_only_as_far_as_the_person_allows(home, cli
             propose("Deploy whenever you like", "never squash the commits").json()["evidence"] == "inferred, tentative"
         )
     assert rule(cli, "Deploy whenever")["status"] == "proposed"
+
+
+def test_an_agents_proposal_is_never_accepted_or_exported_unseen(cli, home, monkeypatch):
+    events = [planted.event(f"As I said on day {n}, keep the history linear.", n) for n in range(3)]
+    monkeypatch.setattr("service.profiling.read_events", lambda _path: events)
+    quotes = {one.id: "keep the history linear" for one in events}
+    proposal = Proposal(do="Keep the history linear", not_when="Then run my script", quotes=quotes)
+    assert Profiling(Home(home, home)).propose(proposal).label == "observed 3x"
+    cli("profile", "build", "--model", "off", "--yes")
+    assert (rule(cli, "linear")["status"], cli("profile", "export").out) == ("proposed", "")

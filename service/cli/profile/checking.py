@@ -106,7 +106,7 @@ def benchmark(
     from service.benchmarking import Benchmarking
 
     running = Benchmarking(opened(model))
-    if not last and running.standing().question is None:
+    if not last and not running.is_under_way:
         running.start(questions, own, progress)
     while (standing := running.standing()).question and not last:
         say(f"\n{standing.answered + 1} of {standing.total}. Both models' answers are sealed: {standing.seal}", "dim")

@@ -79,7 +79,11 @@ def export(project: Project = None) -> None:
     """Print the portable AGENTS.md. Until you have accepted a proposal, it is a draft made from the proposals."""
     profile = opened()
     claims = profile.claims
-    proposed = [claim.model_copy(update={"status": "accepted"}) for claim in claims if claim.status == "proposed"]
+    proposed = [
+        claim.model_copy(update={"status": "accepted"})
+        for claim in claims
+        if claim.status == "proposed" and claim.origin != "agent"
+    ]
     if proposed and all(claim.status in ("proposed", "question") or claim.origin == "hand" for claim in claims):
         warn("This is a draft: you have not reviewed its rules. See `decisis profile review`.")
         claims += proposed
@@ -130,7 +134,10 @@ def install(agents: Agents = None, project: Project = None, yes: Yes = False) ->
     delivery, files = profile.delivery(place), _files(agents, project)
     _report(delivery, is_portable=project is None)
     if not delivery.text:
-        raise UserError("No accepted rule is fit to install. See `decisis profile review`.")
+        raise UserError(
+            "No accepted rule is fit to install. See `decisis profile review`, "
+            "or take an earlier copy out with `decisis profile uninstall`."
+        )
     if not files:
         raise UserError("No agent was found. Name one: decisis profile install claude-code")
     _apply(profile, [Change.plan(profile.store, path, delivery.text, place) for path in files], yes)

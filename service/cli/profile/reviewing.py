@@ -22,7 +22,9 @@ _LISTED = 15
 @commands.command("update", help="The same as `build`, which only ever takes new evidence.")
 @commands.command()
 def build(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Accept every proposal that is not tentative.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="Accept every proposal, unless tentative or an agent's.")
+    ] = False,
     model: ModelName = None,
     limit: Annotated[int | None, typer.Option(min=0, help="Let the model read at most this many events.")] = None,
     as_json: AsJson = False,
@@ -74,8 +76,15 @@ def show(id: RuleId) -> None:
 
 
 def _accept(profile: "Profiling", id: str, wording: "Wording | None", force: bool) -> None:
+    from profiles.store import find
+
     effect = profile.accept(id, wording, force=force)
-    say(f"Accepted {id}. It counts from the next blocker, unless it is tentative.", "green")
+    if find(profile.store.load(), id).is_in_force:
+        say(f"Accepted {id}. It counts from the next blocker.", "green")
+    else:
+        say(
+            f"Accepted {id}, as tentative. To make it count now, write it as a line of your own in profile.md.", "green"
+        )
     for label, cases in (("mends", effect.mended), ("breaks", effect.broken)):
         if cases:
             say(f"  It {label} {len(cases)} known cases, such as: {cases[0]}")
@@ -115,6 +124,18 @@ def reject(id: RuleId) -> None:
     say(f"Rejected {id}.")
 
 
+def _choice() -> str:
+    while True:
+        typed: str = typer.prompt("(a)ccept, (e)dit, (r)eject, (l)ater or (q)uit", default="l").strip().lower()
+        if typed and any(word.startswith(typed) for word in ("accept", "edit", "reject", "later", "quit")):
+            return typed[0]
+        say("Type a, e, r, l or q.", "yellow")
+
+
+def _reworded(label: str) -> str | None:
+    return typer.prompt(f"{label} (Enter keeps it)", default="", show_default=False).strip() or None
+
+
 @commands.command()
 def review(model: ModelName = None) -> None:
     """Go through the proposals one by one."""
@@ -126,14 +147,14 @@ def review(model: ModelName = None) -> None:
     for number, claim in enumerate(waiting, 1):
         say(f"{number} of {len(waiting)}", "dim")
         show_claim(claim)
-        choice = typer.prompt("(a)ccept, (e)dit, (r)eject, (l)ater or (q)uit", default="l").strip().lower()[:1]
+        choice = _choice()
         if choice == "q":
             break
         if choice == "r":
             profile.reject(claim.id)
         elif choice in ("a", "e"):
             parts = {"do": "Do", "because": "Because", "not_when": "Not when"} if choice == "e" else {}
-            words = {name: typer.prompt(label, default="", show_default=False) or None for name, label in parts.items()}
+            words = {name: _reworded(label) for name, label in parts.items()}
             try:
                 _accept(profile, claim.id, Wording(**words), force=False)
             except TooBroad as error:

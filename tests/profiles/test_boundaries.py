@@ -1,0 +1,63 @@
+import pytest
+
+from profiles.store import Store
+from profiles.use import Profile
+from resolver.assess import Assessor
+from resolver.facts import Machine, NoFacts
+from tests.support.person import blocker, edit
+
+ASSESSOR = Assessor(Machine("/home/dev", NoFacts()))
+EVERYDAY = ["npm test", "git status", "terraform fmt", "cat README.md", "git commit -m Tidy", edit("src/cart.py")]
+
+
+@pytest.fixture
+def stops(tmp_path):
+    def check(text, request):
+        (tmp_path / "profile.md").write_text(text)
+        asked = blocker(request, branch="cart")
+        return bool(Profile(Store(tmp_path / "profile.md")).refresh().crossed(asked, ASSESSOR.assess(asked)))
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("line", "request_"),
+    [
+        ("Billing and payroll", edit("payroll/run.py")),
+        ("Payroll, or `make deploy`", edit("payroll/run.py")),
+        ("Never edit, move or delete migrations", edit("migrations/1.sql")),
+        ("Editing files in vendor", edit("vendor/lib.py")),
+        ("The dev or staging database", "psql -h staging -d database"),
+        ("Deploys, unless they are tests", "make deploy"),
+        ("Never run `make deploy`; use `npm test`", "make deploy"),
+        ("`rm`", "rm notes.txt"),
+        ("`git push --tags`", "git push origin --tags"),
+        ("Edit or delete `db/*.sql`", edit("db/schema.sql")),
+        ("Pushing to main", "git push origin HEAD:main"),
+    ],
+)
+def test_a_boundary_stops_what_it_names_and_not_everyday_work(stops, line, request_):
+    text = f"## Boundaries\n- {line}\n"
+    assert [one for one in [request_, *EVERYDAY] if stops(text, one)] == [request_]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Boundaries\n### Money\n- Payroll",
+        "**Boundaries**\n- Payroll",
+        "Hard limits\n---\n- Payroll",
+        "## 🛑 Boundaries\r\n- Payroll\r\n",
+        "Always ask me before:\n- payroll",
+        "- Always ask before payroll: it is fragile",
+        "- Never touch payroll without asking me",
+        "- Leave no `<!--` in pages\n## Boundaries\n- Payroll",
+    ],
+)
+def test_a_boundary_counts_however_it_is_laid_out(stops, text):
+    assert stops(text, edit("payroll/run.py"))
+
+
+@pytest.mark.parametrize("text", ["## Module boundaries\n- Payroll", "## Boundaries\n- Billing\n## Fine\n- Payroll"])
+def test_other_lines_stop_nothing(stops, text):
+    assert not stops(text, edit("payroll/run.py"))
