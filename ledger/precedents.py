@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from sys import intern
@@ -76,21 +77,27 @@ class Precedents:
                 return News(seen, {}) if latest == seen.change else None
             # The plus keeps SQLite from reading the whole table to save itself a sort.
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
-            rows = connection.execute(
+            query = (
                 "SELECT number, change, retracted, rules != ?1, id, at, request, answer, reason, choices, always"
-                f" FROM precedents {which}",
-                (rules.fingerprint, seen.change),
-            ).fetchall()
-        fresh = self._rederive([row[4] for row in rows if row[3] and not row[2]], rules)
-        changed: dict[int, Precedent | None] = {}
-        for number, _, retracted, _, id, at, stored, answer, reason, choices, always in rows:
-            if retracted:
-                changed[number] = None
-                continue
-            request = fresh.get(id) or Request.from_json(stored)
-            chosen = tuple(sorted(json.loads(choices))) if choices else ()
-            changed[number] = Precedent._make((id, at, request, intern(answer), reason, chosen, bool(always)))
-        return News(Mark(max((row[1] for row in rows), default=latest)), changed)
+                f" FROM precedents {which}"
+            )
+            changed: dict[int, Precedent | None] = {}
+            outdated: dict[int, Precedent] = {}
+            with closing(connection.execute(query, (rules.fingerprint, seen.change))) as rows:
+                for number, change, retracted, is_outdated, id, at, stored, answer, reason, choices, always in rows:
+                    latest = max(latest, change)
+                    if retracted:
+                        changed[number] = None
+                        continue
+                    request = None if is_outdated else Request.from_json(stored)
+                    chosen = tuple(sorted(json.loads(choices))) if choices else ()
+                    precedent = tuple.__new__(Precedent, (id, at, request, intern(answer), reason, chosen, always == 1))
+                    changed[number] = precedent
+                    if is_outdated:
+                        outdated[number] = precedent
+        fresh = self._rederive([precedent.id for precedent in outdated.values()], rules)
+        changed |= {number: precedent._replace(request=fresh[precedent.id]) for number, precedent in outdated.items()}
+        return News(Mark(latest), changed)
 
     def _rederive(self, ids: list[str], rules: Rules) -> dict[str, Request]:
         fresh: dict[str, Request] = {}

@@ -89,9 +89,9 @@ def corrections(cache: Path) -> None:
     """Blockers go on while the daemon takes in a change to the past."""
     with running(cache, LARGE, config=NO_SPOT_CHECKS) as rig:
         caller = rig.caller()
-        settled, _ = sorted_out(caller, 300)
-        old = caller.call("GET", f"/v1/precedents?limit=100&offset={LARGE // 2}")["items"]
-        first, second, *_ = (row for row in old if row.get("command", "").startswith("npm install"))
+        blockers = [blocker for blocker, _ in islice(answered("meanwhile"), 0, 2000, 10)]
+        old = caller.call("GET", f"/v1/precedents?limit=1000&offset={LARGE // 2}")["items"]
+        first, second, *_ = (row for row in old if (row["command"] or "").startswith("npm install"))
         rows = [row.to_line() for row in history(1000, "older")]
         (older := rig.home / "older.jsonl").write_text("\n".join(rows))
         changes = {
@@ -101,16 +101,26 @@ def corrections(cache: Path) -> None:
         }
         for name, change in changes.items():
             change()
-            until = time.monotonic() + 5
-            times = times_of(caller, settled, lambda _, until=until: time.monotonic() < until, 0.01)
-            report_times(f"in the 5 s after {name}", times, None, P99)
-            report(f"in the 5 s after {name}: slowest", max(times), "ms")
+            times = _at_a_steady_rate(rig, blockers)
+            report(f"after {name}: median of {len(times)}", statistics.median(times), "ms")
+            report(f"after {name}: share that took over 0.2 s", 100 * sum(t > 200 for t in times) / len(times), "%", 0)
+            report(f"after {name}: slowest", max(times), "ms")
             rig.wait_until_idle()
         caller.call("DELETE", f"/v1/precedents/{second['id']}")
         caller.post({"command": second["command"], "project": second["project"]})
         report("the very request whose answer was just retracted", caller.milliseconds, "ms", P99)
         rig.wait_until_idle()
         report("most resident", rig.megabytes("VmHWM"), "MB", 500)
+
+
+def _at_a_steady_rate(rig: Rig, blockers: list[dict]) -> list[float]:
+    """Forty a second, each from an agent of its own, so that one which waits delays no other."""
+    with ThreadPoolExecutor(len(blockers)) as pool:
+        posts = []
+        for blocker in blockers:
+            posts.append(pool.submit(times_of, rig.caller(), [blocker], lambda _: False))
+            time.sleep(1 / 40)
+        return [post.result()[0] for post in posts]
 
 
 def start(cache: Path) -> None:
@@ -147,7 +157,7 @@ def soak(cache: Path) -> None:
         for _ in range(10):
             work(caller, blockers, 10_000, teach=False)
             sizes.append(rig.megabytes())
-        print(f"  resident after each 10,000 blockers: {' '.join(f'{size:.1f}' for size in sizes)} MB")
+            report(f"resident after {len(sizes) * 10_000:,} blockers", sizes[-1], "MB")
         report("growth from 10,000 to 100,000 blockers", sizes[-1] - sizes[0], "MB", 2)
 
 

@@ -16,8 +16,6 @@ from tests.benchmarks.workload import copy_of_ledger
 from tests.support.daemon import DECISIS
 from tests.support.processes import bare_environment, end, free_port
 
-# The ledger's daily copy would otherwise be made in the first seconds of every measurement.
-_CONFIG = "[backups]\nevery = 0\n"
 missed: list[str] = []
 
 
@@ -115,7 +113,7 @@ def running(
     folder = Path(tempfile.mkdtemp(prefix="run-", dir=cache))
     try:
         rig = Rig(copy_of_ledger(cache, size, folder / "home", blockers=blockers), model, env)
-        (rig.home / "config.toml").write_text(_CONFIG + config)
+        (rig.home / "config.toml").write_text(config)
         os.sync()  # or the daemon's first writes would wait for the copy's
         try:
             rig.start()

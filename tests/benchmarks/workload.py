@@ -81,21 +81,22 @@ def history(size: int, seed: object = "history") -> list[ReplayRow]:
 
 def copy_of_ledger(cache: Path, size: int, home: Path, *, blockers: int = 0) -> Path:
     """Gives `home` a ledger of `size` precedents and as many automatic answers as `blockers` says."""
-    kept = cache / f"precedents-{size}"
+    kept = cache / (f"precedents-{size}-blockers-{blockers}" if blockers else f"precedents-{size}")
     if not kept.exists():
-        print(f"Building a ledger of {size:,} precedents in {kept}", flush=True)
+        print(f"  Building {kept}", flush=True)
         shutil.rmtree(partial := kept.with_suffix(".partial"), ignore_errors=True)
-        with closing(Desk(Home(partial, partial))) as desk:
-            desk.precedents.merge(list(enumerate(history(size))), "generated", desk.rules, time.time())
-        partial.rename(kept)
-    shutil.copytree(kept, home)
-    with closing(Desk(Home(home, home))) as desk:
-        # A kept ledger may predate a change to the risk rules. Its shapes are as good for timing.
-        with closing(sqlite3.connect(desk.home.ledger)) as ledger, ledger:
-            ledger.execute("UPDATE precedents SET rules = ?1 WHERE rules != ?1", (desk.rules.fingerprint,))
         if blockers:
-            _add_automatic_answers(desk, blockers)
-    return home
+            copy_of_ledger(cache, size, partial)
+        with closing(Desk(Home(partial, partial))) as desk:
+            if blockers:
+                _add_automatic_answers(desk, blockers)
+            else:
+                desk.precedents.merge(list(enumerate(history(size))), "generated", desk.rules, time.time())
+        partial.rename(kept)
+    # A kept ledger may predate a change to the risk rules. Its shapes are as good for timing.
+    with closing(Desk(Home(kept, kept))) as desk:
+        desk.database.write("UPDATE precedents SET rules = :now WHERE rules != :now", {"now": desk.rules.fingerprint})
+    return shutil.copytree(kept, home)
 
 
 def _add_automatic_answers(desk: Desk, count: int) -> None:
