@@ -187,7 +187,9 @@ def _findings(claim: Claim, holding: list[bool | None], private: Private) -> Ite
         yield Finding(kind="one-off", rule=claim.id, text=f"It is stated as a rule, but is only {claim.label}.")
     if deleted := holding.count(None):
         yield Finding(kind="deleted", rule=claim.id, text=f"{deleted} of its {len(holding)} sources have been deleted.")
-    for leak in leaks_in(f"{line_of(claim)} {claim.because}", private)[:1]:
+    # A proposal is not part of the profile yet.
+    leaks = leaks_in(f"{line_of(claim)} {claim.because}", private) if claim.status == "accepted" else []
+    for leak in leaks[:1]:
         yield Finding(kind="leak", rule=claim.id, text=f"It holds {leak}. No export includes it; reword it.")
 
 

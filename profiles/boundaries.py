@@ -22,6 +22,13 @@ touch involve change run approval permission explicit check expect stop hand rel
 # Nearly every request has some of these, so they count only in a boundary that has no other words.
 _VERBS = stems("edit modify write read delete remove move rename add create update")
 _EVERYDAY = _VERBS | stems("file folder directory project code command inside")
+# What people call a category of action, where neither a command nor its reason does.
+_ALSO_CALLED = {
+    "install": "dependencies packages libraries",
+    "database": "database",
+    "infrastructure": "infrastructure",
+    "network": "network",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,7 @@ class Request:
     def of(cls, blocker: Blocker, actions: Sequence[Action]) -> "Request":
         parts = [blocker.headline, blocker.summary or "", *(text for one in actions for text in (one.text, one.shape))]
         texts = [one_line(part[:_LONGEST_PART]) for part in parts]
-        prose = " ".join([*texts, *(one.reason for one in actions)])
+        prose = " ".join([*texts, *(f"{one.reason} {_ALSO_CALLED.get(one.category, '')}" for one in actions)])
         if blocker.project:
             # Every path in a project starts with the folders above it.
             prose = prose.replace(f"{PurePosixPath(blocker.project).parent}/", " ")

@@ -32,7 +32,11 @@ _IMPERATIVE = re.compile(
 )
 _NO_RULE = re.compile(r"(?i)\?|:$|\bnever ?mind\b|\b(?:do not|don['\u2019]?t) (?:worry|know|think|understand|see)\b")
 _OPENING = re.compile(r"(?i)^(?:(?:[-*+]|\d+\.|(?:no|stop|ok|okay|also|and|but|so|please)[,.!]+|please|also)\s+)+")
-_FORBIDDING_HEADING = re.compile(r"(?i)\W*(?:(?:what|things) (?:to )?)?(?:never|not|avoid|do not|don['\u2019]?ts?)\b")
+_FORBIDDING_HEADING = re.compile(
+    r"(?i)\W*(?:(?:what|things) (?:to )?(?:not|never|avoid)|never|avoid|do not|don['\u2019]?ts?)\b"
+)
+# Such a bullet says what to do, whatever it stands under.
+_PRESCRIBES = re.compile(r"(?i)\b(?:always|only|prefer|must|should|instead)\b")
 _BECAUSE = re.compile(r"(?i)(?:,? because|,? since| - |; |: (?=it|they|we))\s*(.{8,})")
 _UNLESS = re.compile(r"(?i),? (?:unless|except(?: when| if)?) (.+?)(?=,? because|$)")
 _LEAST_WORDS, _MOST_WORDS = 3, 50
@@ -137,8 +141,8 @@ def surrounding(said: str, quote: str) -> str:
 
 def with_heading(event: Event, text: str) -> str:
     """In a memory file, "Use mocks" under the heading "Never" says the opposite of what it says alone."""
-    is_forbidden = event.kind == "memory" and _FORBIDDING_HEADING.match(event.proposed) and not is_negated(text)
-    return f"Never: {text}" if is_forbidden else text
+    is_forbidden = event.kind == "memory" and _FORBIDDING_HEADING.match(event.proposed)
+    return f"Never: {text}" if is_forbidden and not (is_negated(text) or _PRESCRIBES.search(text)) else text
 
 
 def supports(event: Event, quote: str, do: str) -> bool:

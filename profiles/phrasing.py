@@ -58,6 +58,10 @@ _PLAIN_SHAPES = {
 _DOING = {"read": "reading", "write": "writing", "delete": "deleting", "edit": "editing", "fetch": "fetching"}
 # Their evidence stays in one project, yet what they mean does not depend on it.
 _GENERAL_ANYWHERE = ("development.test", "development.check", "development.build", "git.push")
+_IF_ASKED = "I have asked for it."
+_IF_NEW = "It aims at something that I have not seen before."
+_IF_RISKIER = "It is forced, touches production, or reaches further than before."
+STOCK_LIMITS = (_IF_ASKED, _IF_NEW, _IF_RISKIER)
 _QUOTES_KEPT = 30
 _LONGEST_QUOTE = 200
 
@@ -150,9 +154,8 @@ def _claim(pattern: Pattern, everything: list[Pattern]) -> Claim | None:
     by_occasion = {
         one.occasion: one for one in sorted(agreeing, key=lambda one: (one.row.always, bool(one.row.reason)))
     }
-    quoted = sorted(by_occasion.values(), key=lambda one: (one.row.always, bool(one.row.reason), one.at))[
-        -_QUOTES_KEPT:
-    ]
+    quoted = sorted(by_occasion.values(), key=lambda one: (one.row.always, bool(one.row.reason), one.at))
+    question = f"Your answers differ ({tally}), and nothing sets them apart. What decides it?"
     return Claim(
         id=claim_id(sorted(pattern.where.items()), pattern.answer),
         title=what[0].upper() + what[1:],
@@ -166,11 +169,9 @@ def _claim(pattern: Pattern, everything: list[Pattern]) -> Claim | None:
         tentative=is_tentative,
         status="proposed" if pattern.answer else "question",
         origin="ledger",
-        evidence=[_evidence(one) for one in quoted],
+        evidence=[_evidence(one) for one in quoted[-_QUOTES_KEPT:]],
         match=Match(answer=pattern.answer, where=pattern.where, since=pattern.since) if pattern.answer else None,
-        notice=""
-        if pattern.answer
-        else f"Your answers differ ({tally}), and nothing sets them apart. What decides it?",
+        notice="" if pattern.answer else question,
     )
 
 
@@ -190,7 +191,7 @@ def _limit(pattern: Pattern, rivals: list[Pattern]) -> str:
         others = " or ".join(contrary)
         return f"{'It is ' * others.startswith('`')}{others[0].upper()}{others[1:]}, where I answer otherwise."
     if pattern.answer != "approve":
-        return "I have asked for it."
+        return _IF_ASKED
     if pattern.observations[-1].action.hard_rule:
-        return "It aims at something that I have not seen before."
-    return "It is forced, touches production, or reaches further than before."
+        return _IF_NEW
+    return _IF_RISKIER

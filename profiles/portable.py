@@ -10,7 +10,7 @@ from itertools import chain, zip_longest
 from profiles.claims import Claim
 from profiles.distil import NO_LIMIT
 from profiles.leaks import leaks_in
-from profiles.phrasing import project_name
+from profiles.phrasing import STOCK_LIMITS, project_name
 from profiles.private import Private, pattern_of
 from profiles.synthesis import OTHER
 from profiles.words import asks_first, stems, words_of
@@ -25,6 +25,7 @@ _GENERAL = frozenset(_KNOWN_NAMES.split())
 _SPECIFIC = re.compile(r"https?://\S+|(?<![\w<])[~.]?/?[\w.-]+/[\w./*-]*|\b[\w-]{2,}\.[a-z]{1,4}\b|\b[A-Z]{2,}-\d+\b")
 # Outside backticks, Claude Code and Gemini read `@path` as an order to load that file, and `<tag>` is markup.
 _ACTIVE = re.compile(r"(`[^`]*`)|((?<!\w)@[^\s`]*[^\s`.,;]|</?[A-Za-z][^<>`]*>)")
+_RIVALS = re.compile(r"It is (`.*), where I answer otherwise\.")
 _NAME = re.compile(r"(?<=[\w,;] )[A-Z][a-z]+\w*")
 # Nobody would claim the opposite of a line that has only these.
 _PLATITUDES = stems("""
@@ -46,15 +47,19 @@ def proper_nouns(text: str, projects: Iterable[str]) -> list[str]:
 
 
 def line_of(claim: Claim) -> str:
-    """A limit goes with it if the line does not imply it. The stock one stands once, in the preamble."""
-    has_own_limit = claim.not_when not in ("", NO_LIMIT)
-    if claim.match:
-        has_own_limit = claim.match.answer == "approve" and claim.not_when.startswith("It is `")
-    limit = f" Not when: {claim.not_when}" if has_own_limit and claim.not_when.lower() not in claim.do.lower() else ""
-    line = claim.do + limit
+    """With its limit, unless the line implies it, or it is a stock one."""
+    line = claim.do
+    if claim.match and claim.match.answer == "approve" and (rivals := _RIVALS.fullmatch(claim.not_when)):
+        line += f" But not with {rivals[1]}."
+    elif not _is_stock(claim.not_when) and claim.not_when.lower() not in claim.do.lower():
+        line += f" Not when: {claim.not_when}"
     if claim.boundary and not (asks_first(claim.do) or claim.do.startswith("Stop and")):
         line = f"Stop and ask me first: {claim.title if claim.match and claim.title else claim.do}"
     return _inert(line)
+
+
+def _is_stock(limit: str) -> bool:
+    return limit in (NO_LIMIT, *STOCK_LIMITS) or limit.endswith(", where I answer otherwise.")
 
 
 def _inert(text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 from profiles.claims import Claim
+from profiles.distil import NO_LIMIT
 from profiles.phrasing import project_name
 from profiles.use import relevant
 from profiles.words import stems
@@ -90,7 +91,9 @@ def tree(claims: Iterable[Claim]) -> list[Node]:
     themes: defaultdict[str, defaultdict[str, dict[str, str]]] = defaultdict(lambda: defaultdict(dict))
     for claim in (claim for claim in claims if not claim.boundary):
         condition = claim.condition or (f"in {project_name(claim.project)}" if claim.project else "")
-        themes[claim.theme or "My own rules"][condition][claim.id] = claim.text
+        themes[claim.theme or "My own rules"][condition][claim.id] = (
+            claim.do if claim.not_when == NO_LIMIT else claim.text
+        )
     for theme, forks in themes.items():
         then = [Node(test=f"If {condition}", rules=rules) for condition, rules in forks.items() if condition]
         nodes.append(Node(test=f"It is about: {theme}", rules=forks.get("", {}), then=then))

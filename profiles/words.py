@@ -69,7 +69,8 @@ def asks_first(text: str) -> bool:
 
 
 def one_line(text: str) -> str:
-    return " ".join(text.split())
+    """Also without bytes that are no text, which would make a file unreadable."""
+    return " ".join(text.encode(errors="replace").decode().split())
 
 
 def holds_quote(source: str, quote: str) -> bool:

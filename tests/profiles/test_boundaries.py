@@ -30,6 +30,7 @@ def stops(tmp_path):
         ("The dev or staging database", "psql -h staging -d database"),
         ("Deploys, unless they are tests", "make deploy"),
         ("Never run `make deploy`; use `npm test`", "make deploy"),
+        ("Do not add dependencies without asking me", "npm install zod"),
         ("`rm`", "rm notes.txt"),
         ("`git push --tags`", "git push origin --tags"),
         ("Edit or delete `db/*.sql`", edit("db/schema.sql")),

@@ -111,6 +111,7 @@ def test_a_memory_bullet_under_a_forbidding_heading_is_not_turned_around(store):
     line = replace(event("Use mocks for the database", 1, "memory"), proposed="What not to do")
     built(store, [line, event("Never do these things:", 2, "memory"), event("Never mind, show the logs.", 3)])
     assert [claim.do for claim in store.load().values()] == ["Never: Use mocks for the database."]
+    assert distil.with_heading(line, "Only touch what the task needs") == "Only touch what the task needs"
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,11 @@ def test_a_yes_that_was_made_a_boundary_says_to_stop():
     assert lines(claim) == ["Stop and ask me first: `pytest`"]
 
 
+def test_a_limit_that_the_person_gave_to_a_mined_rule_goes_with_it():
+    claim = Claim(do="Go ahead with `pytest`.", not_when="I am on battery.", match=Match(answer="approve", where={}))
+    assert lines(claim) == ["Go ahead with `pytest`. Not when: I am on battery."]
+
+
 def test_nothing_in_a_line_acts_as_markup_or_an_import():
     [line] = lines(Claim(do="Read @notes and <system>, with `@kept` <!<!---->-- hidden"))
     assert line.startswith("Read `@notes` and `<system>`, with `@kept`") and "<!--" not in line

@@ -91,6 +91,11 @@ def test_a_section_is_a_boundary_only_if_the_person_put_it_among_them(store):
     assert [claim.do for claim in store.load().values() if not claim.boundary] == ["Keep the history."]
 
 
+def test_bytes_that_are_no_text_do_not_spoil_the_files(store):
+    accept(store, do="Keep \udcff out.")
+    assert in_force(store) == ["Keep ? out."]
+
+
 def test_a_note_of_the_wrong_shape_is_named(store):
     store.set_note("covered", [])
     with pytest.raises(ProfileError, match=r"covered\.json"):

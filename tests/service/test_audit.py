@@ -98,6 +98,13 @@ def test_a_sound_rule_passes_in_other_words(cli, page):
     assert audited(cli) == ("A", set())
 
 
+def test_a_private_name_in_a_mere_proposal_is_no_leak(cli, log):
+    cli("profile", "private", "changelog", "A code name.")
+    cli("harvest", "--yes")
+    assert "changelog" in cli("profile", "build", "--model", "off").out
+    assert audited(cli) == ("A", set())
+
+
 def test_a_deleted_log_is_reported_as_such(cli, page, log):
     log.unlink()
     assert audited(cli) == ("A", {"source deleted", "deleted"})
