@@ -115,7 +115,7 @@ def distilled(event: Event, model: Model) -> Claim:
 
 def checked(proposal: Proposal, events: dict[str, Event], origin: Origin) -> Claim:
     """Every quotation must be in its source. A rule that goes beyond their words is marked as inferred."""
-    if not proposal.do.strip() or not proposal.quotes:
+    if len(stems(proposal.do)) < 2 or not proposal.quotes:
         raise Unsupported("it has no rule, or no quotation")
     for id, quote in proposal.quotes.items():
         if id not in events:
