@@ -6,10 +6,10 @@ import sys
 import time
 
 import pytest
-from tests.support.hooks import Agents, claude, claude_rows, codex
 
 from service import hook
 from service.home import Home
+from tests.support.hooks import Agents, claude, claude_rows, codex
 
 
 @pytest.fixture(scope="module")
