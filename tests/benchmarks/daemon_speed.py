@@ -13,7 +13,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -181,13 +180,14 @@ def crowd(cache: Path) -> None:
 
         def agent(number: int) -> None:
             own = rig.caller()
-            with suppress(OSError):  # the daemon's shutdown ends the last wait
+            try:
                 for blocker, _ in answered(number):
-                    if stopping.is_set():
-                        return
                     if (resolution := own.call("POST", "/v1/blockers?wait=0", blocker))["status"] == "pending":
                         waits.append(own.milliseconds)
                         own.call("GET", f"/v1/blockers/{resolution['id']}?wait=20")
+            except (OSError, RuntimeError):
+                if not stopping.is_set():  # the daemon's shutdown is what ends an agent
+                    raise
 
         for number in range(AGENTS):
             threading.Thread(target=agent, args=[number], daemon=True).start()
