@@ -6,12 +6,15 @@ import { RowList, loadRows, save, saveRows } from "./rows.js";
 import { openTrace } from "./trace.js";
 
 const BY = { person: "You", decisis: "Decisis", pending: "Nobody yet", expired: "Expired", withdrawn: "Withdrawn", retracted: "Retracted" };
+// Beyond this many rows, drawing takes longer than a keystroke.
+const MANY = 5000;
 const HINT = "Pick a dot to read its row. Drag across the map to filter by risk, or press a lane's name.";
 
 class JudgmentMap {
   constructor(rows) {
     this.all = rows;
     const oninput = () => this.filter();
+    const afterTyping = () => (clearTimeout(this.typing), (this.typing = setTimeout(oninput, 300)));
     const select = (label, key, named) => {
       const values = [...new Set(rows.map((row) => row[key]))].filter(Boolean).sort();
       return h("select", { "aria-label": label, oninput }, h("option", { value: "" }, label), values.map((value) => h("option", { value }, named(value))));
@@ -23,7 +26,7 @@ class JudgmentMap {
       category: select("Any category", "category", oneLine),
       project: select("Any project", "project", folderName),
     };
-    this.search = h("input", { type: "search", placeholder: "Search requests", "aria-label": "Search requests", oninput });
+    this.search = h("input", { type: "search", placeholder: "Search requests", "aria-label": "Search requests", oninput: rows.length > MANY ? afterTyping : oninput });
     [this.least, this.most] = [risk("Least risk", 0), risk("Most risk", 1)];
     this.list = new RowList((row) => this.pick(row), (row) => this.open(row));
     this.canvas = h("canvas", { role: "img", "aria-label": "Each row of the table as a dot, with risk from left to right" });
