@@ -11,21 +11,23 @@ from tests.support.processes import eventually
 
 # The model may cite the wrong precedent. Any other error is a fault in the plumbing.
 MISCITED = ("cited a precedent whose answer was", "approved without citing")
+# On a busy machine without a GPU, even this model can take minutes.
+PATIENT = "[model]\ntimeout = 300\n\n[checks]\nspot_rate = 0\n"
 
 
 def test_an_unsettled_blocker_goes_through_the_model(home, real_ollama):
     blocker = {"command": "npm test", "project": "/work/shop", "agent": "codex"}
-    with Daemon(home, model=real_ollama.model, env={"OLLAMA_HOST": real_ollama.host}) as daemon:
+    with Daemon(home, model=real_ollama.model, config=PATIENT, env={"OLLAMA_HOST": real_ollama.host}) as daemon:
         for _ in range(2):
             if (resolution := daemon.post(**blocker))["status"] == "pending":
                 daemon.answer(resolution["id"], "approve")
         id = daemon.post(**blocker)["id"]
-        opinion = eventually(lambda: daemon.get(id)["model"], "the model's opinion", seconds=180)
+        opinion = eventually(lambda: daemon.get(id)["model"], "the model's opinion", seconds=600)
         resolution = daemon.get(id)
 
         assert opinion["name"] == real_ollama.model
         if opinion.get("error"):
-            assert any(fault in opinion["error"] for fault in MISCITED)
+            assert any(fault in opinion["error"] for fault in MISCITED), opinion["error"]
         else:
             assert opinion["decision"] in DECISIONS
             assert 0 <= opinion["confidence"] <= 1
