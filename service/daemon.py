@@ -19,14 +19,14 @@ from ledger.escalations import Attempt, Escalation
 from resolver.blocker import Answer, Blocker, Decision
 from service import limits
 from service.changes import Changes
-from service.consultant import Consultant, in_thread
 from service.desk import Behind, Consultation, Desk
-from service.mac_dialogs import system_notifier
-from service.notifier import Notice, Notifier
+from service.model.consultant import Consultant, in_thread
 from service.page.sessions import Sessions
 from service.takeover import whereabouts
 from service.waiting import Waiting, notice_of
-from service.waker import Waker
+from service.waking.mac_dialogs import system_notifier
+from service.waking.notifier import Notice, Notifier
+from service.waking.waker import Waker
 
 log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")

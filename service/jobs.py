@@ -11,8 +11,8 @@ from ledger.errors import LedgerError
 from service.daemon import Daemon
 from service.golden import circumstances, golden_result, weigh_golden
 from service.harvest_job import HarvestJob
-from service.notifier import Desktop
 from service.steady import Every, SteadyScheduler
+from service.waking.notifier import Desktop
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.

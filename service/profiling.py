@@ -26,8 +26,8 @@ from resolver.consult import Model
 from resolver.facts import Machine, NoFacts
 from resolver.masking import mask
 from service.config import load_config
-from service.consultant import usable_model
 from service.home import Home
+from service.model.consultant import usable_model
 from service.workplace import project_names
 
 # Building and benchmarking are slow work that nobody's agent waits for.

@@ -10,7 +10,7 @@ from ledger.escalations import Escalation
 from resolver.blocker import Blocker
 from resolver.policy import RISKY
 from resolver.request import project_of
-from service.notice import Notice
+from service.waking.notice import Notice
 
 
 @dataclass

@@ -130,7 +130,7 @@ def check(
     from ledger.escalations import Resolution
     from resolver.blocker import Blocker
     from service.cli.local import open_desk, validated
-    from service.consultant import model_asker
+    from service.model.consultant import model_asker
 
     fields = {"summary": summary, "command": command, "tool": tool, "target": target, "kind": kind, "options": option}
     blocker = validated(Blocker, _blocker(source, project, **fields))

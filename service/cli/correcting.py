@@ -94,8 +94,8 @@ def amend(
 def golden(model: ModelName = None, as_json: AsJson = False) -> None:
     """Check that no mistake which you corrected would be made again. Exits 1 if one would."""
     from service.cli.local import open_desk
-    from service.consultant import model_asker
     from service.golden import golden_result, weigh_golden
+    from service.model.consultant import model_asker
 
     results = []
     with open_desk() as desk:

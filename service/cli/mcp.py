@@ -17,7 +17,7 @@ def mcp(
     home: Annotated[Path | None, typer.Option(help="Stands in for DECISIS_HOME, which some clients drop.")] = None,
 ) -> None:
     """Serve MCP on standard input and output, for an agent to escalate through."""
-    from service.mcp_server import create_server
+    from service.mcp.server import create_server
 
     if sys.stdin.isatty():
         warn("This is for an agent to start, as in `claude mcp add decisis -- decisis mcp`. Ctrl-D ends it.")

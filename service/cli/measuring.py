@@ -37,8 +37,8 @@ def replay(
     from service.cli.figures import show_report
     from service.cli.local import own_rows, rows_in
     from service.config import load_config
-    from service.consultant import usable_model
     from service.machine import this_machine
+    from service.model.consultant import usable_model
     from service.replay import report, run
 
     home = Home.find()

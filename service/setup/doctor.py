@@ -15,9 +15,9 @@ from service import login
 from service.client import Client
 from service.config import Settings, load_config
 from service.connect import CONNECTORS
-from service.consultant import chosen_model
 from service.errors import ConfigError, NoDaemon, UserError
 from service.home import SHORTEST_TOKEN, Home, Role
+from service.model.consultant import chosen_model
 from service.setup.agent_checks import check_agent
 from service.setup.finding import Finding
 from service.setup.trial_notice import notification_problem

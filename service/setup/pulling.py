@@ -9,7 +9,7 @@ from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TimeR
 
 from service.display import visible
 from service.errors import UserError
-from service.ollama_model import OllamaModel
+from service.model.ollama_model import OllamaModel
 
 # Ollama says nothing while it verifies a file of several gigabytes.
 _SILENCE = httpx.Timeout(600, connect=5)

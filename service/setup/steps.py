@@ -12,9 +12,9 @@ from service.cli.output import say, warn
 from service.config import DEFAULT_CONFIG, DEFAULT_MODEL, change_setting, load_config
 from service.connect import CONNECTORS, connector_for, dialogue
 from service.connect.connector import Connector, read_text
-from service.consultant import chosen_model
 from service.errors import UserError
 from service.home import Home, write_privately
+from service.model.consultant import chosen_model
 from service.setup.pulling import pull
 from service.setup.trial_notice import notification_problem, show_trial
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from resolver.blocker import Decision
 from service.errors import UserError
-from service.mac_dialogs import system_notifier
-from service.notice import Notice
+from service.waking.mac_dialogs import system_notifier
+from service.waking.notice import Notice
 
 
 class _Trial(Notice):

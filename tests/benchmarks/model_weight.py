@@ -20,7 +20,7 @@ from resolver.facts import Machine, NoFacts
 from resolver.policy import Policy
 from service.cli.local import rows_in
 from service.config import ModelSettings
-from service.consultant import usable_model
+from service.model.consultant import usable_model
 from service.replay import report, run
 from tests.support.scripted_model import ScriptedModel
 

@@ -19,7 +19,7 @@ from profiles.words import holds_quote
 from resolver.assess import Assessor
 from resolver.facts import Machine, NoFacts
 from service.config import ModelSettings
-from service.consultant import usable_model
+from service.model.consultant import usable_model
 from service.profiling import untracked
 from tests.support import planted
 

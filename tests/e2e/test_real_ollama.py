@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from resolver.blocker import DECISIONS
 from resolver.consult import consult
-from service.ollama_model import OllamaModel
+from service.model.ollama_model import OllamaModel
 from tests.support.briefs import EXAMPLES, brief
 from tests.support.daemon import Daemon
 from tests.support.processes import eventually

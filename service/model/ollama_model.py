@@ -14,7 +14,7 @@ import httpx
 
 from resolver.consult import ModelError, Reply, Token
 from resolver.prompt import Prompt
-from service.ollama_transport import GuardedTransport
+from service.model.ollama_transport import GuardedTransport
 
 
 @contextmanager

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from service.notice import Notice
+from service.waking.notice import Notice
 
 NOTICE = Notice("b1", "codex", "/home/me/shop/", "git push -f", 0.9, "git", "git-work", "skip", 0.82)
 

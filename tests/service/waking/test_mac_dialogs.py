@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from service.mac_dialogs import MOST_OPEN, MacDialogs, system_notifier
-from service.notice import Notice
-from service.notifier import Desktop
+from service.waking.mac_dialogs import MOST_OPEN, MacDialogs, system_notifier
+from service.waking.notice import Notice
+from service.waking.notifier import Desktop
 from tests.support.processes import eventually
 
 # Records its arguments under its process id, and then replies as it is told to.
@@ -135,7 +135,7 @@ async def test_dialogs_beyond_the_cap_wait_their_turn(screen):
 
 
 async def test_a_failure_is_named_and_answers_nothing(screen, monkeypatch):
-    monkeypatch.setattr("service.mac_dialogs._SETTLE_SECONDS", 60)
+    monkeypatch.setattr("service.waking.mac_dialogs._SETTLE_SECONDS", 60)
     shown, _ = await asyncio.gather(screen.dialogs.show(notice("a")), screen.press("a", "No user interaction", 1))
     assert not shown and screen.answers == []
     assert "No user interaction" in await screen.dialogs.problem()

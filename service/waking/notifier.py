@@ -12,7 +12,7 @@ from typing import Any, Protocol
 from desktop_notifier import Button, Capability, DesktopNotifier, Icon, Urgency
 
 from resolver.blocker import Decision
-from service.notice import LABELS, Notice
+from service.waking.notice import LABELS, Notice
 
 __all__ = ["Desktop", "Notice", "Notifier"]
 

@@ -21,9 +21,9 @@ from service.config import ProfileSettings, load_config
 from service.errors import NoDaemon, UserError
 from service.home import Home
 from service.hook import terminal_pane
-from service.mcp_link import Link
-from service.mcp_profile import ProfileTools
-from service.mcp_prompt import PromptTool
+from service.mcp.link import Link
+from service.mcp.profile import ProfileTools
+from service.mcp.prompt import PromptTool
 from service.workplace import workplace
 
 # Codex gives a tool call 60 seconds.

@@ -13,8 +13,8 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 
 from service.config import NotificationSettings
-from service.notice import Notice
-from service.notifier import Notifier
+from service.waking.notice import Notice
+from service.waking.notifier import Notifier
 
 log = logging.getLogger(__name__)
 

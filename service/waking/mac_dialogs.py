@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 from subprocess import DEVNULL, PIPE
 
 from resolver.blocker import Decision
-from service.notice import LABELS, Notice
-from service.notifier import Desktop, Notifier
+from service.waking.notice import LABELS, Notice
+from service.waking.notifier import Desktop, Notifier
 
 log = logging.getLogger(__name__)
 OnAnswer = Callable[[str, Decision], Awaitable[None]]

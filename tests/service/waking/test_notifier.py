@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from service import notifier as notifier_module
-from service.notifier import Desktop, Notice
+from service.waking import notifier as notifier_module
+from service.waking.notifier import Desktop, Notice
 
 NOTICE = Notice("b1", "codex", "/home/me/shop", "npm test", 0.2, "run")
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from service.mcp_link import Link
+from service.mcp.link import Link
 
 
 class ProfileTools:

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from resolver.consult import consult
-from service import ollama_model
-from service.ollama_model import OllamaModel
+from service.model import ollama_model
+from service.model.ollama_model import OllamaModel
 from tests.support.briefs import brief
 from tests.support.scripted_ollama import ScriptedOllama
 
@@ -173,6 +173,6 @@ def test_no_proxy_and_no_api_key_is_used(model, scripted_ollama, monkeypatch):
 
 def test_odd_network_settings_do_not_break_the_import(scripted_ollama):
     env = {**os.environ, "ALL_PROXY": f"socks5://{scripted_ollama.host}", "OLLAMA_HOST": "localhost:port"}
-    code = "import os, service.ollama_model; print(os.environ['OLLAMA_HOST'])"
-    output = subprocess.check_output([sys.executable, "-c", code], env=env, cwd=Path(__file__).parents[2], text=True)
+    code = "import os, service.model.ollama_model; print(os.environ['OLLAMA_HOST'])"
+    output = subprocess.check_output([sys.executable, "-c", code], env=env, cwd=Path(__file__).parents[3], text=True)
     assert output == "localhost:port\n"

@@ -2,7 +2,7 @@ import json
 import sys
 from datetime import datetime, timedelta
 
-from service.waker import GROUP
+from service.waking.waker import GROUP
 from tests.support.inprocess import running
 from tests.support.processes import eventually
 

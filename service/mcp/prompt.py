@@ -16,7 +16,7 @@ from mcp.server.mcpserver import Context
 from service.agents.adapter import Json
 from service.errors import Refused, UserError
 from service.hook import ask_rules_of, terminal_pane
-from service.mcp_link import Link
+from service.mcp.link import Link
 from service.workplace import workplace
 
 _AGENT = "claude-code"

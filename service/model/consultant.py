@@ -10,7 +10,7 @@ from typing import TypeVar
 from resolver.consult import consult
 from resolver.opinion import Brief, Opinion
 from service.config import DEFAULT_MODEL, ModelSettings
-from service.ollama_model import OllamaModel
+from service.model.ollama_model import OllamaModel
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,1 @@
+"""The local model: the Ollama client, and the queue of questions for it."""
