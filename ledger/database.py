@@ -3,12 +3,13 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.pool import PoolProxiedConnection
 from sqlmodel import Session, create_engine
 
 from ledger.backups import copy_database, unused_name
@@ -38,6 +39,8 @@ class Database:
         # Why the last write failed, until one succeeds.
         self.fault: str | None = None
         self._must_reopen = False
+        # Connections that `direct` keeps out of the pool, since a checkout costs more than most of its queries.
+        self._spare: list[PoolProxiedConnection] = []
         try:
             if not path.exists():
                 path.touch(mode=0o600)
@@ -57,7 +60,16 @@ class Database:
             raise
 
     def close(self) -> None:
+        """Closes every idle connection. The next use opens a new one."""
+        while pooled := self._take_spare():
+            pooled.close()
         self._engine.dispose()
+
+    def _take_spare(self) -> PoolProxiedConnection | None:
+        try:
+            return self._spare.pop()
+        except IndexError:
+            return None
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -69,7 +81,7 @@ class Database:
         """One transaction, on disk when the block ends. It takes the write lock first, so what it reads holds."""
         if self._must_reopen:  # a connection that was opened read-only stays so
             self._must_reopen = False
-            self._engine.dispose()
+            self.close()
         try:
             with self.reading() as session:
                 self._begin(session.connection())
@@ -105,9 +117,16 @@ class Database:
     @contextmanager
     def direct(self) -> Iterator[sqlite3.Connection]:
         """For the queries that every blocker makes: a session costs more than they do."""
-        with self._explained(), closing(self._engine.raw_connection()) as pooled:
-            assert isinstance(pooled.driver_connection, sqlite3.Connection)
-            yield pooled.driver_connection
+        with self._explained():
+            pooled = self._take_spare() or self._engine.raw_connection()
+            try:
+                assert isinstance(pooled.driver_connection, sqlite3.Connection)
+                yield pooled.driver_connection
+            finally:
+                if self._spare:
+                    pooled.close()
+                else:
+                    self._spare.append(pooled)
 
     def write(self, statement: str, values: dict[str, Any]) -> None:
         """One statement as a transaction. While all is well, it needs no session."""

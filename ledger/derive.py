@@ -21,6 +21,8 @@ class Rules:
         """Today's shapes for an old answer. What a script has gained on disk since then was never approved."""
         blocker = Blocker.model_validate_json(blocker_json)
         request = self.blind_request_of(blocker)
+        if request.to_json() == request_json:
+            return with_definitions(request, definitions)
         steps = dict.fromkeys(request.steps)
         shapes = {step.shape for step in steps}
         steps |= dict.fromkeys(

@@ -9,6 +9,11 @@ class HistoryError(Exception):
     """A history file has a fault. The message names the line."""
 
 
+class DamagedRow(LedgerError):
+    def __init__(self, ledger: object) -> None:
+        super().__init__(f"The ledger {ledger} has a damaged row. Run `decisis restore`.")
+
+
 class NotFound(Exception):
     pass
 

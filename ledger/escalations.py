@@ -1,13 +1,13 @@
 """Blockers in the ledger, from arrival to answer."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, Field, computed_field
-from sqlmodel import col, func, select
+from sqlmodel import col, select
 
 from ledger.database import Database
 from ledger.derive import Rules, definitions_of, json_or_none
@@ -19,6 +19,7 @@ from resolver.blocker import Answer, Blocker, Decision
 from resolver.case import Case
 from resolver.masking import mask_answer
 from resolver.request import Request
+from resolver.trust import Trial
 from resolver.verdict import Ruling, Verdict
 
 Status = Literal["auto", "pending", "answered", "expired", "withdrawn"]
@@ -63,7 +64,7 @@ class Escalation(Verdict, Outcome):
 
     @property
     def resolution(self) -> Resolution:
-        return Resolution.model_construct(**{name: getattr(self, name) for name in Resolution.model_fields})
+        return Resolution.model_validate(vars(self))
 
 
 class Attempt(NamedTuple):
@@ -124,29 +125,28 @@ class Escalations:
             return [_escalation(row) for row in rows]
 
     def counts(self) -> dict[str, int]:
-        with self._database.reading() as session:
-            return dict(session.exec(select(EscalationRow.status, func.count()).group_by(EscalationRow.status)).all())
+        with self._database.direct() as connection:
+            return dict(connection.execute("SELECT status, count(*) FROM escalations GROUP BY status").fetchall())
 
-    def scan(self, since: float = 0) -> Iterator[Escalation]:
-        """Oldest first."""
-        query = select(EscalationRow).where(EscalationRow.created_at >= since).order_by(col(EscalationRow.number))
-        with self._database.reading() as session:
-            for row in session.exec(query.execution_options(yield_per=1000)):
-                yield _escalation(row)
+    def last_trials(self, limit: int) -> list[Trial]:
+        """The latest verdicts that the person's answers put to the test, oldest first."""
+        query = (
+            "SELECT verdict, json_extract(reply, '$.answer') FROM escalations"
+            " WHERE replied_at IS NOT NULL ORDER BY replied_at DESC LIMIT ?"
+        )
+        with self._database.direct() as connection:
+            rows = connection.execute(query, (limit,)).fetchall()
+        return [Verdict.model_validate_json(verdict).trial(answer) for verdict, answer in reversed(rows)]
 
-    def last_replied(self, limit: int) -> list[Escalation]:
-        """The latest that the person answered, oldest first."""
-        replied = col(EscalationRow.replied_at)
-        with self._database.reading() as session:
-            rows = session.exec(select(EscalationRow).where(replied.is_not(None)).order_by(replied.desc()).limit(limit))
-            return [_escalation(row) for row in rows][::-1]
-
-    def last_requests(self, limit: int, rules: Rules) -> list[tuple[Request, Escalation]]:
-        """Those of the latest that were derived under these rules, oldest first."""
-        with self._database.reading() as session:
-            rows = session.exec(select(EscalationRow).order_by(col(EscalationRow.number).desc()).limit(limit)).all()
-        return [(Request.from_json(row.request), _escalation(row)) for row in rows if row.rules == rules.fingerprint][
-            ::-1
+    def last_requests(self, limit: int, rules: Rules) -> list[tuple[Request, Verdict, bool]]:
+        """Those of the latest that were derived under these rules, oldest first, and whether each has a reply."""
+        query = "SELECT request, verdict, reply, rules FROM escalations ORDER BY number DESC LIMIT ?"
+        with self._database.direct() as connection:
+            rows = connection.execute(query, (limit,)).fetchall()
+        return [
+            (Request.from_json(request), Verdict.model_validate_json(verdict), reply is not None)
+            for request, verdict, reply, fingerprint in reversed(rows)
+            if fingerprint == rules.fingerprint
         ]
 
     def reply(
@@ -230,7 +230,7 @@ def _escalation(
     given = {"auto": verdict.forecast, "answered": reply}.get(row.status)
     return Escalation.model_validate(
         {
-            **dict(verdict),
+            **vars(verdict),
             **{name: getattr(given, name, None) for name in ("answer", "reason", "choices")},
             **{name: _moment(getattr(row, name)) for name in ("created_at", "closed_at", "replied_at")},
             "id": row.id,

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,7 +15,7 @@ from sqlmodel import Session, col, func, select
 
 from ledger.database import Database
 from ledger.derive import Rules, definitions_of, json_or_none, with_definitions
-from ledger.errors import Conflict, HistoryError
+from ledger.errors import Conflict, DamagedRow, HistoryError
 from ledger.history import HistoryRow, ReplayRow
 from ledger.lookup import by_id, require_fit
 from ledger.tables import CORRECTED, PrecedentRow
@@ -51,6 +51,15 @@ class News(NamedTuple):
     mark: Mark
     # By row number, in that order. A retracted one is None.
     changed: dict[int, Precedent | None]
+    # Those of them whose request was derived under other rules.
+    outdated: dict[int, Precedent]
+
+
+class Rederived(NamedTuple):
+    request: Request
+    # The row's `change` when it was read.
+    change: int
+    is_stored: bool
 
 
 class Precedents:
@@ -67,14 +76,11 @@ class Precedents:
             return int(connection.execute(f"SELECT (SELECT count(*) FROM precedents) - ({retracted})").fetchone()[0])
 
     def since(self, seen: Mark, rules: Rules) -> News | None:
-        """What has changed; `Mark()` gives all. None if the ledger was replaced by an earlier one.
-
-        Rows derived under other rules are derived again.
-        """
+        """What has changed; `Mark()` gives all. None if the ledger was replaced by an earlier one."""
         with self._database.direct() as connection:
             latest = connection.execute("SELECT max(change) FROM precedents").fetchone()[0] or 0
             if latest <= seen.change:
-                return News(seen, {}) if latest == seen.change else None
+                return News(seen, {}, {}) if latest == seen.change else None
             # The plus keeps SQLite from reading the whole table to save itself a sort.
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
@@ -89,29 +95,50 @@ class Precedents:
                     if retracted:
                         changed[number] = None
                         continue
-                    request = None if is_outdated else Request.from_json(stored)
+                    try:
+                        request = Request.from_json(stored)
+                    except ValueError as error:
+                        if not is_outdated:
+                            raise DamagedRow(self._database.path) from error
+                        request = self.rederive([number], rules)[number].request
                     chosen = tuple(sorted(json.loads(choices))) if choices else ()
                     precedent = tuple.__new__(Precedent, (id, at, request, intern(answer), reason, chosen, always == 1))
                     changed[number] = precedent
                     if is_outdated:
                         outdated[number] = precedent
-        fresh = self._rederive([precedent.id for precedent in outdated.values()], rules)
-        changed |= {number: precedent._replace(request=fresh[precedent.id]) for number, precedent in outdated.items()}
-        return News(Mark(latest), changed)
+        return News(Mark(latest), changed, outdated)
 
-    def _rederive(self, ids: list[str], rules: Rules) -> dict[str, Request]:
-        fresh: dict[str, Request] = {}
-        for start in range(0, len(ids), _BATCH):
-            batch = ids[start : start + _BATCH]
-            with self._database.reading() as session:
-                for row in session.exec(select(PrecedentRow).where(col(PrecedentRow.id).in_(batch))):
-                    fresh[row.id] = rules.rederive(row.blocker, row.request, json.loads(row.definitions or "{}"))
+    def rederive(self, numbers: Sequence[int], rules: Rules) -> dict[int, Rederived]:
+        """These rows' requests under these rules. It writes nothing, so any thread may call it."""
+        query = (
+            "SELECT number, change, rules = ?, blocker, request, definitions FROM precedents"
+            " WHERE number IN (SELECT value FROM json_each(?))"
+        )
+        with self._database.direct() as connection:
+            rows = connection.execute(query, (rules.fingerprint, json.dumps(numbers))).fetchall()
+        try:
+            return {
+                number: Rederived(
+                    Request.from_json(stored)
+                    if is_stored
+                    else rules.rederive(blocker, stored, json.loads(tasks or "{}")),
+                    change,
+                    bool(is_stored),
+                )
+                for number, change, is_stored, blocker, stored, tasks in rows
+            }
+        except ValueError as error:
+            raise DamagedRow(self._database.path) from error
+
+    def store(self, fresh: Mapping[int, Rederived], rules: Rules) -> None:
+        """A row that has changed meanwhile is left alone: its text may have been forgotten."""
+        if rows := [
+            (one.request.to_json(), rules.fingerprint, n, one.change) for n, one in fresh.items() if not one.is_stored
+        ]:
             with self._database.writing() as session:
                 session.connection().exec_driver_sql(
-                    "UPDATE precedents SET request = ?, rules = ? WHERE id = ?",
-                    [(fresh[id].to_json(), rules.fingerprint, id) for id in batch],
+                    "UPDATE precedents SET request = ?, rules = ? WHERE number = ? AND change = ?", rows
                 )
-        return fresh
 
     def get(self, id: str) -> HistoryRow:
         with self._database.reading() as session:

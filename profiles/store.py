@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,7 @@ class Store:
     def folder(self) -> Path:
         return self.page.with_suffix("")
 
-    @property
+    @cached_property
     def claims_file(self) -> Path:
         return self.folder / "claims.jsonl"
 

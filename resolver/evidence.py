@@ -96,7 +96,7 @@ def is_settled(step: Step, request: Request, records: Records) -> bool:
     record = records.here(step.shape, request)
     if record and record.approvals >= APPROVALS_TO_SETTLE:
         if not step.definition and step.detail not in record.refused:
-            return _refusal_on_branch(record, request) is None
+            return record.refusal_on(request.branch) is None
     elif not (step.portable or step.shape in _IMPLIED_BY or (record and (record.standing or record.refused))):
         return False
     return cover(step, request, records).kind in SETTLING
@@ -137,16 +137,8 @@ def is_no_milder(precedent: Precedent, step: Step) -> bool:
 
 def _unless_refused_on_branch(found: Cover, record: Record, request: Request) -> Cover:
     """Approvals on other branches do not outvote a refusal on this one."""
-    refusal = _refusal_on_branch(record, request)
+    refusal = record.refusal_on(request.branch)
     return Cover("contested", (refusal,)) if refusal else found
-
-
-def _refusal_on_branch(record: Record, request: Request) -> Precedent | None:
-    if request.branch and record.approvals < WINDOW and record.approvals < len(record.entries):
-        for precedent, _ in reversed(record.entries[-WINDOW:]):
-            if precedent.request.branch == request.branch:
-                return None if precedent.answer == "approve" else precedent
-    return None
 
 
 def _separated(record: Record, step: Step, request: Request) -> Cover | None:
@@ -181,7 +173,7 @@ def cover_by_refusals(request: Request, records: Records) -> Cover | None:
         if standing.request.detail == request.detail or not is_mixed:
             return Cover("standing", (standing,), 1)
     recent = record.entries[-WINDOW:]
-    if len(recent) < SKIPS_TO_SETTLE:
+    if [entry.precedent.answer for entry in recent].count("skip") < SKIPS_TO_SETTLE:
         return None
     on_branch = [entry for entry in recent if request.branch and entry.precedent.request.branch == request.branch]
     on_target = [entry for entry in recent if entry.precedent.request.detail == request.detail]

@@ -46,7 +46,9 @@ def mask_answer(answer: Answer) -> Answer:
 
 def _mask_record(record: _Record) -> _Record:
     changes = {}
-    for name, value in record:
+    for name, value in vars(record).items():
+        if value is None:
+            continue
         masked = _mask_tokens(value) if name in _IDENTIFIERS and value else _mask_json(value)
         if masked is not value and masked != value:
             changes[name] = masked

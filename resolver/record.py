@@ -31,7 +31,7 @@ CONDITIONS = (
 
 
 class Record:
-    __slots__ = ("approvals", "definitions", "entries", "refused", "shared", "standing")
+    __slots__ = ("approvals", "definitions", "entries", "refused", "refused_branches", "shared", "standing")
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
@@ -39,6 +39,8 @@ class Record:
         self.approvals = 0
         # Details whose latest answer was a refusal. Approving their neighbours does not clear them.
         self.refused: dict[str, Precedent] = {}
+        # Branches whose latest answer was a refusal, with its place among the entries.
+        self.refused_branches: dict[str | None, int] = {}
         self.standing: Precedent | None = None
         self.definitions: frozenset[str] = frozenset()
         # How much of the category's and the overall counts came from here, by decision.
@@ -53,12 +55,16 @@ class Record:
         if precedent.answer == "approve":
             same_choice = len(entries) < 2 or entries[-2].precedent.choices == precedent.choices
             self.approvals = self.approvals + is_new if same_choice else 1
-            self.refused.pop(detail, None)
+            if self.refused:
+                self.refused.pop(detail, None)
+            if self.refused_branches:
+                self.refused_branches.pop(precedent.request.branch, None)
             if definition:
                 self.definitions |= {definition}
         else:
             self.approvals = 0
             self.refused[detail] = precedent
+            self.refused_branches[precedent.request.branch] = len(entries) - 1
         standing = self.standing
         if precedent.always:
             self.standing = precedent
@@ -69,6 +75,11 @@ class Record:
     @property
     def last(self) -> Precedent:
         return self.entries[-1].precedent
+
+    def refusal_on(self, branch: str | None) -> Precedent | None:
+        """The latest answer on this branch, if it was a recent refusal."""
+        place = self.refused_branches.get(branch) if branch else None
+        return None if place is None or place < len(self.entries) - WINDOW else self.entries[place].precedent
 
     def latest(self, count: int) -> list[Precedent]:
         """Newest first."""

@@ -52,7 +52,8 @@ class Request(NamedTuple):
 
     @property
     def detail(self) -> str:
-        return " + ".join(sorted({step.detail for step in self.steps}))
+        steps = self.steps
+        return steps[0].detail if len(steps) == 1 else " + ".join(sorted({step.detail for step in steps}))
 
     def to_json(self) -> str:
         return json.dumps(self, separators=(",", ":"))
@@ -64,6 +65,8 @@ class Request(NamedTuple):
             fields = from_json(text)
         except ValueError:  # half a surrogate pair, which a shell's escapes can make
             fields = json.loads(text)
+        if len(fields) != len(cls._fields) or len(fields[8][0]) != len(Step._fields):
+            raise ValueError("the request has another layout")
         for step in fields[8]:
             step[8] = tuple(step[8])
         fields[8] = tuple([tuple.__new__(Step, step) for step in fields[8]])

@@ -5,7 +5,8 @@ import re
 from array import array
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from functools import lru_cache, partial
+from itertools import count
 
 import numpy as np
 
@@ -19,6 +20,7 @@ _PROJECT_BOOST = 0.1
 _LABEL_BOOST = 0.1
 _SHORTLIST = 40
 _PER_REQUEST = 3
+_WEIGHTS_KEPT = 1000
 # Up to this many distinct requests, refitting is quick enough to do while an agent waits.
 _SMALL = 300
 
@@ -55,7 +57,26 @@ class Fit:
     size: int
     vocabulary: dict[str, int]
     idf: list[float]
-    by_term: Any
+    # Sparse, by term: the places and weights of term `n` lie from `starts[n]` to `starts[n + 1]`.
+    starts: np.ndarray
+    places: np.ndarray
+    weights: np.ndarray
+
+
+def fit_of(requests: list[Request]) -> Fit:
+    """As scikit-learn's TfidfVectorizer on binary counts, which would cost a second and 70 MB to import."""
+    vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
+    columns, lengths = array("i"), array("i")
+    for terms in map(terms_of, requests):
+        columns.extend(map(vocabulary.__getitem__, terms))
+        lengths.append(len(terms))
+    found, places = np.asarray(columns), np.repeat(np.arange(len(requests), dtype=np.int32), lengths)
+    frequencies = np.bincount(found)
+    idf = np.log((len(requests) + 1) / (frequencies + 1)) + 1
+    weights = idf[found]
+    weights /= np.sqrt(np.bincount(places, weights**2))[places]
+    by_term, starts = np.argsort(found, kind="stable"), np.append(0, np.cumsum(frequencies))
+    return Fit(len(requests), dict(vocabulary), idf.tolist(), starts, places[by_term], weights.astype("f4")[by_term])
 
 
 class Index:
@@ -68,7 +89,7 @@ class Index:
         self._places: dict[tuple[str, str, str, str | None, str | None], int] = {}
         # Places whose every answer was retracted.
         self._vacant: set[int] = set()
-        self.adopt(Fit(0, {}, [], None))
+        self.adopt(fit_of([]))
 
     def add(self, precedent: Precedent) -> None:
         place = self._place(precedent.request)
@@ -107,22 +128,12 @@ class Index:
 
     def fit(self) -> Fit:
         """Changes nothing, so it may run in another thread. Hand the result to `adopt`."""
-        from scipy.sparse import csr_array
-        from sklearn.feature_extraction.text import TfidfTransformer  # a second to import
-
-        # Counted here, because the vectorizer sorts its vocabulary in one step that stops every other thread.
-        vocabulary: dict[str, int] = {}
-        columns, ends = array("i"), array("i", [0])
-        for request in self._requests[:]:
-            columns.extend([vocabulary.setdefault(term, len(vocabulary)) for term in terms_of(request)])
-            ends.append(len(columns))
-        counts = csr_array((np.ones(len(columns), np.float32), np.asarray(columns), np.asarray(ends)))
-        transformer = TfidfTransformer()
-        matrix = transformer.fit_transform(counts).tocsc()
-        return Fit(len(ends) - 1, vocabulary, transformer.idf_.tolist(), matrix)
+        return fit_of(self._requests[:])
 
     def adopt(self, fit: Fit) -> None:
         self._fit, self._weighed = fit, fit.size
+        # The same few precedents are cited again and again.
+        self._kept_weights = lru_cache(_WEIGHTS_KEPT)(partial(_weights, fit))
         # By term, the places and weights of the requests that came after the fit.
         self._fresh: dict[str, tuple[array[int], array[float]]] = defaultdict(lambda: (array("i"), array("d")))
 
@@ -135,26 +146,18 @@ class Index:
         if len(self._answers) <= _SMALL:
             self.refresh()
         for place in range(self._weighed, len(self._answers)):
-            for term, weight in self.weights(self._requests[place]).items():
+            for term, weight in _weights(self._fit, self._requests[place]).items():
                 places, weights = self._fresh[term]
                 places.append(place)
                 weights.append(weight)
         self._weighed = len(self._answers)
 
-    def weights(self, request: Request) -> dict[str, float]:
-        fit = self._fit
-        unseen = math.log(fit.size + 1) + 1
-        idf = {term: fit.idf[fit.vocabulary[term]] if term in fit.vocabulary else unseen for term in terms_of(request)}
-        length = math.hypot(*idf.values())
-        return {term: weight / length for term, weight in idf.items()}
-
     def compare(self, request: Request, precedents: list[Precedent]) -> list[Match]:
-        ours = self.weights(request)
-        similarity = {
-            other: sum(weight * ours.get(term, 0) for term, weight in self.weights(other).items())
-            for other in {precedent.request for precedent in precedents}
-        }
-        return [Match(precedent, min(similarity[precedent.request], 1)) for precedent in precedents]
+        ours, matches = _weights(self._fit, request), []
+        for precedent in precedents:
+            theirs = self._kept_weights(precedent.request)
+            matches.append(Match(precedent, min(sum(ours[term] * theirs[term] for term in ours if term in theirs), 1)))
+        return matches
 
     def search(self, request: Request, limit: int = 8) -> list[Match]:
         """Relevant precedents, closest first. Boosts order them, and make nothing relevant."""
@@ -173,15 +176,22 @@ class Index:
 
     def _scores(self, request: Request) -> np.ndarray:
         self.prepare()
-        scores, matrix = np.zeros(len(self._answers)), self._fit.by_term
-        for term, weight in self.weights(request).items():
-            if (column := self._fit.vocabulary.get(term)) is not None:
-                rows = slice(matrix.indptr[column], matrix.indptr[column + 1])
-                np.add.at(scores, matrix.indices[rows], (weight * matrix.data[rows]).astype(float))
+        scores, fit = np.zeros(len(self._answers)), self._fit
+        for term, weight in _weights(fit, request).items():
+            if (column := fit.vocabulary.get(term)) is not None:
+                rows = slice(fit.starts[column], fit.starts[column + 1])
+                np.add.at(scores, fit.places[rows], (weight * fit.weights[rows]).astype(float))
             if fresh := self._fresh.get(term):
                 np.add.at(scores, np.array(fresh[0]), weight * np.array(fresh[1]))
         scores[list(self._vacant)] = 0
         return scores
+
+
+def _weights(fit: Fit, request: Request) -> dict[str, float]:
+    unseen = math.log(fit.size + 1) + 1
+    idf = {term: fit.idf[fit.vocabulary[term]] if term in fit.vocabulary else unseen for term in terms_of(request)}
+    length = math.hypot(*idf.values())
+    return {term: weight / length for term, weight in idf.items()}
 
 
 def _boost(request: Request, other: Request) -> float:

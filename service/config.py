@@ -6,6 +6,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import time
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
@@ -128,7 +129,7 @@ class Settings(_Section):
     backups: BackupSettings = BackupSettings()
     harvest: HarvestSettings = HarvestSettings()
 
-    @property
+    @cached_property
     def policy(self) -> Policy:
         return Policy(
             mode=self.mode,
@@ -169,7 +170,9 @@ def parse_config(text: str, source: str) -> Config:
 
 def _text_of(path: Path) -> str | None:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        # Read for every blocker, and a text file's layers would treble the time.
+        with path.open("rb", buffering=0) as file:
+            return file.read().decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     except FileNotFoundError:
         return None
     except (OSError, UnicodeDecodeError) as error:

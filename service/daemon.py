@@ -8,19 +8,18 @@ import logging
 import threading
 import webbrowser
 from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from typing import Any, Literal, ParamSpec, TypeVar
+from typing import Any, Literal
 
 from ledger.errors import Conflict, LedgerError
 from ledger.escalations import Attempt, Escalation
 from resolver.blocker import Answer, Blocker, Decision
 from service import limits
 from service.changes import Changes
-from service.desk import Behind, Consultation, Desk
-from service.model.consultant import Consultant, in_thread
+from service.clerk import Clerk
+from service.desk import Consultation, Desk
+from service.model.consultant import Consultant
 from service.page.sessions import Sessions
 from service.takeover import whereabouts
 from service.waiting import Waiting, notice_of
@@ -29,13 +28,10 @@ from service.waking.notifier import Notice, Notifier
 from service.waking.waker import Waker
 
 log = logging.getLogger(__name__)
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 OnAnswer = Callable[[str, Decision], Coroutine[Any, Any, None]]
 
 # A caller that does not wait for the person still gets the model's opinion, if it comes this soon.
 _OPINION_GRACE = 5.0
-_CHORES_AWAITED = 4
 
 
 class Daemon:
@@ -46,79 +42,44 @@ class Daemon:
         model: str | None = None,
         notifier: Callable[[OnAnswer], Notifier] = system_notifier,
     ) -> None:
-        self.desk = desk
+        self.desk, self.clerk = desk, Clerk(desk)
+        self.at_desk = self.clerk.at_desk
         self.consultant = Consultant(desk.settings.model, model)
         self.notifier = notifier(self._pressed)
         self.waker = Waker(self.notifier, lambda: desk.settings.notifications, desk.clock, self._open_page)
         self.sessions, self.changes = Sessions(secret, desk.clock), Changes()
         self.waiting: dict[str, Waiting] = {}
         self._secret = secret.encode()
-        self._thread = ThreadPoolExecutor(1, "desk")
         self._tasks: set[asyncio.Task[None]] = set()
-        self._chore: asyncio.Task[None] | None = None
-        self.is_stopping = False
-        desk.leaves_chores = True
 
     @property
     def undelivered(self) -> int:
         """How many pending blockers reached no notification, outside quiet hours."""
         return 0 if self.waker.is_quiet else sum(waiting.delivered is False for waiting in self.waiting.values())
 
-    async def at_desk(
-        self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
-        """Runs on the desk's one thread, so the disk never stalls the event loop and the desk needs no locks.
-
-        A call that needs one of the memory's chores waits for it here, so that it holds up no other.
-        """
-        work = partial(call, *args, **kwargs)
-        for _ in range(_CHORES_AWAITED):
-            try:
-                return await self._on_thread(work)
-            except Behind:
-                if self._chore:
-                    await asyncio.wait([self._chore])
-        # The past keeps changing, so the desk stops to catch up.
-        return await self._on_thread(partial(self.desk.with_chores, work))
-
-    async def _on_thread(self, work: Callable[[], Result]) -> Result:
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._thread, work)
-        finally:
-            self._start_chore()
-
-    def _start_chore(self) -> None:
-        if self.desk.recall.has_chore and not (self._chore or self.is_stopping):
-            self._chore = self.spawn(self._do_chore())
-
-    async def _do_chore(self) -> None:
-        try:
-            if chore := await self._on_thread(self.desk.recall.chore):
-                await self._on_thread(await in_thread(chore))
-        finally:
-            self._chore = None
-        self._start_chore()
+    @property
+    def is_stopping(self) -> bool:
+        return self.clerk.stopping.is_set()
 
     async def start(self) -> None:
-        await asyncio.gather(self.at_desk(self.desk.catch_up), self.consultant.probe())
+        await asyncio.gather(self.at_desk(self.desk.follow), self.consultant.probe())
         for escalation in reversed(await self.at_desk(self.desk.escalations.page, "pending", -1)):
             self._hold(escalation)
         await self.expire_overdue()
 
     def release_waiters(self) -> None:
         """On shutdown, each open wait ends with its blocker still pending."""
-        self.is_stopping = True
+        self.clerk.stopping.set()
         self.changes.note()
         for waiting in self.waiting.values():
             waiting.closed.set()
 
     async def stop(self) -> None:
-        self.is_stopping = True
+        self.clerk.stopping.set()
         for task in self._tasks:
             task.cancel()
         await self.notifier.close()
-        await self.at_desk(self.desk.close)
-        self._thread.shutdown()
+        await self.clerk.close()
 
     async def post(self, blocker: Blocker, wait: float | None) -> Escalation:
         attempt = self._attempt(blocker)
@@ -126,7 +87,7 @@ class Daemon:
         await self.consultant.follow(self.desk.settings.model)
         receipt = await self.at_desk(self.desk.receive, blocker, attempt, self.consultant.name)
         if receipt.escalation is None and receipt.consultation:
-            opinion = await self.consultant.opinion(receipt.consultation.brief, urgent=True)
+            opinion = await self.clerk.unless_stopping(self.consultant.opinion(receipt.consultation.brief, urgent=True))
             receipt = await self.at_desk(self.desk.conclude, blocker, attempt, opinion)
         escalation = receipt.escalation
         assert escalation is not None

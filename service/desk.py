@@ -64,7 +64,7 @@ class Desk:
         self._own_rules = self.config_file.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
         self.resolver = Resolver(assessor, self.settings.policy, clock, Random(), boundaries=self.profile.crossed)
-        self.recall = Recall(self.precedents)
+        self.recall = Recall(self.precedents, self.rules)
         # Set by a daemon, which does the memory's chores in the background.
         self.leaves_chores = False
         self._is_resumed = False
@@ -89,12 +89,11 @@ class Desk:
         self.resolver.memory = self.recall.memory
 
     def follow(self) -> None:
-        """As `catch_up`, but learning a changed past again is left as a chore."""
+        """As `catch_up`, but what takes long is left as a chore."""
         self.config_file.refresh()
         own_rules = self.config_file.config.own_rules
-        self.resolver.policy = replace(
-            self.settings.policy, fault=self.config_file.fault or self.profile.refresh().fault
-        )
+        fault = self.config_file.fault or self.profile.refresh().fault
+        self.resolver.policy = replace(self.settings.policy, fault=fault) if fault else self.settings.policy
         if not self._is_resumed:
             self._resume()
         if own_rules.digest != self._own_rules.digest:
@@ -106,11 +105,22 @@ class Desk:
     def weigh(self, blocker: Blocker) -> Weighing:
         """On the ledger as it stands. Raises `Behind` rather than do a chore that someone else will."""
         self.follow()
-        case, memory = self.resolver.open(blocker), self.recall.memory
-        if self.leaves_chores and memory.index.backlog > _LONG_BACKLOG and not memory.settles(case.request):
+        if self.recall.rereading and not self.leaves_chores:
+            self.catch_up()
+        case, recall = self.resolver.open(blocker), self.recall
+        if (
+            self.leaves_chores
+            and recall.memory.index.backlog > _LONG_BACKLOG
+            and not recall.memory.settles(case.request)
+        ):
             raise Behind
         weighing = self.resolver.weigh(case)
-        if not (self.recall.doubts and self.recall.doubts.bear_on(weighing, self.resolver.policy, self.clock())):
+        if recall.rereading.holds_up(weighing):
+            raise Behind
+        if unread := recall.rereading.behind(weighing):
+            recall.reread(unread)
+            return self.weigh(blocker)
+        if not (recall.doubts and recall.doubts.bear_on(weighing, self.resolver.policy, self.clock())):
             return weighing
         if self.leaves_chores:
             raise Behind
@@ -127,12 +137,10 @@ class Desk:
 
     def _resume(self) -> None:
         """Restores what the ledger's escalations say of trust and of the runs under way."""
-        replied = self.escalations.last_replied(_TRIALS_LOADED)
-        self.resolver.trust = Trust(one.trial(one.reply.answer) for one in replied if one.reply)
-        recent = self.escalations.last_requests(_RUN_HISTORY, self.rules)
-        for request, escalation in recent:
-            self.resolver.count(request, escalation)
-            if escalation.reply:
+        self.resolver.trust = Trust(self.escalations.last_trials(_TRIALS_LOADED))
+        for request, verdict, has_reply in self.escalations.last_requests(_RUN_HISTORY, self.rules):
+            self.resolver.count(request, verdict)
+            if has_reply:
                 self.resolver.brakes.note_answer(request)
         # Seeded, yet a restart does not replay the same draws.
         self.resolver.random = Random(f"{self.settings.checks.seed} {sum(self.escalations.counts().values())}")

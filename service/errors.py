@@ -13,6 +13,13 @@ class NoDaemon(UserError):
     exit_code = 6
 
 
+class Stopping(UserError):
+    """What was pending stays so, and the caller may ask the next daemon."""
+
+    def __init__(self) -> None:
+        super().__init__("The Decisis daemon is stopping. Ask again once it is back.")
+
+
 class Refused(UserError):
     """The daemon said no."""
 

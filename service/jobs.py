@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from ledger.backups import back_up_if_due
 from ledger.errors import LedgerError
 from service.daemon import Daemon
+from service.errors import Stopping
 from service.golden import circumstances, golden_result, weigh_golden
 from service.harvest_job import HarvestJob
 from service.steady import Every, SteadyScheduler
@@ -56,7 +57,7 @@ class Jobs:
             if self.faults.get(job.__name__) != str(error):
                 log.error("%s", error)
             self.faults[job.__name__] = str(error)
-        except asyncio.CancelledError:
+        except (asyncio.CancelledError, Stopping):
             pass  # shutting down
 
     async def expire(self) -> None:

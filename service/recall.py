@@ -2,56 +2,75 @@
 
 A new answer is learned at once. A change to the past means learning everything again, in order. That is a chore, which
 can run on another thread while the old memory serves the requests that the change does not bear on.
+When the risk rules change, each precedent is assessed again, in chores too, and what differs is a change to the past.
 """
 
 import gc
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from operator import attrgetter
 
 from ledger.derive import Rules
-from ledger.precedents import Mark, Precedents
+from ledger.errors import LedgerError
+from ledger.precedents import Mark, Precedents, Rederived
 from resolver.doubts import Change, Doubts
 from resolver.memory import Memory
 from resolver.precedent import Precedent
+from service.rereading import Rereading
 
 # Runs on any thread, and returns the step that puts its result to use, which must run on the memory's own.
 Chore = Callable[[], Callable[[], None]]
 
 # So many precedents are learned in a few milliseconds.
 _FEW = 300
+_FEW_TO_REREAD = 20
 
 
 class Recall:
-    def __init__(self, precedents: Precedents) -> None:
-        self._precedents = precedents
-        self._rules = ""
+    def __init__(self, precedents: Precedents, rules: Rules) -> None:
+        self._precedents, self._rules = precedents, rules
         self._start_over()
 
     def _start_over(self) -> None:
         self.memory = Memory()
         # Set while the memory is behind the ledger.
         self.doubts: Doubts | None = None
-        self._mark = Mark()
+        self.rereading = Rereading()
+        # None until a load has succeeded.
+        self._mark: Mark | None = None
         # By row number, and in that order, which breaks ties in time.
         self._known: dict[int, Precedent] = {}
         self._since_behind: list[Change] = []
 
     def follow(self, rules: Rules) -> None:
         """Reads what has changed, and learns it if that is quick."""
-        if rules.fingerprint != self._rules or (news := self._precedents.since(self._mark, rules)) is None:
-            return self._load(rules)
-        self._mark = news.mark
-        self._take([Change(self._store(number, precedent), precedent) for number, precedent in news.changed.items()])
+        if rules.fingerprint != self._rules.fingerprint:
+            self._rules, self.rereading = rules, Rereading()
+            self.rereading.add(self._known)
+        if self._mark is None or (news := self._precedents.since(self._mark, rules)) is None:
+            self._load()
+        elif news.changed:
+            self._mark = news.mark
+            changes = [Change(self._store(number, precedent), precedent) for number, precedent in news.changed.items()]
+            self.rereading.remove(before.id for before, _ in changes if before)
+            self.rereading.add(news.outdated)
+            self._take(changes)
+        if 0 < len(self.rereading) <= _FEW_TO_REREAD:
+            self.reread(self.rereading.next_batch())
+
+    def reread(self, numbers: list[int]) -> None:
+        self._rereading(numbers)()()
 
     def finish(self) -> None:
         """Leaves no doubt, however long it takes."""
+        while self.rereading:
+            self.reread(self.rereading.next_batch())
         if self.doubts:
             self._relearning()()()
 
     @property
     def has_chore(self) -> bool:
-        return bool(self.doubts) or self.memory.index.awaits_refit or self.memory.likeness.is_stale
+        return bool(self.doubts or self.rereading) or self.memory.index.awaits_refit or self.memory.likeness.is_stale
 
     def chore(self) -> Chore | None:
         """The most pressing."""
@@ -65,17 +84,19 @@ class Recall:
             fit = index.fit()
             return lambda: index.adopt(fit)
 
-        return refit if index.awaits_refit else None
+        if index.awaits_refit:
+            return refit
+        return self._rereading(self.rereading.next_batch()) if self.rereading else None
 
-    def _load(self, rules: Rules) -> None:
-        self._rules = ""  # so that a load that fails is tried again
+    def _load(self) -> None:
         self._start_over()
         with _kept_for_long(self._precedents.count()):
-            news = self._precedents.since(Mark(), rules)
+            news = self._precedents.since(Mark(), self._rules)
             assert news is not None
             self._known = {number: precedent for number, precedent in news.changed.items() if precedent}
             self.memory = Memory(sorted(self._known.values(), key=attrgetter("at")))
-        self._mark, self._rules = news.mark, rules.fingerprint
+        self.rereading.add(news.outdated)
+        self._mark = news.mark
 
     def _store(self, number: int, precedent: Precedent | None) -> Precedent | None:
         before = self._known.get(number)
@@ -101,13 +122,40 @@ class Recall:
         if self.doubts:
             self._since_behind += changes
 
+    def _rereading(self, numbers: list[int]) -> Chore:
+        rules, before = self._rules, {number: self._known[number] for number in numbers}
+
+        def reread() -> Callable[[], None]:
+            fresh = self._precedents.rederive(numbers, rules)
+            return lambda: adopt(fresh)
+
+        def adopt(fresh: dict[int, Rederived]) -> None:
+            if rules is not self._rules:
+                return
+            # Storing only saves the next start this work, and `status` names a ledger that cannot be written.
+            with suppress(LedgerError):
+                self._precedents.store(fresh, rules)
+            changes = []
+            for number, old in before.items():
+                if self._known.get(number) is old:
+                    self.rereading.remove([old.id])
+                    new = old._replace(request=fresh[number].request) if number in fresh else None
+                    if new != old:
+                        changes.append(Change(self._store(number, new), new))
+            self._take(changes)
+
+        return reread
+
     def _relearning(self) -> Chore:
         old, precedents, taken = self.memory, list(self._known.values()), len(self._since_behind)
+        # The index's fit has the old shapes among its terms.
+        is_reshaped = any(before and after and before.request != after.request for before, after in self._since_behind)
 
         def relearn() -> Callable[[], None]:
             with _kept_for_long(len(precedents)):
                 precedents.sort(key=attrgetter("at"))
-                memory = Memory(precedents, old.index.emptied())
+                memory = Memory(precedents, None if is_reshaped else old.index.emptied())
+                memory.index.refresh()
                 memory.index.prepare()
             return lambda: adopt(memory)
 
@@ -123,7 +171,7 @@ class Recall:
 @contextmanager
 def _kept_for_long(precedents: int) -> Iterator[None]:
     """A memory has no cycles, and each search of a large one for them would stop the process for half a second."""
-    if precedents <= 10 * _FEW:
+    if precedents <= 10 * _FEW or not gc.isenabled():
         yield
         return
     gc.collect()

@@ -2,7 +2,7 @@
 
 import asyncio
 import errno
-import importlib
+import gc
 import logging
 import os
 import shlex
@@ -10,14 +10,13 @@ import shutil
 import signal
 import socket
 import sys
-import threading
 from contextlib import closing
 from pathlib import Path
 
 import uvicorn
 
 from ledger.backups import backups_in
-from ledger.errors import LedgerError
+from ledger.errors import DamagedRow, LedgerError
 from service.api import create_app
 from service.config import DEFAULT_CONFIG, load_config
 from service.daemon import Daemon
@@ -44,10 +43,10 @@ def serve(home: Home, port: int | None, model: str | None) -> None:
 def _try_the_ledger(desk: Desk) -> None:
     """One that cannot be read stops the start. One that cannot be written may mend, and requests say why meanwhile."""
     try:
-        desk.catch_up()
+        desk.follow()
         desk.escalations.page("pending", -1)
     except ValueError as error:
-        raise LedgerError(f"The ledger {desk.home.ledger} has a damaged row. Run `decisis restore`.") from error
+        raise DamagedRow(desk.home.ledger) from error
     try:
         desk.database.set_note("started", str(desk.clock()))
     except LedgerError as error:
@@ -100,10 +99,11 @@ class _Server(uvicorn.Server):
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         self._daemon.desk.home.publish(self._port, self._daemon.consultant.override)
         await super().startup(sockets)
+        # `serve` switched the collector off for the start. What was made then is kept for good.
+        gc.freeze()
+        gc.enable()
         if self.started:
             print(await self._greeting(), flush=True)
-            # Loaded now, so that the first judgment call does not wait for it.
-            threading.Thread(target=importlib.import_module, args=["sklearn.feature_extraction.text"]).start()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._daemon.release_waiters()

@@ -59,7 +59,7 @@ _TEMPORARY = _compile(TABLES["temporary"]["paths"])
 _SOURCE_FOLDER_NAMES = ("/secrets", "/credentials")
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def guarded_class(path: str) -> PathClass | None:
     """The class that makes a path, or what a glob may expand to, more than an ordinary file."""
     spellings = _expansions(path) if GLOB.search(path) else [path]
@@ -87,7 +87,7 @@ def _guarded_names_matching(glob: str) -> list[str]:
     return [name for name in TABLES["globs"]["names"] if fnmatchcase(name, glob) or name == GLOB.split(glob)[0]]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def is_output(relative: str) -> bool:
     """Whether a path inside the project is something that a build or a test run makes again."""
     if _OUTPUT.search("/" + relative):

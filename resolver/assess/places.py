@@ -191,7 +191,7 @@ def _is_a_project(folder: str, home: str) -> bool:
     return folder.lower() not in ("/home", "/users", "/etc", "/usr", "/var", "/tmp") and folder != home
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def _classify(path: str, project: str | None, home: str, own_folders: tuple[str, ...]) -> Place:
     if _STREAM.fullmatch(path):
         return Place("stream", path)

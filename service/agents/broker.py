@@ -17,6 +17,7 @@ from service.agents.ask_rules import must_ask
 from service.agents.logs import Log
 from service.agents.stuck import Stuck
 from service.daemon import Daemon
+from service.errors import Stopping
 
 log = logging.getLogger(__name__)
 
@@ -26,10 +27,6 @@ _TWIN_SECONDS = 0.5
 _LOG_DELAY = 10
 _LONGEST_WATCH = 86_400
 _ERROR_SHOWN = 4000
-
-
-class Stopping(Exception):
-    """The daemon is stopping. The blocker stays pending, and the hook may ask the next daemon."""
 
 
 @dataclass(eq=False)

@@ -18,7 +18,7 @@ from service.api import blockers, hooks, owner, profile, reference, review
 from service.api.guard import Guard
 from service.api.shared import problems
 from service.daemon import Daemon
-from service.errors import ConfigError
+from service.errors import ConfigError, Stopping
 from service.home import Role
 from service.jobs import Jobs
 from service.limits import Crowded
@@ -33,6 +33,7 @@ _STATUSES = {
     BadAnswer: 422,
     RequestValidationError: 422,
     LedgerError: 503,
+    Stopping: 503,
 }
 
 
@@ -57,6 +58,8 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         # The stock pages load their scripts from the network.
         docs_url=None,
         redoc_url=None,
+        # Variables in the environment could otherwise have it send requests' details to a collector.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.daemon, app.state.jobs, app.state.broker = daemon, jobs, broker

@@ -12,8 +12,9 @@ from pydantic import BaseModel, Field
 from ledger.errors import Conflict, LedgerError
 from service.agents import ADAPTERS
 from service.agents.adapter import Report
-from service.agents.broker import Broker, Stopping
+from service.agents.broker import Broker
 from service.api.shared import AGENT, problems
+from service.errors import Stopping
 
 router = APIRouter(prefix="/v1/hooks", tags=["Agents"], dependencies=AGENT, responses=problems(400, 401, 403, 422))
 _HEARTBEAT = 1.0

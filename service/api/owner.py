@@ -4,7 +4,7 @@ import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ledger.escalations import Escalation, Resolution, Status
 from ledger.history import HistoryRow
@@ -25,6 +25,7 @@ class DaemonStatus(BaseModel):
     model: str
     notifications: str
     precedents: int
+    rereading: int = Field(description="How many of them have yet to be assessed under changed risk rules.")
     escalations: dict[str, int]
     problems: list[str]
 
@@ -95,7 +96,7 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
     await daemon.consultant.follow(desk.settings.model)
     await daemon.consultant.probe()
     faults = [desk.config_file.fault, desk.profile.fault, daemon.waker.problem, *request.app.state.jobs.faults.values()]
-    faults.append(desk.database.fault)
+    faults += [desk.database.fault, daemon.clerk.fault]
     if daemon.undelivered:
         faults.append(f"{daemon.undelivered} pending blockers reached no notification. See `decisis open`.")
     return DaemonStatus(
@@ -103,6 +104,7 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
         model=daemon.consultant.state,
         notifications=await daemon.notifier.problem() or ("quiet hours" if daemon.waker.is_quiet else "on"),
         precedents=await daemon.at_desk(desk.precedents.count),
+        rereading=len(desk.recall.rereading),
         escalations=await daemon.at_desk(desk.escalations.counts),
         problems=list(dict.fromkeys(filter(None, faults))),
     )

@@ -29,7 +29,7 @@ _MEANINGS = {
     413: "The body is too large.",
     422: "The request is not valid; `detail` names the field.",
     429: "Too many requests, or too many pending blockers.",
-    503: "The ledger cannot be used; nothing was recorded.",
+    503: "The ledger cannot be used, or the daemon is stopping; nothing was recorded.",
 }
 
 

@@ -71,8 +71,6 @@ def _options(
 def run() -> None:
     # The matrices are tiny, and idle BLAS threads only cost memory and start-up time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="decisis")
     except (UserError, ProfileError, LedgerError, HistoryError, NotFound, Conflict, BadAnswer) as error:

@@ -1,5 +1,6 @@
 """`serve`, `status`, `mode` and `demo`."""
 
+import gc
 from enum import StrEnum
 from typing import Annotated
 
@@ -7,8 +8,8 @@ import typer
 
 from service.cli.output import AsJson, ModelName, print_json, warn
 from service.client import Client
-from service.errors import NoDaemon
 from service.home import Home
+from service.status import show_status
 
 commands = typer.Typer()
 
@@ -32,34 +33,19 @@ def serve(
     model: ModelName = None,
 ) -> None:
     """Run the daemon in the foreground, on 127.0.0.1."""
-    from service import server
+    gc.disable()  # until the daemon is ready, since it would only search what the start loads, again and again
+    try:
+        from service import server
 
-    server.serve(Home.find(), port, model)
+        server.serve(Home.find(), port, model)
+    finally:
+        gc.enable()
 
 
 @commands.command()
 def status(as_json: AsJson = False) -> None:
     """Say whether the daemon runs, and how. Exits 6 if it does not."""
-    try:
-        client = Client("owner")
-        state = {"running": True, "url": client.url} | client.call("GET", "status")
-    except NoDaemon:
-        if as_json:
-            print_json({"running": False})
-        raise
-    if as_json:
-        return print_json(state)
-    counts = state["escalations"]
-    print(f"Running at {state['url']}, in {state['mode']} mode.")
-    print(f"Model:          {state['model']}")
-    print(f"Notifications:  {state['notifications']}")
-    print(f"Precedents:     {state['precedents']}")
-    print(
-        f"Blockers:       {counts.get('pending', 0)} pending, {counts.get('auto', 0)} answered automatically,", end=" "
-    )
-    print(f"{counts.get('answered', 0)} by you")
-    for problem in state["problems"]:
-        warn(f"Problem: {problem}")
+    show_status(as_json=as_json)
 
 
 @commands.command("open")

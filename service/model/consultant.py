@@ -1,28 +1,29 @@
 """Which model is in use, and the queue of questions for it."""
 
 import asyncio
-import threading
 from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING
 
 from resolver.consult import consult
 from resolver.opinion import Brief, Opinion
 from service.config import DEFAULT_MODEL, ModelSettings
-from service.model.ollama_model import OllamaModel
+from service.threads import in_thread
 
-Result = TypeVar("Result")
+if TYPE_CHECKING:
+    from service.model.ollama_model import OllamaModel
 
 OFF = "off"
 _AT_ONCE = 2
 
 
-def chosen_model(settings: ModelSettings, override: str | None) -> tuple[OllamaModel | None, bool]:
+def chosen_model(settings: ModelSettings, override: str | None) -> tuple["OllamaModel | None", bool]:
     """The model to try, and whether the person named it. The default is used only if Ollama has it."""
     name = override or settings.name
     if name == OFF:
         return None, True
+    from service.model.ollama_model import OllamaModel  # its libraries take a fifth of a second to import
+
     model = OllamaModel(
         name or DEFAULT_MODEL,
         settings.host,
@@ -33,7 +34,7 @@ def chosen_model(settings: ModelSettings, override: str | None) -> tuple[OllamaM
     return model, name is not None
 
 
-def usable_model(settings: ModelSettings, override: str | None) -> OllamaModel | None:
+def usable_model(settings: ModelSettings, override: str | None) -> "OllamaModel | None":
     """For a command that runs once."""
     model, is_named = chosen_model(settings, override)
     return model if model and (is_named or model.problem() is None) else None
@@ -73,7 +74,7 @@ class Consultant:
         )
 
     async def follow(self, settings: ModelSettings) -> None:
-        if settings != self._settings:
+        if settings is not self._settings and settings != self._settings:
             self._adopt(settings)
             await self.probe()
 
@@ -95,18 +96,3 @@ class Consultant:
                 return await in_thread(lambda: consult(model, brief))
         except TimeoutError:
             return Opinion(model.name, error=f"no reply within {patience:g} s")
-
-
-async def in_thread(call: Callable[[], Result]) -> Result:
-    """In a daemon thread, so that a hung model or a long chore cannot hold up shutdown."""
-    future: Future[Result] = Future()
-
-    def run() -> None:
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(call())
-            except Exception as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)

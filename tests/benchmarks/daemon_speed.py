@@ -26,6 +26,7 @@ SMALL, LARGE = 10_000, 100_000
 MEDIAN, P99 = 5, 25
 AGENTS, PENDING = 64, 1000
 NO_SPOT_CHECKS = "[checks]\nspot_rate = 0\n"
+A_RULE = '[[rule]]\nid = "r"\nbecause = "is slow"\ncommand = "cargo build"\nscore = 0.6\nmatches = ["cargo build"]\n'
 
 
 def is_settled(resolution: dict) -> bool:
@@ -109,6 +110,22 @@ def corrections(cache: Path) -> None:
         caller.post({"command": second["command"], "project": second["project"]})
         report("the very request whose answer was just retracted", caller.milliseconds, "ms", P99)
         rig.wait_until_idle()
+        report("most resident", rig.megabytes("VmHWM"), "MB", 500)
+
+
+def rules(cache: Path) -> None:
+    """Blockers go on while every precedent is assessed again, after an edit to the person's rules."""
+    with running(cache, LARGE, config=NO_SPOT_CHECKS) as rig:
+        caller = rig.caller()
+        settled, _ = sorted_out(caller, 300)
+        (rig.home / "config.toml").write_text(NO_SPOT_CHECKS + A_RULE)
+        began = time.perf_counter()
+        caller.post(settled[0])
+        report("the first settled blocker", caller.milliseconds / 1000, "s")
+        times = times_of(caller, settled, lambda _: caller.call("GET", "/v1/status")["rereading"], 0.1)
+        report_times("the others meanwhile", times)
+        report("the slowest of them", max(times), "ms")
+        report("until all are assessed", time.perf_counter() - began, "s")
         report("most resident", rig.megabytes("VmHWM"), "MB", 500)
 
 
@@ -226,7 +243,7 @@ def page(cache: Path) -> None:
         time_the_map(rig)
 
 
-PARTS = {part.__name__: part for part in (latency, corrections, start, idle, crowd, page, soak)}
+PARTS = {part.__name__: part for part in (latency, corrections, rules, start, idle, crowd, page, soak)}
 
 
 def main() -> None:

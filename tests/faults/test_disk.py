@@ -80,12 +80,13 @@ def test_a_full_ledger_loses_no_half_of_an_answer(app, pending):
     assert (refused.status_code, "disk is full" in refused.text) == (503, True)
     assert (app.get(pending)["status"], app.owner("precedents")["total"]) == ("pending", 1)
     event.remove(engine, "checkout", no_more_pages)
-    engine.dispose()
+    app.desk.database.close()
     assert app.answer(pending).status_code == 200
 
 
 def test_a_locked_ledger(app, pending):
     event.listen(app.desk.database._engine, "checkout", lambda db, *_: db.execute("PRAGMA busy_timeout = 200"))
+    app.desk.database.close()
     with closing(sqlite3.connect(app.home.ledger)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert_refuses(As(app, "agent"), As(app, "owner"), pending, "locked")

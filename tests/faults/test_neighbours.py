@@ -36,6 +36,19 @@ def test_a_restarted_ollama(home, cli, history):
                 assert app.owner("status")["model"] == ollama.model
 
 
+def test_stopping_tells_an_agent_that_waits_on_a_hung_model(home, cli, history):
+    cli("import", history(*[row()] * 20))
+    with ScriptedOllama("slow") as ollama, ThreadPoolExecutor(1) as pool:
+        config = f'[checks]\nspot_rate = 0\n[model]\nhost = "{ollama.host}"\nsee_settled = true\ntimeout = 600'
+        with Daemon(home, model=ollama.model, config=config) as daemon:
+            client, blocker = Client("agent"), {"command": "npm test", "project": PROJECT}
+            waiting = pool.submit(client.call, "POST", "blockers", body=blocker)
+            eventually(lambda: ollama.chats, "the model to be asked")
+        refusal = waiting.exception()
+    assert (refusal.status, "is stopping" in str(refusal)) == (503, True)
+    assert "Traceback" not in daemon.output
+
+
 def test_what_a_restarted_notification_server_lost_is_shown_again(home, desktop):
     with Daemon(home) as daemon:
         id = daemon.post(command="make one", project=PROJECT)["id"]

@@ -72,6 +72,7 @@ def day(tmp_path_factory):
             HOME=folder / "user", DECISIS_HOME=daemon.home, OLLAMA_HOST=ollama.host, **proxies
         )
         daemon.env |= {"DBUS_SESSION_BUS_ADDRESS": f"unix:path={folder}/no-bus", "OLLAMA_API_KEY": TOKEN}
+        daemon.env |= {"FASTAPI_OTEL_AUTO_CONFIGURE": "true", "OTEL_EXPORTER_OTLP_ENDPOINT": proxies["http_proxy"]}
         with daemon:
             said = _work(daemon, folder)
             # A crash leaves the write-ahead log to search, and a start makes a backup.

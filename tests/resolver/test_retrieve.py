@@ -1,6 +1,12 @@
-import pytest
+from itertools import islice
 
-from resolver.retrieve import words_of
+import pytest
+from scipy.sparse import csc_array
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from resolver.blocker import Blocker
+from resolver.retrieve import fit_of, terms_of, words_of
+from tests.benchmarks.workload import answered
 from tests.support.person import Person, blocker
 
 
@@ -42,3 +48,12 @@ def test_a_new_answer_is_found_at_once_in_a_ledger_too_large_to_refit():
     new = person.answered({"summary": "Regenerate the zebra fixtures"})
     assert not index.is_stale
     assert search(person, {"summary": "Regenerate zebra fixtures"}) == new
+
+
+def test_the_fit_is_scikit_learns_tf_idf():
+    person = Person()
+    requests = [person.resolver.open(Blocker(**fields)).request for fields, _ in islice(answered("fit"), 100)]
+    fit = fit_of(requests)
+    ours = csc_array((fit.weights, fit.places, fit.starts)).toarray()
+    theirs = TfidfVectorizer(analyzer=terms_of, vocabulary=fit.vocabulary).fit_transform(requests).toarray()
+    assert ours == pytest.approx(theirs, abs=1e-6)

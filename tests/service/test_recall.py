@@ -8,7 +8,6 @@ from itertools import islice
 
 import pytest
 
-from ledger.history import ReplayRow
 from resolver.blocker import Answer, Blocker
 from resolver.evidence import SETTLING, cover, is_settled
 from resolver.memory import Memory
@@ -17,17 +16,7 @@ from service.desk import Behind, Desk
 from service.home import Home
 from tests.benchmarks.workload import answered, history
 from tests.support.inprocess import OWNER, running
-from tests.support.person import PROJECT
-
-LONG_AGO = "2020-01-01T00:00:00Z"
-
-
-def merge(desk, rows):
-    desk.precedents.merge(list(enumerate(rows)), "rows", desk.rules, time.time())
-
-
-def row(command, answer="approve", **fields):
-    return ReplayRow(command=command, project=PROJECT, answer=answer, **fields)
+from tests.support.precedents import LONG_AGO, merge, row, weigh
 
 
 def fill(desk):
@@ -35,10 +24,6 @@ def fill(desk):
     merge(desk, [row("cargo test", id=f"cargo{number}") for number in range(3)])
     merge(desk, [row(f"npm test -- case{number}") for number in range(70)])
     desk.catch_up()
-
-
-def weigh(desk, command):
-    return desk.weigh(Blocker(command=command, project=PROJECT))
 
 
 @pytest.fixture

@@ -53,6 +53,12 @@ def _steps(pattern: str) -> tuple[tuple[str, ...], ...]:
     return tuple(tuple(step.split("|")) for step in pattern.split())
 
 
+def _needed_words(pattern: str) -> frozenset[str]:
+    """A command must have one of these to fit the pattern. Empty if it need have none in particular."""
+    choices = next(iter(_steps(pattern)[1:]), ())
+    return frozenset() if any("*" in choice for choice in choices) else frozenset(choices)
+
+
 def _consumed(steps: Sequence[tuple[str, ...]], words: Sequence[str]) -> int | None:
     """How many of the words the subcommand pattern covers, or None if it does not fit."""
     if not steps:
@@ -127,11 +133,11 @@ class Rulebook:
             earlier = next((self._tools[name] for name in tool.names if name in self._tools), None)
             merged = _merged(earlier, tool) if earlier else tool
             self._tools.update(dict.fromkeys(merged.names, merged))
-        self._by_program: dict[str, list[tuple[Rule, str]]] = defaultdict(list)
+        self._by_program: dict[str, list[tuple[Rule, str, frozenset[str]]]] = defaultdict(list)
         for rule in self.rules:
             for pattern in rule.command:
                 for program in {self._first_name(name) for name in _steps(pattern)[0]}:
-                    self._by_program[program].append((rule, pattern))
+                    self._by_program[program].append((rule, pattern, _needed_words(pattern)))
         self._globs = [name for name in (*self._tools, *self._by_program) if "*" in name or "[" in name]
 
     def _first_name(self, name: str) -> str:
@@ -148,8 +154,11 @@ class Rulebook:
 
     def matches(self, call: Call) -> list[Match]:
         """The rule that decides, if any, and then those that add to it."""
+        given = {word.text.lower() if call.tool.ignore_case else word.text for word in call.words}
         found = [
-            match for rule, pattern in self._by_program.get(call.program, ()) if (match := _match(rule, pattern, call))
+            match
+            for rule, pattern, needed in self._by_program.get(call.program, ())
+            if not (needed and needed.isdisjoint(given)) and (match := _match(rule, pattern, call))
         ]
         deciding = [match for match in found if not match.rule.also]
         best = [max(deciding, key=lambda match: match.precedence)] if deciding else []
