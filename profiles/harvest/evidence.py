@@ -159,9 +159,9 @@ def open_evidence(path: Path, *, scratch: bool = False) -> Iterator[Evidence]:
             lock.execute(f"PRAGMA busy_timeout = {_LONGEST_WAIT * 1000}")
             lock.execute("ATTACH ? AS lock", (str(path.with_suffix(".lock")),))
             lock.execute("BEGIN EXCLUSIVE")
-        with closing(sqlite3.connect("" if scratch else path, _BUSY_SECONDS)) as connection:
+        with closing(sqlite3.connect("" if scratch else path, timeout=_BUSY_SECONDS)) as connection:
             if scratch and path.exists():
-                with closing(sqlite3.connect(path, _BUSY_SECONDS)) as original:
+                with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as original:
                     original.backup(connection)
             connection.execute("PRAGMA secure_delete = ON")
             if not _format_of(connection, path):
@@ -173,7 +173,7 @@ def read_events(path: Path) -> list[Event]:
     """The events in the evidence.db at this path, oldest first; none if it is missing."""
     if not path.exists():
         return []
-    with _explained(path), closing(sqlite3.connect(path, _LONGEST_WAIT)) as connection:
+    with _explained(path), closing(sqlite3.connect(path, timeout=_LONGEST_WAIT)) as connection:
         return Evidence(connection).events() if _format_of(connection, path) else []
 
 

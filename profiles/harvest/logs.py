@@ -154,7 +154,8 @@ class Log:
         # Nobody has it open, and SQLite would leave two files of its own beside it.
         is_closed, before = uses_wal and not Path(f"{self.path}-wal").exists(), stamp_of(self.path)
         try:
-            with closing(sqlite3.connect(address + "&immutable=1" * is_closed, _BUSY_SECONDS, uri=True)) as connection:
+            address += "&immutable=1" * is_closed
+            with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection:
                 connection.text_factory = lambda text: text.decode(errors="replace")
                 yield connection
         except sqlite3.Error as error:
