@@ -24,7 +24,7 @@ from service.home import Home
 _OWN = (
     *("config.toml", "profile.md", "profile", "backups", "connections.json", "agent.token", "owner.token"),
     *(f"{name}.db{ending}" for name in ("ledger", "evidence") for ending in ("", "-wal", "-shm", "-journal")),
-    *("daemon.json", "daemon.log", "initialised", "harvest.lock", "*decisis*.previous", "restoring-*"),
+    *("daemon.json", "daemon.log", "initialised", "evidence.lock", "*decisis*.previous", "restoring-*"),
 )
 _COMPLETIONS = (".bash_completions/decisis.sh", ".zfunc/_decisis", ".config/fish/completions/decisis.fish")
 
@@ -56,6 +56,7 @@ def uninstall(home: Home, *, yes: bool, delete_data: bool) -> None:
     if delete_data and folders and not faults:
         try:
             _delete_data(home)
+            say("Done: Delete the data.")
         except UserError as error:
             faults.append(str(error))
     say("\nWhat is left:")

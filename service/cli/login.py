@@ -38,7 +38,7 @@ def uninstall() -> None:
     """Stop the service and remove it. The ledger and the config stay."""
     from service import login
 
-    say("\n".join(login.uninstall(Home.find())))
+    say("\n".join([*login.uninstall(Home.find()), "Your ledger and config are untouched."]))
 
 
 @group.command()

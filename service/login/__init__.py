@@ -74,7 +74,7 @@ def uninstall(home: Home) -> list[str]:
         manager.remove()
     except OSError as error:
         raise UserError(f"{manager.file} cannot be removed: {error.strerror}.") from error
-    lines = [f"Removed {manager.file}. Your ledger and config are untouched."]
+    lines = [f"Removed {manager.file}."]
     if absence:
         lines.append(f"Nothing was stopped, because {manager.name} does not answer ({absence}).")
     elif isinstance(manager, Systemd) and manager.lingers():

@@ -72,3 +72,10 @@ def test_one_broken_file_is_named_and_stops_only_the_deletion(home, cli, install
 
 def test_with_nothing_installed_nothing_is_made(home, cli):
     assert (cli("uninstall", "--yes", "--delete-data").code, home.exists()) == (0, False)
+
+
+def test_what_init_made_is_deleted_too(home, cli, installed, scripted_ollama, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", scripted_ollama.host)
+    assert cli("init", "--yes", "--no-agents").code == 0
+    said = cli("uninstall", "--yes", "--delete-data").out
+    assert (home.exists(), "Done: Delete" in said, "untouched" in said) == (False, True, False)
