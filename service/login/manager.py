@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import sysconfig
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -33,7 +34,7 @@ class Launch:
         else:
             environment = _inherited("XDG_CONFIG_HOME", "XDG_DATA_HOME")
         # The interpreter's link is not resolved: that would leave the virtual environment.
-        launch = cls(sys.executable, str(ROOT / "decisis.py"), environment | _inherited("OLLAMA_HOST"))
+        launch = cls(sys.executable, str(_script()), environment | _inherited("OLLAMA_HOST"))
         for name, value in {
             "Python's path": launch.python,
             "Decisis's path": launch.script,
@@ -44,6 +45,13 @@ class Launch:
                     f"{name} holds a control character or is not UTF-8, so no service can use it: {value!r}"
                 )
         return launch
+
+
+def _script() -> Path:
+    """The installed command, where it is Python text: the path of site-packages changes with Python's version."""
+    command = Path(sysconfig.get_path("scripts")) / "decisis"
+    is_installed = ROOT.resolve() == Path(sysconfig.get_path("purelib")).resolve()
+    return command if is_installed and command.is_file() else ROOT / "decisis.py"
 
 
 def _inherited(*names: str) -> dict[str, str]:

@@ -305,3 +305,10 @@ def test_the_templates_are_found_among_what_the_wheel_holds(system, tmp_path):
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, site / name)
     subprocess.run([sys.executable, site / "decisis.py", "service", "install"], stdin=subprocess.DEVNULL, check=True)
     assert f'"{site}/decisis.py" "serve"' in unit_file().read_text()
+
+
+def test_the_service_outlasts_a_reinstall_under_another_python(tmp_path, monkeypatch):
+    monkeypatch.setattr("sysconfig.get_path", {"scripts": str(tmp_path), "purelib": str(ROOT)}.get)
+    assert Launch.of(Home.find()).script == str(ROOT / "decisis.py")
+    (tmp_path / "decisis").touch()
+    assert Launch.of(Home.find()).script == str(tmp_path / "decisis")

@@ -6,6 +6,7 @@ It needs `uv` and `pipx` on PATH. Everything happens in a temporary folder, whic
 import argparse
 import json
 import os
+import shlex
 import shutil
 import sqlite3
 import subprocess
@@ -86,15 +87,20 @@ def use(folder, removal):
         assert ledger.execute("SELECT version_num FROM alembic_version").fetchone()
     assert "Precedents: 11" in decisis("restore", ROOT / "tests/fixtures/format-0001/ledger.db", "--yes")
     decisis("connect", "claude-code", "--yes")
+    (user / ".config/decisis/config.toml").write_text('[model]\nname = "off"\n')
+    assert "Done." in decisis("init", "--yes", "--no-agents", "--no-service")
     assert "was not started" in decisis("service", "install")
     unit = (user / ".config/systemd/user/decisis.service").read_text()
-    assert str(folder / "tools") in unit and str(ROOT) not in unit
+    assert str(folder / "tools") in unit and str(ROOT) not in unit and "site-packages" not in unit
+    [serve] = [shlex.split(line.partition("=")[2]) for line in unit.splitlines() if line.startswith("ExecStart=")]
     with (folder / "log").open("w") as log:
-        daemon = subprocess.Popen([program, "serve", "--port=0", "--model=off"], stdout=log, stderr=log, **where)
+        daemon = subprocess.Popen([*serve, "--port=0"], stdout=log, stderr=log, **where)
     try:
         eventually(lambda: daemon.poll() is not None or "listening" in (folder / "log").read_text(), "the daemon", 180)
         assert daemon.poll() is None, (folder / "log").read_text()
         use_the_daemon(json.loads(decisis("status", "--json"))["url"], data, user, where)
+        assert "/sign-in?" in decisis("open", "--no-browser")
+        assert "old code" not in decisis("doctor")
     finally:
         end(daemon)
     said = (folder / "log").read_text()
