@@ -6,8 +6,10 @@ import shlex
 import sqlite3
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cached_property, partial
+from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 from ledger.database import FORMATS
@@ -46,6 +48,15 @@ def examine(home: Home) -> list[Finding]:
     return findings
 
 
+def _installed_at() -> float:
+    """Installers write RECORD anew, while other files may keep the times that they had in a cache."""
+    with suppress(metadata.PackageNotFoundError, OSError):
+        for file in metadata.files("decisis") or ():
+            if file.name == "RECORD":
+                return Path(file.locate()).stat().st_mtime
+    return 0
+
+
 class _OwnLinks:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -68,7 +79,8 @@ class _OwnLinks:
             yield Finding("config", "note", f"In {mode} mode you are asked everything.", "Run `decisis mode auto`.")
 
     def ledger(self) -> Iterator[Finding]:
-        path, restore = self._home.ledger, f"Stop the daemon, and put a copy from {self._home.backups} in its place."
+        path = self._home.ledger
+        restore = "Stop the daemon, and run `decisis restore`. With `--list` it shows the backups."
         if not path.exists():
             yield Finding("ledger", "ok", "There is none yet. The daemon makes it.")
             return
@@ -125,6 +137,9 @@ class _OwnLinks:
             yield Finding("daemon", "fault", str(error), "Check DECISIS_URL and DECISIS_TOKEN, or restart the daemon.")
             return
         yield Finding("daemon", "ok", f"Running at {client.url}, with {status['precedents']} precedents.")
+        if self._home.running_port() and self._home.address.stat().st_mtime < _installed_at():
+            mend = "Restart it: run `decisis service install`, or stop `decisis serve` and start it again."
+            yield Finding("daemon", "note", "It started before this Decisis was installed, so it runs old code.", mend)
         for problem in status["problems"]:
             if problem != str(self._settings):
                 yield Finding("daemon", "fault", problem)

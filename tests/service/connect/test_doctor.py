@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -31,13 +32,20 @@ def test_it_passes_only_while_the_daemon_runs(cli, home):
         assert (ran.code, ran.out.splitlines()[-1]) == (0, "No faults."), ran.out
 
 
+def test_a_daemon_from_before_an_upgrade_is_noted(doctor, home):
+    with Daemon(home):
+        assert not doctor("daemon", "note")
+        os.utime(home / "daemon.json", (1, 1))
+        assert "Restart it" in doctor("daemon", "note")
+
+
 def test_one_broken_link_does_not_hide_the_others(doctor, home, user):
     write(home / "config.toml", 'mode = "fast"')
     write(home / "ledger.db", "not a database" * 20)
     write(home / "agent.token", "short").chmod(0o644)
     write(user / ".claude/settings.json", "{")
     assert "line 1" in doctor("config")
-    assert "backups" in doctor("ledger")
+    assert "decisis restore" in doctor("ledger") and "backups" in doctor("ledger")
     assert "no usable token" in doctor("tokens")
     assert f"chmod 600 {home}/agent.token" in doctor("tokens")
     assert "not valid JSON" in doctor("claude-code")
