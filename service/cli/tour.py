@@ -34,7 +34,7 @@ def tour() -> None:
             for _ in range(30):
                 _request(desk, "git push --force origin main", quietly=True)
             _request(desk, "git push --force origin main", None)
-    _scene("Start your own with `decisis serve`.")
+    _scene("`decisis init` sets it up for your own agents.")
 
 
 def _scene(text: str) -> None:

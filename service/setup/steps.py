@@ -184,3 +184,5 @@ def run_steps(setup: Setup) -> None:
     if setup.failures:
         raise UserError(f"Not done: {', '.join(setup.failures)}. The rest is. Run `decisis init` again once mended.")
     say("Done. `decisis doctor` checks each link.", "green")
+    if not home.running_port() and not login.state(home).running:
+        say("Nothing is answered until the daemon runs. Start it with `decisis serve`.", "yellow")

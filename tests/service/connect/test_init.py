@@ -74,6 +74,11 @@ def test_flags_leave_steps_out(cli, user, installs):
     assert ([path.name for path in user.rglob("*.json")], installs) == (["hooks.json"], [])
 
 
+def test_it_ends_by_saying_so_if_no_daemon_runs(cli):
+    assert "decisis serve" in cli("init", "--yes", "--no-service").out.splitlines()[-1]
+    assert cli("init", "--yes").out.splitlines()[-1].startswith("Done.")
+
+
 def test_a_failed_step_does_not_stop_the_rest(cli, user, home, monkeypatch):
     def refuse(home, linger):
         raise UserError("systemd said no.")
