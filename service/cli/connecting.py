@@ -13,8 +13,20 @@ from service.home import Home
 
 commands = typer.Typer()
 
+
+def agent_names() -> list[str]:
+    from service.connect import CONNECTORS
+
+    return [kind.name for kind in CONNECTORS]
+
+
 Agent = Annotated[
-    str, typer.Argument(metavar="AGENT", help="claude-code, codex, opencode, copilot, gemini, cursor or hermes.")
+    str,
+    typer.Argument(
+        metavar="AGENT",
+        help="claude-code, codex, opencode, copilot, gemini, cursor or hermes.",
+        autocompletion=agent_names,
+    ),
 ]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 Guard = Annotated[

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from service.cli.connecting import Guard
+from service.cli.connecting import Guard, agent_names
 from service.cli.output import AsJson, print_json, say
 from service.home import Home
 
@@ -18,7 +18,8 @@ _STYLES = {"ok": "green", "note": "yellow", "fault": "red"}
 def init(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Take the recommended choices. Downloads nothing.")] = False,
     agent: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="Connect only this agent. Repeatable.")
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Connect only this agent. Repeatable.", autocompletion=agent_names),
     ] = None,
     no_agents: Annotated[bool, typer.Option("--no-agents", help="Connect no agent.")] = False,
     guard: Guard = None,
