@@ -5,6 +5,7 @@ import hashlib
 import json
 import math
 import os
+import re
 import stat
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from service.home import Home, write_privately
 
 # The agent waits this much longer than Decisis does, so that Decisis is always the one to give up.
 _MARGIN = 30
+# For each agent. Undoing needs none of them, since the origin file lasts until `disconnect`.
+_BACKUPS_KEPT = 5
 
 
 @dataclass(frozen=True)
@@ -110,10 +113,12 @@ def as_connected(home: Home, agent: Connector) -> Connector:
 
 
 def _prepare(home: Home, change: Change) -> Path | None:
-    agent, folder = change.agent, home.backups / "agents"
+    agent, folder = change.agent, _backups(home)
     home.prepare()
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        home.backups.mkdir(mode=0o700, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        folder.chmod(0o700)
     except OSError as error:
         raise UserError(f"{folder} cannot be made: {error.strerror}.") from error
     if not change.is_needed:
@@ -124,8 +129,18 @@ def _prepare(home: Home, change: Change) -> Path | None:
         return None
     if not os.access(agent.file, os.W_OK):
         raise UserError(f"{agent.file} is read-only. Make it writable, or make the change shown where it is managed.")
+    return _back_up(folder, agent, change.before)
+
+
+def _back_up(folder: Path, agent: Connector, text: str) -> Path:
+    """A config can hold keys, so old copies go. The new one stays, even if the clock has been set back."""
     backup = folder / f"{agent.name}-{datetime.now():%Y%m%d-%H%M%S-%f}-{agent.file.name}"
-    write_privately(backup, change.before)
+    write_privately(backup, text)
+    name = re.compile(rf"{re.escape(agent.name)}-\d{{8}}-\d{{6}}-\d{{6}}-{re.escape(agent.file.name)}")
+    earlier = sorted(path for path in folder.iterdir() if name.fullmatch(path.name) and path != backup)
+    for path in [*earlier, backup][:-_BACKUPS_KEPT]:
+        with suppress(OSError):
+            path.unlink()
     return backup
 
 
@@ -148,10 +163,14 @@ def _write(change: Change) -> None:
         raise UserError(f"{path} cannot be written: {error.strerror}.") from error
 
 
+def _backups(home: Home) -> Path:
+    return home.backups / "agents"
+
+
 def _origin_file(home: Home, agent: Connector) -> Path:
     """Holds what was there before the first `connect`."""
     digest = hashlib.sha256(os.fsencode(agent.file)).hexdigest()[:12]
-    return home.backups / "agents" / f"{agent.name}-{digest}.origin"
+    return _backups(home) / f"{agent.name}-{digest}.origin"
 
 
 def _read_table(path: Path) -> dict[str, Any]:

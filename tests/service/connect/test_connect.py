@@ -78,6 +78,52 @@ def test_a_config_comes_back_byte_for_byte(cli, home, name, text):
     assert agent.file.read_bytes() == text.encode()
 
 
+@pytest.mark.parametrize("is_there_already", [False, True])
+def test_the_copies_of_a_config_are_private(cli, home, is_there_already):
+    folder = home / "backups" / "agents"
+    if is_there_already:
+        folder.parent.mkdir(mode=0o700, parents=True)
+        folder.mkdir()
+        folder.chmod(0o755)
+    write(connector_for("codex").file, "{}").chmod(0o644)
+    cli("connect", "codex", "--yes")
+    assert [path.stat().st_mode & 0o777 for path in (folder.parent, folder)] == [0o700, 0o700]
+    assert [path.stat().st_mode & 0o777 for path in folder.iterdir()] == [0o600, 0o600]
+
+
+def test_only_an_agents_latest_copies_are_kept(cli, home):
+    folder, path = home / "backups" / "agents", connector_for("codex").file
+    write(connector_for("cursor").file, "{}")
+    cli("connect", "cursor", "--yes")
+    write(folder / "codex-1-mine-hooks.json", "{}")
+    others, replaced = set(folder.iterdir()), []
+    for number in range(4):
+        write(path, json.dumps({"round": number}))
+        for command in ("connect", "disconnect"):
+            replaced.append(path.read_text())
+            assert cli(command, "codex", "--yes").code == 0
+    assert others <= set(folder.iterdir())
+    assert [copy.read_text() for copy in sorted(set(folder.iterdir()) - others)] == replaced[-5:]
+
+
+def test_a_config_comes_back_after_its_first_copy_has_gone(cli, home):
+    path = write(connector_for("claude-code").file, '{"hooks": {}}')
+    for flag in ("--guard", "--no-guard") * 3:
+        cli("connect", "claude-code", "--yes", flag)
+    assert all("decisis" in copy.read_text() for copy in home.glob("backups/agents/*-settings.json"))
+    cli("disconnect", "claude-code", "--yes")
+    assert path.read_text() == '{"hooks": {}}'
+
+
+def test_the_new_copy_outlasts_those_from_a_clock_that_ran_ahead(cli, home):
+    for day in range(1, 7):
+        write(home / f"backups/agents/codex-2999010{day}-120000-000000-hooks.json", "{}")
+    write(connector_for("codex").file, '{"mine": 1}')
+    cli("connect", "codex", "--yes")
+    copies = sorted(home.glob("backups/agents/*-hooks.json"))
+    assert [copy.read_text() for copy in copies] == ['{"mine": 1}', *["{}"] * 4]
+
+
 def test_yaml_keeps_every_line_as_written(cli, user):
     path = write(user / ".hermes/config.yaml", HERMES)
     cli("connect", "hermes", "--yes")
