@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -171,10 +171,18 @@ def write(path: Path, text: str, mode: int = 0o600) -> None:
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        partial.touch(mode=path.stat().st_mode & 0o777 if path.exists() else mode)
+        old_mode = path.stat().st_mode & 0o777 if path.exists() else None
+        partial.touch(mode=mode if old_mode is None else old_mode)
         with partial.open("wb") as file:
             file.write(text.encode(errors="surrogateescape"))
+            file.flush()
             os.fsync(file.fileno())
+        if old_mode is not None:
+            # The umask may have narrowed it. Some file systems have no modes to set.
+            with suppress(OSError):
+                partial.chmod(old_mode)
         partial.replace(path)
     except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
         raise ProfileError(f"{path} cannot be written: {error.strerror}.") from error

@@ -1,10 +1,12 @@
 """Whatever Decisis changes in the profile's files, the person's own text stays as they wrote it."""
 
+import os
+
 import pytest
 
 from profiles.claims import Claim, Evidence
 from profiles.errors import ProfileError
-from profiles.store import Store
+from profiles.store import Store, write
 
 HAND = "### Local logins\n- **Do:** Use PGPASSWORD=hunter2\n  locally.\n"
 
@@ -100,3 +102,23 @@ def test_a_note_of_the_wrong_shape_is_named(store):
     store.set_note("covered", [])
     with pytest.raises(ProfileError, match=r"covered\.json"):
         store.note("covered", {})
+
+
+def test_a_file_keeps_its_mode_whatever_the_umask(tmp_path):
+    path = tmp_path / "AGENTS.md"
+    path.touch()
+    path.chmod(0o664)
+    umask = os.umask(0o077)
+    try:
+        write(path, "Shared.")
+    finally:
+        os.umask(umask)
+    assert path.stat().st_mode & 0o777 == 0o664
+
+
+def test_a_failed_write_leaves_no_copy_behind(tmp_path):
+    folder = tmp_path / "project"
+    (folder / "AGENTS.md").mkdir(parents=True)
+    with pytest.raises(ProfileError, match="cannot be written"):
+        write(folder / "AGENTS.md", "My rules.")
+    assert [path.name for path in folder.iterdir()] == ["AGENTS.md"]
