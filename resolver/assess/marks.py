@@ -1,11 +1,11 @@
 """Words that change what a request means."""
 
 import re
-import tomllib
 import unicodedata
-from importlib.resources import files
 
-PROSE_TABLES = tomllib.loads(files("resolver.assess").joinpath("prose_rules.toml").read_text(encoding="utf-8"))
+from resolver.assess.tables import load
+
+PROSE_TABLES = load("prose_rules.toml")
 _MARKS = {name: re.compile(pattern, re.X) for name, pattern in PROSE_TABLES["marks"].items()}
 _PRODUCTION_NAME = re.compile(r"(?<![a-z])(?<!non-)(?<!pre-)(?:prod(?:uction|db)?|prd|live)(?![a-z])")
 

@@ -1,18 +1,18 @@
 """The tables of `places.toml`, compiled. Every path given here is absolute, normalised and in lower case."""
 
 import re
-import tomllib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from importlib.resources import files
 from itertools import islice, product
 from typing import Literal
 
+from resolver.assess.tables import load
+
 GuardedKind = Literal["referee", "secret", "git", "hook"]
 
-TABLES = tomllib.loads(files("resolver.assess").joinpath("places.toml").read_text(encoding="utf-8"))
+TABLES = load("places.toml")
 GLOB = re.compile(r"[*?\[]")
 _WILDCARDS = re.compile(r"[*?]|\[[^\]]*\]")
 _ORDINARY_ENDING = re.compile(r"\.(json|ya?ml|toml)$")

@@ -1,15 +1,14 @@
 """Finds the effects of Redis and MongoDB statements."""
 
 import re
-import tomllib
 from collections.abc import Iterator
-from importlib.resources import files
 
 from resolver.assess.store_effects import Effect, Finding
+from resolver.assess.tables import by_name, load
 
-_TABLES = tomllib.loads(files("resolver.assess").joinpath("stores.toml").read_text(encoding="utf-8"))
-_REDIS: dict[str, Effect] = {name: effect for effect, names in _TABLES["redis"].items() for name in names.split()}
-_MONGO: dict[str, Effect] = {name: effect for effect, names in _TABLES["mongo"].items() for name in names.split()}
+_TABLES = load("stores.toml")
+_REDIS: dict[str, Effect] = by_name(_TABLES["redis"])
+_MONGO: dict[str, Effect] = by_name(_TABLES["mongo"])
 _ALSO_SQL = frozenset({"select", "set", "copy", "exec", "shutdown", "restore", "rename", "reset"})
 _STRING_OR_COMMENT = re.compile(r"\"(?:[^\"\\]|\\.)*\"|'(?:[^'\\]|\\.)*'|//[^\n]*|/\*.*?\*/", re.S)
 _MONGO_CALL = re.compile(r"(?:(?<![\w$])([\w$]+)\s*\.\s*)?(?<![\w$])([\w$]+)\s*\((?=(\s*(?:\{\s*\}\s*[,)]|\)))?)")

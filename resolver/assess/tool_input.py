@@ -1,18 +1,18 @@
 """Reads a tool's name and arguments, whichever agent's conventions they follow."""
 
 import re
-import tomllib
 from collections.abc import Iterator
-from importlib.resources import files
 
 from pydantic import JsonValue
 
-_TABLES = tomllib.loads(files("resolver.assess").joinpath("tools.toml").read_text(encoding="utf-8"))
+from resolver.assess.tables import by_name, load
+
+_TABLES = load("tools.toml")
 ARGUMENTS, VERBS, NOUNS = (
     {group: frozenset(words.split()) for group, words in _TABLES[table].items()}
     for table in ("arguments", "verbs", "nouns")
 )
-_KINDS: dict[str, str] = {name: kind for kind, names in _TABLES["tools"].items() for name in names.split()}
+_KINDS: dict[str, str] = by_name(_TABLES["tools"])
 _PATH = re.compile(
     r"[/~\\]|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|[$%]\w|\.\w\S*$|\S*\w\.[A-Za-z]\w{0,9}$|[a-z_][\w.-]*/\S*$|id_\w+$"
 )

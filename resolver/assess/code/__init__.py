@@ -7,8 +7,9 @@ from resolver.action import Action
 from resolver.assess.code.effects import Effects, Shell
 from resolver.assess.code.patterns import read_by_patterns
 from resolver.assess.code.python import read_python
-from resolver.assess.code.tables import TABLES, by_name
+from resolver.assess.code.tables import TABLES
 from resolver.assess.scope import Scope
+from resolver.assess.tables import by_name
 
 __all__ = ["code_actions", "language_of"]
 

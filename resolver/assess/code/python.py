@@ -8,7 +8,8 @@ import warnings
 from resolver.assess.code.call_names import SQL_START, judge_name
 from resolver.assess.code.effects import HOLE, Effects
 from resolver.assess.code.python_values import Values, argument, keyword
-from resolver.assess.code.tables import TABLES, by_name
+from resolver.assess.code.tables import TABLES
+from resolver.assess.tables import by_name
 
 _FUNCTIONS = by_name(TABLES["python"]["functions"])
 _PATH_METHODS = by_name(TABLES["python"]["path_methods"])

@@ -1,12 +1,11 @@
 """Loads `effects.toml`."""
 
-import tomllib
 from dataclasses import dataclass
-from importlib.resources import files
 
 from resolver.action import Category, HardRule
+from resolver.assess.tables import load
 
-TABLES = tomllib.loads(files("resolver.assess.code").joinpath("effects.toml").read_text(encoding="utf-8"))
+TABLES = load("code/effects.toml")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,8 +21,3 @@ class Note:
 
 
 NOTES = {name: Note(**row) for name, row in TABLES["notes"].items()}
-
-
-def by_name(table: dict[str, str]) -> dict[str, str]:
-    """Turns `effect = "name name …"` into the effect of each name."""
-    return {name: effect for effect, names in table.items() for name in names.split()}
