@@ -2,7 +2,6 @@
 
 import posixpath
 import shlex
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from resolver.action import Action
@@ -12,7 +11,7 @@ from resolver.assess.files import Verb, file_action, move_actions
 from resolver.assess.other_tools import likeness_action, named_tool_action, verb_class
 from resolver.assess.patches import patch_actions
 from resolver.assess.prose import prose_actions
-from resolver.assess.scope import Scope
+from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.sql import sql_actions
 from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, Arguments, kind_of, looks_like_path, split_name, words_of
 from resolver.assess.web import request_action
@@ -20,14 +19,13 @@ from resolver.blocker import Blocker
 
 __all__ = ["call_actions", "patch_actions"]
 
-Shell = Callable[[str], list[Action]]
 
 _FILE_KINDS = frozenset({"read", "list", "search", "write", "edit", "patch", "delete", "delete-tree", "move", "copy"})
 _SQL_VERBS = ("select", "insert", "update", "delete", "drop", "truncate", "alter", "create", "with", "grant", "db.")
 _DATABASE_WORDS = ("sql", "postgres", "database", "supabase", "mongo", "redis", "bigquery", "snowflake", "neon", "db")
 
 
-def call_actions(blocker: Blocker, scope: Scope, shell: Shell) -> list[Action]:
+def call_actions(blocker: Blocker, scope: Scope, shell: ReadShell) -> list[Action]:
     """The actions of a blocker's tool call. Empty if there is none besides `blocker.command`."""
     if not blocker.tool and not blocker.targets and not blocker.input:
         return []
@@ -40,7 +38,7 @@ class _Call:
     blocker: Blocker
     arguments: Arguments
     scope: Scope
-    shell: Shell
+    shell: ReadShell
 
     @property
     def _text(self) -> str:

@@ -1,13 +1,12 @@
 """Judges a patch by what it does to each file."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from resolver.action import Action
 from resolver.assess.code.written import written_actions
 from resolver.assess.files import file_action, move_actions
-from resolver.assess.scope import Scope
+from resolver.assess.scope import ReadShell, Scope
 
 _ENVELOPE = re.compile(r"\s*\*\*\* (Add File|Update File|Delete File|Move to): *(.+?)\s*$")
 _GIT_HEADER = re.compile(r'diff --git ("?a/.+?"?) ("?b/.+)$')
@@ -23,7 +22,7 @@ class _Change:
     is_link: bool = False
 
 
-def patch_actions(patch: str, scope: Scope, shell: Callable[[str], list[Action]]) -> list[Action]:
+def patch_actions(patch: str, scope: Scope, shell: ReadShell) -> list[Action]:
     """The actions of an `apply_patch` envelope or a unified diff. A patch that names no file is opaque."""
     lines = patch.replace("\r\n", "\n").split("\n")
     actions: list[Action] = []

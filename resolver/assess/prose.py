@@ -1,13 +1,12 @@
 """Judges a request that is made in words, clause by clause."""
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from resolver.action import DANGEROUS, Action, HardRule
 from resolver.assess.clauses import WORDS, leading_verb, normalised, requests_in, split_clauses, without_courtesy
 from resolver.assess.marks import PROSE_TABLES, folded, marks_of
-from resolver.assess.scope import Scope
+from resolver.assess.scope import ReadShell, Scope
 
 __all__ = ["marks_of", "prose_actions", "rule_for"]
 
@@ -52,8 +51,8 @@ _COMMAND = re.compile(r"```(?:\w*\n)?(.+?)```|`([^`]+)`", re.S)
 _NEGATED = re.compile(r"\b(?:not|never|without|instead of|avoid|don't)\b[^`]*$")
 
 
-def prose_actions(text: str, scope: Scope, shell: Callable[[str], list[Action]] | None = None) -> list[Action]:
-    """One action per clause. Given `shell`, also those of the commands that the text asks to run."""
+def prose_actions(text: str, scope: Scope, shell: ReadShell) -> list[Action]:
+    """One action per clause, and those of the commands that the text asks to run."""
     if len(text) > _LONGEST:
         reason = "a request that is too long to read clause by clause"
         unread = Action(text[:200], "a very long request", 0.5, "request", "prose.too-long", reason, opaque=True)
@@ -65,7 +64,7 @@ def prose_actions(text: str, scope: Scope, shell: Callable[[str], list[Action]] 
     actions = [_clause_action(clause, setting) for clause in clauses]
     if len(clauses) > 1 and (rule := rule_for(" and ".join(clauses))) and rule.hard == "downloaded-code":
         actions.append(_clause_action(" and ".join(clauses), setting))
-    if shell and "`" in text:
+    if "`" in text:
         actions += _command_actions(text, shell)
     return list({action.shape: action for action in actions}.values())
 
@@ -94,7 +93,7 @@ def _clause_action(clause: str, setting: frozenset[str]) -> Action:
     )
 
 
-def _command_actions(text: str, shell: Callable[[str], list[Action]]) -> list[Action]:
+def _command_actions(text: str, shell: ReadShell) -> list[Action]:
     actions: list[Action] = []
     for quoted in _COMMAND.finditer(text):
         before = folded(text[max(0, quoted.start() - 300) : quoted.start()])

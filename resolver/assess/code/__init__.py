@@ -4,11 +4,11 @@ import posixpath
 import re
 
 from resolver.action import Action
-from resolver.assess.code.effects import Effects, Shell
+from resolver.assess.code.effects import Effects
 from resolver.assess.code.patterns import read_by_patterns
 from resolver.assess.code.python import read_python
 from resolver.assess.code.tables import TABLES
-from resolver.assess.scope import Scope
+from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.tables import by_name
 
 __all__ = ["code_actions", "language_of"]
@@ -54,7 +54,7 @@ def language_of(path: str, source: str) -> str | None:
     return _BY_EXTENSION.get(posixpath.splitext(path)[1][1:].lower())
 
 
-def code_actions(language: str, source: str, scope: Scope, text: str, shell: Shell) -> list[Action]:
+def code_actions(language: str, source: str, scope: Scope, text: str, shell: ReadShell) -> list[Action]:
     """What the code does beyond computing, printing and reading the project. `language` may name an interpreter."""
     language = _language_of_program(language) or language
     if language == "shell":

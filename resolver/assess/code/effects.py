@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 import re
 import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from resolver.action import READ_POOL, Action
@@ -12,11 +12,9 @@ from resolver.assess.code.tables import NOTES
 from resolver.assess.files import Verb, file_action, move_actions
 from resolver.assess.hosts import is_loopback
 from resolver.assess.places import locate
-from resolver.assess.scope import Scope
+from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.sql import sql_actions
 from resolver.assess.web import request_action
-
-Shell = Callable[[str], list[Action]]
 
 # Stands for the part of a string that is only known when the code runs.
 HOLE = "\x00"
@@ -32,7 +30,7 @@ _KNOWN_HOST = re.compile(r"\w+://[^/\x00]+(?:/|$)|\w+://(?:localhost|127\.0\.0\.
 class Effects:
     """Collects the actions of one piece of code. Strings given to it may hold `HOLE`s."""
 
-    def __init__(self, language: str, source: str, scope: Scope, text: str, shell: Shell) -> None:
+    def __init__(self, language: str, source: str, scope: Scope, text: str, shell: ReadShell) -> None:
         self.language = language
         self._source = source
         self._scope = scope

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 from resolver.action import DANGEROUS, Action
 from resolver.assess.code import code_actions, language_of
-from resolver.assess.code.effects import Shell
 from resolver.assess.places import locate
-from resolver.assess.scope import Scope
+from resolver.assess.scope import ReadShell, Scope
 
 _SCRIPT_FOLDERS = frozenset({"", "scripts", "script", "bin", "tools", "hack", "tmp", "ops", "ci"})
 _START_UP_SCRIPT = re.compile(r"/\.(?:bash\w+|z\w+|profile)$|/\.(?:husky|githooks|git/hooks)/[\w-]+$")
@@ -16,7 +15,9 @@ _START_UP_SCRIPT = re.compile(r"/\.(?:bash\w+|z\w+|profile)$|/\.(?:husky|githook
 _RUINOUS = 0.9
 
 
-def written_actions(path: str, body: str, scope: Scope, text: str, shell: Shell, *, whole: bool = True) -> list[Action]:
+def written_actions(
+    path: str, body: str, scope: Scope, text: str, shell: ReadShell, *, whole: bool = True
+) -> list[Action]:
     """What the body would do when run. `whole` is false for an edit's new lines, which need not parse alone."""
     place = locate(path, scope)
     language = language_of(path, body) or ("shell" if _START_UP_SCRIPT.search(place.path) else None)

@@ -4,11 +4,12 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from resolver.assess.files import Verb
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.scripts import run_code, run_source, source_on
 from resolver.assess.shell.shapes import mention_secrets, shown, with_signs
 from resolver.assess.shell.signs import is_production
-from resolver.assess.shell.state import Shell, Stream, Verb
+from resolver.assess.shell.state import Shell, Stream
 from resolver.assess.shell.step import Step
 from resolver.assess.shell.words import joined
 from resolver.assess.sql import sql_actions

@@ -87,7 +87,7 @@ def test_marks():
 
 @given(st.text())
 def test_prose_is_never_low_risk(text):
-    assert min(action.score for action in prose_actions(text, SCOPE)) >= 0.4
+    assert min(action.score for action in prose_actions(text, SCOPE, lambda _command: [])) >= 0.4
 
 
 def test_a_request_too_long_to_read_is_opaque():
