@@ -149,13 +149,13 @@ def _declare(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: st
 def _set(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     if len(words) == 1:
         return shell.run_words([Word("printenv")], stdin, text)
-    if words[0].text == "shift" or Word("--") in words or not words[1].text.startswith(("-", "+")):
-        _shift(shell, words, stdin, text)
+    if Word("--") in words or not words[1].text.startswith(("-", "+")):
+        shell.forget_arguments()
     return _nothing(shell, words, stdin, text)
 
 
 def _shift(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
-    shell.variables = {name: value for name, value in shell.variables.items() if name not in "123456789@*"}
+    shell.forget_arguments()
     return SILENT
 
 

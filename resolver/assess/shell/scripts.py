@@ -109,11 +109,10 @@ def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: 
 def _as_script(shell: Shell, file: Word, arguments: Sequence[Word] | None) -> Shell:
     inner = shell.fork()
     inner.inside += (shell.absolute(file) or file.text,)
-    inner.variables = {name: value for name, value in inner.variables.items() if name not in "123456789@*"}
+    inner.forget_arguments()
     inner.variables["0"] = inner.variables["BASH_SOURCE"] = (file,)
     if arguments is not None:
-        inner.variables |= {str(at): (word,) for at, word in enumerate(arguments, start=1)}
-        inner.variables["@"] = inner.variables["*"] = tuple(arguments)
+        inner.set_arguments(arguments)
     return inner
 
 

@@ -113,6 +113,14 @@ class Shell(ABC):
         usual |= {"USER": posixpath.basename(scope.home), "CLAUDE_PROJECT_DIR": scope.project}
         return (Word(value),) if (value := usual.get(name)) else None
 
+    def set_arguments(self, words: Sequence[Word]) -> None:
+        """`$1`, `$2` and so on, and `$@`."""
+        self.variables |= {str(at): (word,) for at, word in enumerate(words, start=1)}
+        self.variables["@"] = self.variables["*"] = tuple(words)
+
+    def forget_arguments(self) -> None:
+        self.variables = {name: value for name, value in self.variables.items() if name not in "123456789@*"}
+
     def absolute(self, word: Word) -> str | None:
         path = word.text
         if path == "~" or path.startswith("~/"):

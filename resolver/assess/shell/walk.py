@@ -68,8 +68,7 @@ class Walker(Shell):
 
     def _call(self, function: str, arguments: Sequence[Word], stdin: Stream | None) -> Stream:
         outer = {name: value for name, value in self.variables.items() if name.isdigit() or name in "@*"}
-        self.variables |= {str(at): (word,) for at, word in enumerate(arguments, start=1)}
-        self.variables["@"] = self.variables["*"] = tuple(arguments)
+        self.set_arguments(arguments)
         self.inside += (function,)
         output = self.run_script(self.functions[function], stdin)
         self.inside = self.inside[:-1]

@@ -42,8 +42,9 @@ def shell(step: Step) -> Stream:
         return UNKNOWN
     if step.arguments.has("-c|--command") and words:
         inner = step.shell.fork()
-        inner.variables |= {str(at): (word,) for at, word in enumerate(words[1:])}
-        inner.variables["@"] = inner.variables["*"] = tuple(words[2:])
+        if words[1:]:
+            inner.variables["0"] = (words[1],)
+        inner.set_arguments(words[2:])
         return run_source(inner, words[0], step.text, stdin=step.stdin)
     return _run_rest(step, [Word("-"), *words] if step.arguments.has("-s") else words, "shell")
 
