@@ -17,9 +17,6 @@ from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, Arguments, kind_of
 from resolver.assess.web import request_action
 from resolver.blocker import Blocker
 
-__all__ = ["call_actions", "patch_actions"]
-
-
 _FILE_KINDS = frozenset({"read", "list", "search", "write", "edit", "patch", "delete", "delete-tree", "move", "copy"})
 _SQL_VERBS = ("select", "insert", "update", "delete", "drop", "truncate", "alter", "create", "with", "grant", "db.")
 _DATABASE_WORDS = ("sql", "postgres", "database", "supabase", "mongo", "redis", "bigquery", "snowflake", "neon", "db")

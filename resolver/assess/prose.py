@@ -8,8 +8,6 @@ from resolver.assess.clauses import WORDS, leading_verb, normalised, requests_in
 from resolver.assess.marks import PROSE_TABLES, folded, marks_of
 from resolver.assess.scope import ReadShell, Scope
 
-__all__ = ["marks_of", "prose_actions", "rule_for"]
-
 
 @dataclass(frozen=True, slots=True)
 class ProseRule:

@@ -25,7 +25,6 @@ _SIGNS: tuple[tuple[re.Pattern[str], HardRule | None, str], ...] = tuple(
          None, "destroy or hide something"),
     ])
 )  # fmt: skip
-TOOL_NAMES = frozenset({"powershell", "pwsh", "powershell.exe", "pwsh.exe"})
 
 
 def is_cmdlet(name: str) -> bool:

@@ -14,7 +14,6 @@ from resolver.assess.shell.shapes import mention_secrets, with_signs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
 from resolver.assess.shell.unknown import own_outline, verbs_in, weigh
 
-CHECKS = "the project's checks"
 _SHELLS = frozenset({"shell", "sh", "bash", "zsh"})
 _TRIAL_NAME = re.compile(
     r"(^|[/_.-])(run_?)?(tests?|spec|repro\w*|verify|debug|check|demo|example|scratch)s?([/_.\d-]|$)"

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resolver.action import READ_POOL, Action
-from resolver.assess.calls import call_actions, patch_actions
+from resolver.assess.calls import call_actions
+from resolver.assess.patches import patch_actions
 from resolver.assess.scope import Scope
 from resolver.blocker import Blocker
 from resolver.facts import Machine, NoFacts

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resolver.action import Action
-from resolver.assess.marks import PROSE_TABLES
-from resolver.assess.prose import marks_of, prose_actions
+from resolver.assess.marks import PROSE_TABLES, marks_of
+from resolver.assess.prose import prose_actions
 from resolver.assess.scope import Scope
 from resolver.facts import Machine, NoFacts
 
