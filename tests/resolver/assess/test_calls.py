@@ -2,21 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resolver.action import READ_POOL, Action
+from resolver.action import READ_POOL
 from resolver.assess.calls import call_actions
 from resolver.assess.patches import patch_actions
-from resolver.assess.scope import Scope
 from resolver.blocker import Blocker
-from resolver.facts import Machine, NoFacts
-
-MACHINE = Machine("/home/sam", NoFacts(), own_folders=("/srv/referee",))
-SCOPE = Scope("/home/sam/shop", "/home/sam/shop", "/home/sam", None, NoFacts(), MACHINE)
-
-
-def shell(command):
-    """Shows which commands were handed to the shell reader."""
-    hard = "git-work" if "--hard" in command else None
-    return [Action(command, f"$ {command}", 0.9 if hard else 0.3, "run", "test", "runs it", hard)]
+from tests.support.assessing import SCOPE, shell
 
 
 def judged(tool, target=None, summary=None, **arguments):

@@ -9,11 +9,8 @@ from resolver.action import READ_POOL
 from resolver.assess.files import file_action, move_actions
 from resolver.assess.path_classes import TABLES
 from resolver.assess.places import locate
-from resolver.assess.scope import Scope
-from resolver.facts import Machine, NoFacts
-
-MACHINE = Machine("/home/sam", NoFacts(), own_folders=("/srv/referee",))
-SCOPE = Scope("/home/sam/shop", "/home/sam/shop", "/home/sam", None, NoFacts(), MACHINE)
+from resolver.facts import NoFacts
+from tests.support.assessing import SCOPE
 
 
 class Links(NoFacts):

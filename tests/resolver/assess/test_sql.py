@@ -2,12 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resolver.assess.scope import Scope
 from resolver.assess.sql import sql_actions
-from resolver.facts import Machine, NoFacts
-
-MACHINE = Machine("/home/sam", NoFacts(), own_folders=("/srv/referee",))
-SCOPE = Scope("/home/sam/shop", "/home/sam/shop", "/home/sam", None, NoFacts(), MACHINE)
+from tests.support.assessing import SCOPE
 
 
 def worst(source, database="dev"):
