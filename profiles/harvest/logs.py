@@ -26,6 +26,11 @@ class Unreadable(Exception):
         self.may_pass = may_pass
 
 
+class UnknownFormat(Unreadable):
+    def __init__(self) -> None:
+        super().__init__("its format is unknown")
+
+
 @dataclass(frozen=True)
 class Places:
     home: Path
@@ -127,7 +132,7 @@ class Log:
                 elif line.endswith("\n") and not line.isspace():
                     self.bad_rows += 1
         if not is_known and (is_other or self.bad_rows):
-            raise Unreadable("its format is unknown")
+            raise UnknownFormat
 
     def document(self) -> Any:
         if self.path.stat().st_size > _LARGEST_DOCUMENT:

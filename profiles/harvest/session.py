@@ -98,7 +98,11 @@ class Session:
         elif words := own_words(text):
             self.typed.append(Typed(words, self._proposed, self.now))
         else:
-            self.dropped["machine text and bare replies"] += 1
+            self.machine_said()
+
+    def machine_said(self, count: int = 1) -> None:
+        """Counts text in the user's role that is no person's own words."""
+        self.dropped["machine text and bare replies"] += count
 
     def agent_said(self, text: str) -> None:
         if text and not text.isspace():

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profiles.harvest.logs import Log, Places, Unreadable, open_text
+from profiles.harvest.logs import Log, Places, UnknownFormat, open_text
 from profiles.harvest.session import Decision, Session
 from resolver.blocker import Answer
 
@@ -60,7 +60,7 @@ def read(log: Log) -> Iterator[Session]:
     if run:
         yield run.finished()
     elif has_text:
-        raise Unreadable("its format is unknown")
+        raise UnknownFormat
 
 
 @dataclass

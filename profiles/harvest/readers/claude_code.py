@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from profiles.calls import question_fields
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, objects, part
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part
 from profiles.harvest.session import Call, Decision, Session
 from profiles.proof import claude_answer, text_of
 from resolver.blocker import Answer
@@ -42,7 +42,7 @@ def read(log: Log) -> Iterator[Session]:
             elif attached["type"] == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
                 _typed(session, row | attached, text_of(attached.get("prompt")))
     if is_known is False:
-        raise Unreadable("its format is unknown")
+        raise UnknownFormat
     yield from sessions.values()
 
 
@@ -96,6 +96,6 @@ def _answered(session: Session, call: Call, answer: Answer, row: Row) -> None:
 def _typed(session: Session, row: Row, text: str) -> None:
     is_machine = part(row, "origin").get("kind", "human") != "human" or row.get("promptSource") in ("sdk", "system")
     if is_machine or any(row.get(mark) for mark in _NOT_TYPED) or row.get("userType") not in (None, "external"):
-        session.dropped["machine text and bare replies"] += 1
+        session.machine_said()
     else:
         session.person_said(text)

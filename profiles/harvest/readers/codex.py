@@ -35,7 +35,7 @@ def read(log: Log) -> Iterator[Session]:
             rollout.session.place(at=row.get("timestamp"))
             rollout.take(row["type"], row["payload"])
     rollout.settle()
-    rollout.session.dropped["machine text and bare replies"] += max(rollout.in_user_role, 0)
+    rollout.session.machine_said(max(rollout.in_user_role, 0))
     yield rollout.session
 
 

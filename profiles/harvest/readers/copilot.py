@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, part
 from profiles.harvest.session import Call, Session
 from profiles.proof import copilot_answer, text_of
 
@@ -23,7 +23,7 @@ def read(log: Log) -> Iterator[Session]:
             events.session.place(at=row.get("timestamp"))
             events.take(row["type"], part(row, "data"), is_subagent=bool(row.get("agentId")))
     if log.bad_rows and not (events.session.typed or events.session.folder or events.session.dropped):
-        raise Unreadable("its format is unknown")
+        raise UnknownFormat
     yield events.session
 
 
@@ -45,7 +45,7 @@ class _Events:
         elif kind == "user.message":
             self.after_escape, self.cancelled = False, []
             if is_subagent or data.get("source") not in (None, "user") or data.get("isAutopilotContinuation"):
-                session.dropped["machine text and bare replies"] += 1
+                session.machine_said()
             else:
                 session.person_said(text_of(data["content"]))
         elif kind == "assistant.message":

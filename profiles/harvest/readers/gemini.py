@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from profiles.harvest.chat import content_of
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, objects, part, small_file
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, small_file
 from profiles.harvest.session import Session
 from profiles.proof import text_of
 from resolver.blocker import Answer
@@ -42,7 +42,7 @@ def _rows(log: Log) -> Iterable[Row]:
     document = log.document()
     messages = document if isinstance(document, list) else part(document).get("messages", part(document).get("history"))
     if not isinstance(messages, list):
-        raise Unreadable("its format is unknown")
+        raise UnknownFormat
     return [part(document), *objects(messages)] if isinstance(document, dict) else objects(messages)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from profiles.harvest.chat import content_of, take_message
-from profiles.harvest.logs import Log, Places, Unreadable
+from profiles.harvest.logs import Log, Places, UnknownFormat
 from profiles.harvest.session import Session
 
 NAME = "generic"
@@ -25,5 +25,5 @@ def read(log: Log) -> Iterator[Session]:
                 id = str(row.get("session") or row.get("session_id") or row.get("sessionId") or log.path.stem)
                 take_message(sessions.get(id) or sessions.setdefault(id, log.session(id)), row)
     if has_rows and not sessions:
-        raise Unreadable("its format is unknown")
+        raise UnknownFormat
     yield from sessions.values()

@@ -27,5 +27,5 @@ def read(log: Log) -> Iterator[Session]:
             if row.get("synthetic_reason") in (None, "interjection"):
                 take_message(session, row, lambda result: result.startswith("User rejected the execution"))
             else:
-                session.dropped["machine text and bare replies"] += 1
+                session.machine_said()
     yield session

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from profiles.harvest.chat import take_message
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, objects, parsed, part
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, parsed, part
 from profiles.harvest.session import Session
 
 NAME = "hermes"
@@ -24,7 +24,7 @@ def read(log: Log) -> Iterator[Session]:
         yield _filled(log, log.session(), {}, log.rows("role"))
     elif log.path.suffix == ".json":
         if not isinstance((about := part(log.document())).get("messages"), list):
-            raise Unreadable("its format is unknown")
+            raise UnknownFormat
         yield _filled(log, log.session(about.get("session_id")), about, objects(about["messages"]))
     else:
         yield from _stored(log)

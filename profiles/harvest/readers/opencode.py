@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, parsed, part, small_file
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, Unreadable, files_in, parsed, part, small_file
 from profiles.harvest.session import Session
 
 NAME = "opencode"
@@ -39,7 +39,7 @@ def read(log: Log) -> Iterator[Session]:
 def _from_files(log: Log) -> Session:
     about, storage = part(log.document()), log.path.parents[2]
     if not isinstance(about.get("id"), str):
-        raise Unreadable("its format is unknown")
+        raise UnknownFormat
     session = log.session(about["id"])
     session.is_automated = bool(about.get("parentID"))
     session.place(cwd=about.get("directory"))
@@ -59,7 +59,7 @@ def _filled(log: Log, session: Session, pairs: Iterable[tuple[Row, Row]]) -> Ses
             if piece["type"] == "text" and message["role"] != "user":
                 session.agent_said(piece["text"])
             elif piece["type"] == "text" and (piece.get("synthetic") or piece.get("ignored")):
-                session.dropped["machine text and bare replies"] += 1
+                session.machine_said()
             elif piece["type"] == "text":
                 session.person_said(piece["text"])
             elif piece["type"] == "tool":
