@@ -99,9 +99,9 @@ def in_their_words(event: Event) -> Iterator[Claim]:
 def distilled(event: Event, model: Model) -> Claim:
     """Raises `Unsupported` if the model finds no rule, or one that the event does not bear out."""
     message = json_line({"agent_proposed": event.proposed[-400:], "person_said": event.said[:1600]})
-    fields = ("quote", "do", "because", "not_when")
-    schema = json.dumps({"type": "object", "properties": dict.fromkeys(fields, {"type": "string"}), "required": fields})  # noqa: RUF024
-    reply = model.complete(Prompt(_INSTRUCTIONS, neutralise(message), json.loads(schema), reply_tokens=200))
+    fields = ["quote", "do", "because", "not_when"]
+    schema = {"type": "object", "properties": {name: {"type": "string"} for name in fields}, "required": fields}
+    reply = model.complete(Prompt(_INSTRUCTIONS, neutralise(message), schema, reply_tokens=200))
     try:
         found = json.loads(reply.text)
         proposal = Proposal(quotes={event.id: found.pop("quote")}, **found)

@@ -122,9 +122,9 @@ def forget(desk: "Desk", *, source: str | None, project: Path | None, dry_run: b
         return any(is_within(blocker.get(key), folder) for key in ("project", "cwd", "repo") for folder in folders)
 
     with open_evidence(desk.home.evidence, scratch=dry_run) as evidence:
-        events = sum(evidence.forget(project=folder) for folder in folders) + (
-            evidence.forget(source=source) if source else 0
-        )
+        events = sum(evidence.forget(project=folder) for folder in folders)
+        if source:
+            events += evidence.forget(source=source)
         evidence.commit()
         erased = erase(desk.database, desk.rules, is_chosen, dry_run=dry_run)
     return Forgotten(erased.precedents, erased.blockers, events)

@@ -24,12 +24,11 @@ class Log:
     @classmethod
     def find(cls, adapter: Adapter, named: Path | None, home: Home, project: str | None) -> "Log | None":
         """Only a file in the agent's own folder counts: whoever holds the agent token may be able to write others."""
-        for folder in _own_folders(adapter, home) if named else ():
-            assert named
+        if named is None:
+            return None
+        for folder in _own_folders(adapter, home):
             path = (folder / named).resolve()
-            is_in_project = (
-                bool(project) and folder.is_relative_to(project or "") and Path(project or "") != Path.home()
-            )
+            is_in_project = project and folder.is_relative_to(project) and Path(project) != Path.home()
             if path.is_relative_to(folder) and not is_in_project and (named.is_absolute() or path.parent.exists()):
                 return cls(path, size := _size(path), size)
         return None

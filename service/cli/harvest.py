@@ -75,7 +75,7 @@ def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "Figure
     )
 
 
-def _show(report: dict[str, "Figures"], *, dry_run: bool = False) -> None:
+def _show(report: dict[str, "Figures"], *, dry_run: bool) -> None:
     if not report:
         return say(f"No agent's logs or memory files were found under {Path.home()}.")
     rows = [
@@ -87,10 +87,10 @@ def _show(report: dict[str, "Figures"], *, dry_run: bool = False) -> None:
         notes = [f"Would take {shorten(example)}" for example in one.examples if dry_run]
         if one.signals:
             notes.append("Signals: " + ", ".join(f"{signal} {count:,}" for signal, count in one.signals.most_common()))
-        if dropped := [
-            *one.dropped.most_common(),
-            *[("rows that could not be read", one.bad_rows)] * bool(one.bad_rows),
-        ]:
+        dropped = one.dropped.most_common()
+        if one.bad_rows:
+            dropped.append(("rows that could not be read", one.bad_rows))
+        if dropped:
             notes.append("Left out: " + ", ".join(f"{what} {count:,}" for what, count in dropped))
         if notes:
             say("\n  ".join([f"\n{name}", *notes]))

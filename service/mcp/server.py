@@ -28,6 +28,7 @@ from service.workplace import workplace
 
 # Codex gives a tool call 60 seconds.
 LONGEST_WAIT = 45
+_Tool = Callable[..., Awaitable[Any]]
 TicketId = Annotated[str, Field(min_length=1, description="As `escalate` returned it.")]
 Wait = Annotated[float, Field(ge=0, description=f"Seconds to wait for the user, up to {LONGEST_WAIT}.")]
 
@@ -145,7 +146,7 @@ class _Server(MCPServer[Any]):
         return await super().call_tool(name, arguments, *more, **named)
 
 
-def _explaining(tool: Callable[..., Awaitable[Any]]) -> Callable[..., Awaitable[Any]]:
+def _explaining(tool: _Tool) -> _Tool:
     """The SDK shows the agent the message of a ToolError only."""
 
     @wraps(tool)
@@ -173,14 +174,14 @@ def create_server(home: Home) -> MCPServer[Any]:
     link = Link(home)
     tickets, profile = Tickets(link), ProfileTools(link)
     # To add a tool, list an async function here that reaches the daemon through `link`.
-    for tool in (tickets.escalate, tickets.poll, tickets.withdraw):
-        server.add_tool(_explaining(tool))
+    tools: list[_Tool] = [tickets.escalate, tickets.poll, tickets.withdraw]
     allowed = _allowed(home)
-    for opted_in in (profile.query_profile,) * allowed.agents_may_query + (
-        profile.read_evidence,
-        profile.propose_rule,
-    ) * allowed.agents_may_read_evidence:
-        server.add_tool(_explaining(opted_in))
+    if allowed.agents_may_query:
+        tools.append(profile.query_profile)
+    if allowed.agents_may_read_evidence:
+        tools += [profile.read_evidence, profile.propose_rule]
+    for tool in tools:
+        server.add_tool(_explaining(tool))
     # Claude Code rejects a reply that has structured content.
     server.add_tool(PromptTool(link).permission_prompt, structured_output=False)
     return server

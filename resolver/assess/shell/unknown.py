@@ -104,7 +104,10 @@ def look_inside(shell: Shell, words: list[Word], text: str, program: str) -> Non
             continue
         if (quoted or at + 1 < len(words)) and not first.startswith("-") and book.knows(book.call(first, ())):
             trial = shell.apart()
-            trial.run_text(word.text) if quoted else trial.run_words(words[at:])
+            if quoted:
+                trial.run_text(word.text)
+            else:
+                trial.run_words(words[at:])
             shell.add_all(action for action in trial.found if action.hard_rule)
             # `exec` is more often the wrapper's own subcommand, with operands of its own.
             if first != "exec" or any(action.hard_rule for action in trial.found):

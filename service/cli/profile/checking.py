@@ -1,6 +1,5 @@
 """Testing the profile: the audit, the private layer's scanner, and the blind benchmark."""
 
-import os
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -80,7 +79,7 @@ def scan(
 
     if install_hook:
         launcher = Launcher.current()
-        home = ["env", f"DECISIS_HOME={launcher.home}"] if os.environ.get("DECISIS_HOME") else []
+        home = ["env", f"DECISIS_HOME={launcher.home}"] if launcher.home else []
         return say(f"Installed {leaks.install_hook([*home, *launcher.program, 'profile', 'scan', '--staged'])}.")
     layer, scanned, found = opened().private, 0, 0
     for name, content in leaks.staged_files() if staged else leaks.files_under(paths or []):
@@ -111,7 +110,9 @@ def benchmark(
     while (standing := running.standing()).question and not last:
         say(f"\n{standing.answered + 1} of {standing.total}. Both models' answers are sealed: {standing.seal}", "dim")
         running.respond(standing.question.id, _ask(standing.question))
-    print_json(standing.model_dump()) if as_json else _show(standing)
+    if as_json:
+        return print_json(standing.model_dump())
+    _show(standing)
 
 
 def _ask(question: "Question") -> "Response":
