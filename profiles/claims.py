@@ -1,6 +1,7 @@
 """A rule of the person's judgment, with its evidence."""
 
 import hashlib
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict
@@ -109,3 +110,8 @@ class Claim(BaseModel):
 
 def claim_id(*parts: object) -> str:
     return "r" + hashlib.sha256(repr(parts).encode(errors="replace")).hexdigest()[:7]
+
+
+def date_of(at: float) -> str:
+    """As evidence is dated."""
+    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"

@@ -3,12 +3,11 @@
 import json
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from profiles.claims import Claim, Evidence, Layer, Origin, claim_id
+from profiles.claims import Claim, Evidence, Layer, Origin, claim_id, date_of
 from profiles.harvest import Event
 from profiles.words import asks_first, holds_quote, is_negated, one_line, opens_with, sentences, share_in, stems
 from resolver.consult import Model
@@ -76,7 +75,7 @@ def evidence_of(event: Event, quote: str, tier: Literal["inferred"] | None = Non
         quote=one_line(quote),
         tier=tier or ("stated" if event.kind == "memory" else "observed"),
         occasion=f"{event.agent}/{event.session}",
-        date=f"{datetime.fromtimestamp(event.at, UTC):%Y-%m-%d}",
+        date=date_of(event.at),
         project=event.project,
     )
 

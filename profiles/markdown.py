@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from profiles.claims import Claim, Evidence, Tier, claim_id
-from profiles.words import holds_quote, one_line
+from profiles.words import holds_quote, one_line, without_comment_marks
 from profiles.written import ends_in_boundaries, ends_in_comment
 from resolver.masking import mask
 
@@ -82,8 +82,7 @@ def without_sections(text: str) -> str:
 
 
 def _inert(text: str) -> str:
-    """An agent's words must not open a comment, which would hide the rest of the file."""
-    return one_line(text).replace("<!--", "< !--").replace("-->", "-- >")
+    return without_comment_marks(one_line(text))
 
 
 def _heading(claim: Claim) -> str:

@@ -3,9 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime
 
-from profiles.claims import OCCURRENCES_FOR_A_RULE, Claim, Evidence, Layer, Match, claim_id
+from profiles.claims import OCCURRENCES_FOR_A_RULE, Claim, Evidence, Layer, Match, claim_id, date_of
 from profiles.patterns import Observation, Pattern, occasions
 from profiles.words import one_line
 from resolver.action import READ_POOL
@@ -120,13 +119,9 @@ def _evidence(one: Observation) -> Evidence:
         quote=one_line(one.row.reason or one.row.headline)[:_LONGEST_QUOTE],
         tier="stated" if one.row.always else "observed",
         occasion=one.occasion,
-        date=_date(one.at),
+        date=date_of(one.at),
         project=one.features["project"] or None,
     )
-
-
-def _date(at: float) -> str:
-    return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"
 
 
 def _claim(pattern: Pattern, everything: list[Pattern]) -> Claim | None:
@@ -160,7 +155,8 @@ def _claim(pattern: Pattern, everything: list[Pattern]) -> Claim | None:
         id=claim_id(sorted(pattern.where.items()), pattern.answer),
         title=what[0].upper() + what[1:],
         do=do,
-        because=because + (f" (Since {_date(pattern.since)}; before that I answered otherwise.)" * bool(pattern.since)),
+        because=because
+        + (f" (Since {date_of(pattern.since)}; before that I answered otherwise.)" * bool(pattern.since)),
         not_when=_limit(pattern, [other for other in everything if _are_rivals(pattern, other)]),
         condition=condition or (subject if pattern.apart_by else ""),
         layer=layer,

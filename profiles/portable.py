@@ -13,7 +13,7 @@ from profiles.leaks import leaks_in
 from profiles.phrasing import STOCK_LIMITS, project_name
 from profiles.private import Private, pattern_of
 from profiles.synthesis import OTHER
-from profiles.words import asks_first, stems, words_of
+from profiles.words import asks_first, stems, without_comment_marks, words_of
 
 FEWEST_LINES, MOST_LINES = 8, 12
 _PREAMBLE = "These rules come from my own decisions. Act on them, and ask me where none applies."
@@ -63,8 +63,7 @@ def _is_stock(limit: str) -> bool:
 
 
 def _inert(text: str) -> str:
-    text = text.replace("<!--", "< !--").replace("-->", "-- >")
-    return _ACTIVE.sub(lambda found: found[1] or f"`{found[2]}`", text)
+    return _ACTIVE.sub(lambda found: found[1] or f"`{found[2]}`", without_comment_marks(text))
 
 
 @dataclass

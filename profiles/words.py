@@ -73,6 +73,11 @@ def one_line(text: str) -> str:
     return " ".join(text.encode(errors="replace").decode().split())
 
 
+def without_comment_marks(text: str) -> str:
+    """An agent's words must not open a Markdown comment, which would hide the rest of the file, or close one."""
+    return text.replace("<!--", "< !--").replace("-->", "-- >")
+
+
 def holds_quote(source: str, quote: str) -> bool:
     """Word for word, apart from spacing."""
     return bool(quote.strip()) and one_line(quote) in one_line(source)

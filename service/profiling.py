@@ -14,7 +14,7 @@ from ledger.precedents import Precedents
 from profiles import audit, building, distil, installing, portable, query, synthesis
 from profiles.benchmark import questions, regression
 from profiles.benchmark.runs import load_runs
-from profiles.claims import Claim, Evidence, Layer
+from profiles.claims import Claim, Evidence, Layer, date_of
 from profiles.errors import ProfileError
 from profiles.harvest import Event, read_events
 from profiles.leaks import leaks_in
@@ -194,7 +194,7 @@ class Profiling:
     def evidence_for_agent(self) -> list[dict[str, Any]]:
         events = sorted(self.sources.events.values(), key=lambda event: (-event.score, event.id))
         return [
-            {"id": e.id, "kind": e.kind, "date": distil.evidence_of(e, "").date, "proposed": e.proposed, "said": e.said}
+            {"id": e.id, "kind": e.kind, "date": date_of(e.at), "proposed": e.proposed, "said": e.said}
             for e in events
             if not self._is_private(e)
         ]
