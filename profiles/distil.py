@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -98,8 +98,8 @@ def in_their_words(event: Event) -> Iterator[Claim]:
 def distilled(event: Event, model: Model) -> Claim:
     """Raises `Unsupported` if the model finds no rule, or one that the event does not bear out."""
     message = json_line({"agent_proposed": event.proposed[-400:], "person_said": event.said[:1600]})
-    fields = ["quote", "do", "because", "not_when"]
-    schema = {"type": "object", "properties": {name: {"type": "string"} for name in fields}, "required": fields}
+    properties: dict[str, Any] = {name: {"type": "string"} for name in ("quote", "do", "because", "not_when")}
+    schema: dict[str, Any] = {"type": "object", "properties": properties, "required": [*properties]}
     reply = model.complete(Prompt(_INSTRUCTIONS, neutralise(message), schema, reply_tokens=200))
     try:
         found = json.loads(reply.text)
