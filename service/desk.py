@@ -123,6 +123,7 @@ class Desk:
         if not (recall.doubts and recall.doubts.bear_on(weighing, self.resolver.policy, self.clock())):
             return weighing
         if self.leaves_chores:
+            recall.is_awaited = True
             raise Behind
         self.catch_up()
         return self.resolver.weigh(case)

@@ -41,6 +41,8 @@ class Recall:
         # By row number, and in that order, which breaks ties in time.
         self._known: dict[int, Precedent] = {}
         self._since_behind: list[Change] = []
+        # Set when a blocker waits for the doubts to clear.
+        self.is_awaited = False
 
     def follow(self, rules: Rules) -> None:
         """Reads what has changed, and learns it if that is quick."""
@@ -74,7 +76,8 @@ class Recall:
 
     def chore(self) -> Chore | None:
         """The most pressing."""
-        if self.doubts:
+        # While rereading goes on, most batches raise new doubts, and clearing each would treble its time.
+        if self.doubts and (self.is_awaited or not self.rereading):
             return self._relearning()
         if self.memory.likeness.is_stale:
             return self.memory.likeness.refit()
@@ -162,7 +165,7 @@ class Recall:
         def adopt(memory: Memory) -> None:
             if self.memory is old:
                 later, self._since_behind = self._since_behind[taken:], []
-                self.memory, self.doubts = memory, None
+                self.memory, self.doubts, self.is_awaited = memory, None, False
                 self._take(later)
 
         return relearn

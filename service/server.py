@@ -101,6 +101,7 @@ class _Server(uvicorn.Server):
         await super().startup(sockets)
         # `serve` switched the collector off for the start. What was made then is kept for good.
         gc.freeze()
+        gc.set_threshold(10_000)
         gc.enable()
         if self.started:
             print(await self._greeting(), flush=True)

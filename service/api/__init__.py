@@ -15,26 +15,16 @@ from resolver.faults import describe
 from resolver.masking import mask
 from service.agents.broker import Broker
 from service.api import blockers, hooks, owner, profile, reference, review
+from service.api.faults import STATUSES, response_to
 from service.api.guard import Guard
 from service.api.shared import problems
+from service.api.shortcut import Shortcut
 from service.daemon import Daemon
 from service.errors import ConfigError, Stopping
 from service.home import Role
 from service.jobs import Jobs
 from service.limits import Crowded
 from service.page import routes as page
-
-_STATUSES = {
-    NotFound: 404,
-    Conflict: 409,
-    Crowded: 429,
-    ConfigError: 409,
-    ProfileError: 409,
-    BadAnswer: 422,
-    RequestValidationError: 422,
-    LedgerError: 503,
-    Stopping: 503,
-}
 
 
 def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
@@ -63,9 +53,10 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.daemon, app.state.jobs, app.state.broker = daemon, jobs, broker
+    app.add_middleware(Shortcut, daemon=daemon)
     app.add_middleware(Guard, tokens=tokens, sessions=daemon.sessions)
     app.add_exception_handler(405, _list_methods)
-    for fault in _STATUSES:
+    for fault in STATUSES:
         app.add_exception_handler(fault, _explain)
 
     @app.get("/healthz", tags=["Anyone"], responses=problems(403))
@@ -87,5 +78,4 @@ async def _list_methods(request: Request, _error: Exception) -> JSONResponse:
 
 
 async def _explain(_request: Request, error: Exception) -> JSONResponse:
-    detail = f"{mask(describe(error.errors()))}." if isinstance(error, RequestValidationError) else str(error)
-    return JSONResponse({"detail": detail}, next(_STATUSES[kind] for kind in type(error).__mro__ if kind in _STATUSES))
+    return response_to(error)

@@ -46,6 +46,7 @@ def read_the_first_batch(desk):
     desk.follow()
     desk.recall.reread(desk.recall.rereading.next_batch())
     if desk.recall.doubts:
+        desk.recall.is_awaited = True
         desk.recall.chore()()()
     assert desk.recall.rereading
 

@@ -1,4 +1,4 @@
-"""The form of a rule. docs/risk.md describes each key."""
+"""The form of a rule. docs/rule-format.md describes each key."""
 
 import re
 from typing import Annotated, Literal, Self
