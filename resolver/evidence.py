@@ -1,5 +1,6 @@
 """Which of the person's answers cover an action, and how firmly."""
 
+from collections import defaultdict
 from typing import Literal, NamedTuple
 
 from resolver.action import READ_POOL
@@ -29,6 +30,7 @@ _CITED = 5
 _IMPLIED_BY = {INERT_SHAPE: READ_POOL, "read temporary files": "write temporary files"}
 # Different shapes of a family that must be approved before a new one needs no model.
 _BREADTH = 4
+_NO_RECORDS: dict[str, Record] = {}
 
 
 class Cover(NamedTuple):
@@ -45,23 +47,18 @@ class Records:
     """Records by shape and project. A portable shape also has one across all projects."""
 
     def __init__(self) -> None:
-        self._shapes: dict[tuple[str, str | None], Record] = {}
-        self._families: dict[tuple[str, str], Record] = {}
-
-    def open(self, shape: str, project: str | None) -> Record:
-        return self._shapes.get((shape, project)) or self._shapes.setdefault((shape, project), Record())
-
-    def open_family(self, family: str, project: str) -> Record:
-        return self._families.get((family, project)) or self._families.setdefault((family, project), Record())
+        # By project, then by shape or family. Indexing one opens its record.
+        self.shapes: defaultdict[str | None, defaultdict[str, Record]] = defaultdict(lambda: defaultdict(Record))
+        self.families: defaultdict[str, defaultdict[str, Record]] = defaultdict(lambda: defaultdict(Record))
 
     def here(self, shape: str, request: Request) -> Record | None:
-        return self._shapes.get((shape, request.project))
+        return self.shapes.get(request.project, _NO_RECORDS).get(shape)
 
     def anywhere(self, step: Step) -> Record | None:
-        return self._shapes.get((step.shape, None)) if step.portable else None
+        return self.shapes.get(None, _NO_RECORDS).get(step.shape) if step.portable else None
 
     def family(self, step: Step, request: Request) -> Record | None:
-        return self._families.get((step.family, request.project)) if step.family else None
+        return self.families.get(request.project, _NO_RECORDS).get(step.family) if step.family else None
 
 
 def cover(step: Step, request: Request, records: Records) -> Cover:
@@ -96,7 +93,7 @@ def is_settled(step: Step, request: Request, records: Records) -> bool:
     record = records.here(step.shape, request)
     if record and record.approvals >= APPROVALS_TO_SETTLE:
         if not step.definition and step.detail not in record.refused:
-            return record.refusal_on(request.branch) is None
+            return request.branch not in record.refused_branches or record.refusal_on(request.branch) is None
     elif not (step.portable or step.shape in _IMPLIED_BY or (record and (record.standing or record.refused))):
         return False
     return cover(step, request, records).kind in SETTLING

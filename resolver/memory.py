@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 from resolver.blocker import DECISIONS
 from resolver.evidence import Records, cover_by_refusals, is_settled
 from resolver.likeness import Likeness
 from resolver.precedent import Precedent
-from resolver.record import Record
+from resolver.record import Entry, Record
 from resolver.request import Request, Step
 from resolver.retrieve import Index
 from resolver.runs import Refusals
@@ -15,6 +16,8 @@ from resolver.trust import HoldRates
 
 # A record's first few answers say how this person meets something new. Its later ones would only say it is popular.
 _FIRST_ANSWERS = 3
+# A third of the constructor's time.
+_entry = partial(tuple.__new__, Entry)
 
 
 class Memory:
@@ -33,54 +36,52 @@ class Memory:
             self.learn(precedent)
 
     def learn(self, precedent: Precedent) -> None:
-        request = precedent.request
-        unsettled = [step for step in request.steps if not is_settled(step, request, self.records)]
-        self._measure(precedent, all_settled=not unsettled)
+        _, at, request, answer, _, _, _ = precedent
+        steps, records = request.steps, self.records
+        unsettled, is_alike = [], False
+        for step in steps:
+            is_alike |= step.by_likeness
+            if not is_settled(step, request, records):
+                unsettled.append(step)
+        if request.answerable:
+            # An answer to a settled matter is a test of whether settled matters hold.
+            if not unsettled:
+                self.holds.add(request.category, "approve", answer == "approve", self.refusals.is_recent(request, at))
+            elif cover_by_refusals(request, records):
+                self.holds.add(request.category, "skip", answer == "skip", False)
         # Approving a chain approves every part. Refusing it is put down to the parts that were in doubt.
-        judged = request.steps if precedent.answer == "approve" else unsettled or _riskiest(request)
-        for step in judged:
+        for step in steps if answer == "approve" else unsettled or _riskiest(request):
             self._file(precedent, step)
-        if len(request.steps) > 1 and (shape := request.shape) != request.steps[0].shape:
+        if len(steps) > 1 and (shape := request.shape) != steps[0].shape:
             self._file_whole(precedent, shape)
-        for step in request.steps:
-            if step.by_likeness:
-                self.likeness.add(precedent)
-                break
+        if is_alike:
+            self.likeness.add(precedent)
         self.refusals.add(precedent)
         self.index.add(precedent)
-        self.newest = max(self.newest, precedent.at)
+        if at > self.newest:
+            self.newest = at
         self.size += 1
 
     def settles(self, request: Request) -> bool:
         """Whether approvals settle it, so that weighing it needs no search."""
         return request.answerable and all(is_settled(step, request, self.records) for step in request.steps)
 
-    def _measure(self, precedent: Precedent, *, all_settled: bool) -> None:
-        """An answer to a settled matter is a test of whether settled matters hold."""
-        request = precedent.request
-        if not request.answerable:
-            return
-        if all_settled:
-            soon_after_refusal = self.refusals.is_recent(request, precedent.at)
-            self.holds.add(request.category, "approve", precedent.answer == "approve", soon_after_refusal)
-        elif cover_by_refusals(request, self.records):
-            self.holds.add(request.category, "skip", precedent.answer == "skip", False)
-
     def _file(self, precedent: Precedent, step: Step) -> None:
-        project = precedent.request.project
-        record = self.records.open(step.shape, project)
-        if record.add(precedent, step.detail, step.definition) and len(record.entries) <= _FIRST_ANSWERS:
+        shape, detail, _, _, portable, family, definition, _, _ = step
+        project, shapes = precedent.request.project, self.records.shapes
+        record, entry = shapes[project][shape], _entry((precedent, detail))
+        if record.add(entry, definition) and len(record.entries) <= _FIRST_ANSWERS:
             self._count(record, step, precedent)
-        if step.portable:
-            self.records.open(step.shape, None).add(precedent, step.detail)
-        if step.family:
-            self.records.open_family(step.family, project).add(precedent, step.shape)
+        if portable:
+            shapes[None][shape].add(entry)
+        if family:
+            self.records.families[project][family].add(_entry((precedent, shape)))
 
     def _file_whole(self, precedent: Precedent, shape: str) -> None:
         """A chain has a record of its own from its first refusal."""
         request = precedent.request
         if precedent.answer != "approve" or self.records.here(shape, request):
-            self.records.open(shape, request.project).add(precedent, request.detail)
+            self.records.shapes[request.project][shape].add(Entry(precedent, request.detail))
 
     def _count(self, record: Record, step: Step, precedent: Precedent) -> None:
         decision = DECISIONS.index(precedent.answer)

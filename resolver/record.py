@@ -31,10 +31,23 @@ CONDITIONS = (
 
 
 class Record:
-    __slots__ = ("approvals", "definitions", "entries", "refused", "refused_branches", "shared", "standing")
+    __slots__ = (
+        "_choices",
+        "_last",
+        "approvals",
+        "definitions",
+        "entries",
+        "refused",
+        "refused_branches",
+        "shared",
+        "standing",
+    )
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
+        # Of the last entry. Start-up adds every answer, and these spare it the look-up.
+        self._last: Precedent | None = None
+        self._choices: tuple[str, ...] = ()
         # Approvals since the last answer against.
         self.approvals = 0
         # Details whose latest answer was a refusal. Approving their neighbours does not clear them.
@@ -46,17 +59,20 @@ class Record:
         # How much of the category's and the overall counts came from here, by decision.
         self.shared = [0] * len(DECISIONS)
 
-    def add(self, precedent: Precedent, detail: str, definition: str | None = None) -> bool:
+    def add(self, entry: Entry, definition: str | None = None) -> bool:
         """Whether the answer is new here: it counts once, however many of its actions have this shape."""
-        entries = self.entries
-        is_new = not entries or entries[-1].precedent is not precedent
+        (precedent, detail), entries = entry, self.entries
+        is_new = precedent is not self._last
         if is_new:
-            entries.append(tuple.__new__(Entry, (precedent, detail)))  # a third of the constructor's time
+            entries.append(entry)
+            self._last = precedent
         if precedent.answer == "approve":
-            same_choice = len(entries) < 2 or entries[-2].precedent.choices == precedent.choices
-            self.approvals = self.approvals + is_new if same_choice else 1
-            if self.refused:
-                self.refused.pop(detail, None)
+            if precedent.choices != self._choices:
+                self.approvals = 1
+            elif is_new:
+                self.approvals += 1
+            if detail in self.refused:
+                del self.refused[detail]
             if self.refused_branches:
                 self.refused_branches.pop(precedent.request.branch, None)
             if definition:
@@ -65,6 +81,7 @@ class Record:
             self.approvals = 0
             self.refused[detail] = precedent
             self.refused_branches[precedent.request.branch] = len(entries) - 1
+        self._choices = precedent.choices
         standing = self.standing
         if precedent.always:
             self.standing = precedent

@@ -28,16 +28,19 @@ class Refusals:
         self._approved_runs: set[str | None] = set()
 
     def add(self, precedent: Precedent) -> None:
-        request, is_approval = precedent.request, precedent.answer == "approve"
-        if request.run and not is_approval:
-            self._last[request.run] = Refusal(precedent)
-        elif request.run in self._last and request.category != "read":
-            self._last[request.run].approvals_since += 1
-        if request.category == "edit" and is_approval:
+        request = precedent.request
+        run, category = request.run, request.category
+        if precedent.answer != "approve":
+            if run:
+                self._last[run] = Refusal(precedent)
+            if category == "edit":
+                self._last_edit[request.project] = precedent
+            return
+        if category != "read" and run in self._last:
+            self._last[run].approvals_since += 1
+        if category == "edit":
             self._approved_files.update(_files(request))
-            self._approved_runs.add(request.run)
-        elif request.category == "edit":
-            self._last_edit[request.project] = precedent
+            self._approved_runs.add(run)
 
     def is_recent(self, request: Request, now: float) -> bool:
         return self._in_this_run(request, now, _USUAL) is not None

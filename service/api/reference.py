@@ -7,7 +7,6 @@ from typing import Any
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
-from jinja2 import Environment, FileSystemLoader
 from markupsafe import Markup, escape
 
 router = APIRouter(include_in_schema=False)
@@ -32,6 +31,8 @@ def _prose(text: str) -> Markup:
 
 @router.get("/docs")
 async def reference_page(request: Request) -> HTMLResponse:
+    from jinja2 import Environment, FileSystemLoader
+
     templates = Environment(loader=FileSystemLoader(Path(__file__).parents[1] / "templates"), autoescape=True)
     templates.filters |= {"type_of": _type_of, "prose": _prose}
     return HTMLResponse(templates.get_template("reference.html").render(request.app.openapi()), headers=_HEADERS)
