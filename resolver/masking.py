@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue
@@ -17,6 +18,9 @@ _Record = TypeVar("_Record", bound=BaseModel)
 
 # Opaque by nature, and compared for equality, so only an unmistakable token is taken out of them.
 _IDENTIFIERS = ("key", "session")
+# An agent sends the same ones with every blocker.
+_RECURRING = frozenset({"kind", "tool", "agent", "host", "project", "repo", "cwd", "branch", "home", "terminal"})
+_SHORT = 300
 _FLAG = re.compile(r"--?([\w-]+)")
 _MAX_PASSES = 4
 
@@ -34,6 +38,9 @@ def mask(text: str) -> str:
     return text
 
 
+_mask_recurring = lru_cache(256)(mask)
+
+
 def mask_blocker(blocker: Blocker) -> Blocker:
     """The blocker without its secrets: the same object if it had none."""
     return _mask_record(blocker)
@@ -49,7 +56,12 @@ def _mask_record(record: _Record) -> _Record:
     for name, value in vars(record).items():
         if value is None:
             continue
-        masked = _mask_tokens(value) if name in _IDENTIFIERS and value else _mask_json(value)
+        if name in _IDENTIFIERS:
+            masked: JsonValue = _mask_tokens(value)
+        elif name in _RECURRING and len(value) < _SHORT:
+            masked = _mask_recurring(value)
+        else:
+            masked = _mask_json(value)
         if masked is not value and masked != value:
             changes[name] = masked
     return record.model_copy(update=changes) if changes else record

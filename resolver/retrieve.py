@@ -166,8 +166,8 @@ class Index:
         if len(places) > _SHORTLIST:
             places = places[np.argpartition(scores[places], -_SHORTLIST)[-_SHORTLIST:]]
         matches = [
-            Match(precedent, min(round(float(scores[place]), 4), 1))
-            for place in places
+            Match(precedent, similarity)
+            for place, similarity in zip(places.tolist(), scores[places].round(4).clip(max=1).tolist(), strict=True)
             for precedent in self._answers[place][-_PER_REQUEST:]
             if precedent.request.kind == request.kind
         ]
