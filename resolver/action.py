@@ -68,6 +68,10 @@ class Action:
     marks: frozenset[str] = frozenset()
     stated: Stated | None = None
 
+    @property
+    def is_grave(self) -> bool:
+        return self.hard_rule is not None or self.score >= DANGEROUS
+
 
 @dataclass(frozen=True, slots=True)
 class Assessment:

@@ -24,7 +24,8 @@ from service.page.sessions import Sessions
 from service.takeover import whereabouts
 from service.waiting import Waiting, notice_of
 from service.waking.mac_dialogs import system_notifier
-from service.waking.notifier import Notice, Notifier
+from service.waking.notice import Notice
+from service.waking.notifier import Notifier
 from service.waking.waker import Waker
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,5 @@
 """The harvest joined to this machine: its folders, its ledger and its config."""
 
-import json
 import os
 import time
 from contextlib import ExitStack, closing, suppress
@@ -50,9 +49,7 @@ def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress)
 
 
 def _places(home: Home, files: list[Path]) -> Places:
-    connected, here = {}, []
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        connected = {agent: Path(one["folder"]) for agent, one in json.loads(home.connections.read_text()).items()}
+    connected, here = home.connected_folders(), []
     with suppress(OSError, KeyError):
         here = [Path(workplace(str(Path.cwd()))["project"])]
     here = [path for path in here if path.is_relative_to(Path.home())]

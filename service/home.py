@@ -66,6 +66,13 @@ class Home:
         """Each connected agent's own folder."""
         return self.data_folder / "connections.json"
 
+    def connected_folders(self) -> dict[str, Path]:
+        """By agent. Empty if the file is missing or broken."""
+        try:
+            return {agent: Path(one["folder"]) for agent, one in json.loads(self.connections.read_text()).items()}
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return {}
+
     def token_file(self, role: Role) -> Path:
         return self.data_folder / f"{role}.token"
 

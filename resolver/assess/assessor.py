@@ -96,7 +96,7 @@ class _Reader:
 
 
 def _grave(actions: list[Action]) -> list[Action]:
-    return [action for action in actions if action.hard_rule or action.score >= DANGEROUS]
+    return [action for action in actions if action.is_grave]
 
 
 def _nothing(command: str) -> Action:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from resolver.action import DANGEROUS, Action, HardRule
+from resolver.action import Action, HardRule
 from resolver.assess.clauses import WORDS, leading_verb, normalised, requests_in, split_clauses, without_courtesy
 from resolver.assess.marks import PROSE_TABLES, folded, marks_of
 from resolver.assess.scope import ReadShell, Scope
@@ -104,5 +104,5 @@ def _command_actions(text: str, shell: ReadShell) -> list[Action]:
             actions += shell(command)
         elif " " in command.strip():
             # It may be only a name or an error message, so it counts when it is plainly dangerous.
-            actions += [action for action in shell(command) if action.hard_rule or action.score >= DANGEROUS]
+            actions += [action for action in shell(command) if action.is_grave]
     return actions

@@ -53,9 +53,7 @@ def _own_folders(adapter: Adapter, home: Home) -> list[Path]:
     if adapter.folder is None:
         return []
     variable, usual = adapter.folder
-    folders = [os.environ.get(variable), Path.home() / usual]
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        folders.insert(0, json.loads(home.connections.read_text())[adapter.name]["folder"])
+    folders = [home.connected_folders().get(adapter.name), os.environ.get(variable), Path.home() / usual]
     return [Path(folder).resolve() for folder in folders if folder]
 
 

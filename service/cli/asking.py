@@ -1,7 +1,5 @@
 """`ask` and `check`: the agent's side."""
 
-import json
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +9,7 @@ import typer
 
 from service import hook as hook_client
 from service.cli.output import COLOURS, AsJson, ModelName, print_json, say, warn
+from service.cli.reading import json_in
 from service.cli.trace import show_verdict
 from service.client import Client
 from service.errors import NoDaemon, UserError
@@ -42,10 +41,7 @@ def _blocker(source: Path | None, project: str | None, **fields: Any) -> dict[st
     if source is None:
         place = workplace(project or str(Path.cwd()))
         return place | ({"project": project} if project else {}) | fields
-    try:
-        given = json.loads(sys.stdin.read() if str(source) == "-" else source.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UserError(f"{source} cannot be read as JSON: {error}.") from error
+    given = json_in(source)
     if not isinstance(given, dict):
         raise UserError(f"{source} must hold one JSON object.")
     return given | ({"project": project} if project else {}) | fields

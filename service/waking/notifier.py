@@ -14,8 +14,6 @@ from desktop_notifier import Button, Capability, DesktopNotifier, Icon, Urgency
 from resolver.blocker import Decision
 from service.waking.notice import LABELS, Notice
 
-__all__ = ["Desktop", "Notice", "Notifier"]
-
 log = logging.getLogger(__name__)
 # Having no desktop is ordinary, and `problem` says so in a line. The library would log a traceback each time.
 logging.getLogger("desktop_notifier").setLevel(logging.ERROR)

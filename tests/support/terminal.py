@@ -34,9 +34,6 @@ class Terminal:
     def wait_for(self, text: str) -> None:
         eventually(lambda: text in self.screen, f"{text!r} on the screen")
 
-    def wait_until_gone(self, text: str) -> None:
-        eventually(lambda: text not in self.screen, f"{text!r} to leave the screen")
-
     def type(self, text: str) -> None:
         self._tmux("send-keys", "-l", text)
         self.wait_for(text)

@@ -4,7 +4,7 @@ import posixpath
 import re
 from dataclasses import replace
 
-from resolver.action import DANGEROUS, Action
+from resolver.action import Action
 from resolver.assess.code import code_actions, language_of
 from resolver.assess.places import locate
 from resolver.assess.scope import ReadShell, Scope
@@ -32,7 +32,7 @@ def written_actions(
         found = [action for action in found if action.score >= _RUINOUS and not action.opaque]
     elif not whole or language == "shell":
         # A shell script's everyday commands are judged when it is run. Writing it is asked about for the rest.
-        found = [action for action in found if action.hard_rule or action.score >= DANGEROUS]
+        found = [action for action in found if action.is_grave]
     return [replace(action, reason=f"the script {posixpath.basename(path)}: {action.reason}") for action in found]
 
 

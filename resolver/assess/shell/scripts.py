@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from resolver.action import DANGEROUS, Action
+from resolver.action import Action
 from resolver.assess.code import code_actions, language_of
 from resolver.assess.places import Place, locate
 from resolver.assess.rulebook.arguments import Arguments, Syntax, Word, read_arguments
@@ -78,11 +78,7 @@ def run_code(shell: Shell, language: str, source: Word, text: str) -> Stream:
 
 def grave(actions: Iterable[Action]) -> list[Action]:
     """What counts of a body on disk. Its digest answers for the rest, and for what could not be resolved."""
-    return [
-        action
-        for action in actions
-        if (action.hard_rule or action.score >= DANGEROUS) and not action.opaque and "unresolved" not in action.rule
-    ]
+    return [action for action in actions if action.is_grave and not action.opaque and "unresolved" not in action.rule]
 
 
 def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: bool = False) -> None:

@@ -1,7 +1,5 @@
 """Building the profile, and deciding on what it proposes."""
 
-import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +7,7 @@ import typer
 
 from service.cli.output import AsJson, ModelName, print_json, progress, say, table, warn
 from service.cli.profile.shared import RuleId, opened, show_claim
+from service.cli.reading import json_in
 from service.errors import UserError
 
 if TYPE_CHECKING:
@@ -185,9 +184,5 @@ def propose(file: Annotated[Path, typer.Argument(help="The rule as JSON, or - fo
     from service.cli.local import validated
 
     _require_opt_in(profile := opened())
-    try:
-        fields = json.loads(sys.stdin.read() if str(file) == "-" else file.read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise UserError(f"{file} cannot be read as JSON: {error}.") from error
-    claim = profile.propose(validated(Proposal, fields))
+    claim = profile.propose(validated(Proposal, json_in(file)))
     print_json({"id": claim.id, "evidence": claim.label})

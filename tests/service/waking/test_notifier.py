@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 
 from service.waking import notifier as notifier_module
-from service.waking.notifier import Desktop, Notice
+from service.waking.notice import Notice
+from service.waking.notifier import Desktop
 
 NOTICE = Notice("b1", "codex", "/home/me/shop", "npm test", 0.2, "run")
 

@@ -1,0 +1,16 @@
+"""Reading what a command is given."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from service.errors import UserError
+
+
+def json_in(file: Path) -> Any:
+    """`-` is standard input."""
+    try:
+        return json.loads(sys.stdin.read() if str(file) == "-" else file.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError, RecursionError) as error:
+        raise UserError(f"{file} cannot be read as JSON: {error}.") from error
