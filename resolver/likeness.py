@@ -46,11 +46,14 @@ def _fragments(text: str) -> frozenset[str]:
     return frozenset(f" {word} "[at : at + 4] for word in words_of(text) for at in range(max(len(word) - 1, 1)))
 
 
-@lru_cache(maxsize=2 * _WINDOW)
 def _call(request: Request) -> _Call:
     purpose = request.text.replace(request.thing or "", "", 1)
     words = frozenset(words_of(purpose.replace(request.tool or "", "", 1)))
     return _Call(request.label, request.tool, _fragments(request.thing or ""), words, _fragments(purpose))
+
+
+# Each refit reads the same answers again, but for the newest.
+_answered_call = lru_cache(_WINDOW + 1)(_call)
 
 
 class _Space:
@@ -89,7 +92,8 @@ class _Posterior:
     def __init__(self, calls: list[_Call], approved: list[bool]) -> None:
         self._things = _Space([call.thing for call in calls], [call.purpose_fragments for call in calls])
         self._purposes = _Space([call.purpose for call in calls], [])
-        self._numbers: dict[object, int] = {}
+        values = dict.fromkeys(value for call in calls for value in (call.label, call.tool, call.purpose))
+        self._numbers = {value: number for number, value in enumerate(values)}
         self._known = self._points(calls)
         kinds, size = len(_SHARES), len(calls)
         # Each answer takes from the covariance its gain times the outer product of its direction.
@@ -134,8 +138,7 @@ class _Posterior:
 
     def _points(self, calls: list[_Call]) -> _Points:
         identities = [
-            [self._numbers.setdefault(value, len(self._numbers)) for value in (call.label, call.tool, call.purpose)]
-            for call in calls
+            [self._numbers.get(value, -1) for value in (call.label, call.tool, call.purpose)] for call in calls
         ]
         return _Points(
             np.array(identities).reshape(len(calls), 3),
@@ -217,4 +220,6 @@ class Likeness:
 
 
 def _posterior_of(precedents: Collection[Precedent]) -> _Posterior:
-    return _Posterior([_call(one.request) for one in precedents], [one.answer == "approve" for one in precedents])
+    return _Posterior(
+        [_answered_call(one.request) for one in precedents], [one.answer == "approve" for one in precedents]
+    )

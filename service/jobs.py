@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
 logging.getLogger("apscheduler").setLevel(logging.ERROR)
 
+Job = Callable[[], Awaitable[None]]
+
 # A notice that reached no desktop is tried again this often: one may have come up since.
 _RETRY_SECONDS = 30
 
@@ -31,9 +33,9 @@ class Jobs:
         self._golden_checked_under = ""
         self.harvests = HarvestJob(daemon.desk.home, daemon.desk.clock)
 
-    def start(self) -> None:
-        self.every(1, self.expire)
-        self.every(1, self.remind)
+    def start(self, watch_logs: Job) -> None:
+        # One entry for the three, since waking the scheduler is most of an idle daemon's work.
+        self.every(1, self.expire, self.remind, watch_logs)
         self.every(10, self.refit, at_once=True)
         self.every(10, self.check_golden, at_once=True)
         self.every(30, self._daemon.consultant.probe)
@@ -45,11 +47,15 @@ class Jobs:
         self._scheduler.shutdown(wait=False)
         self.harvests.stop()
 
-    def every(self, seconds: float, job: Callable[[], Awaitable[None]], *, at_once: bool = False) -> None:
+    def every(self, seconds: float, *jobs: Job, at_once: bool = False) -> None:
         first = {"next_run_time": datetime.now(UTC)} if at_once else {}
-        self._scheduler.add_job(self._run, Every(seconds), [job], **first)
+        self._scheduler.add_job(self._run_each, Every(seconds), jobs, **first)
 
-    async def _run(self, job: Callable[[], Awaitable[None]]) -> None:
+    async def _run_each(self, *jobs: Job) -> None:
+        for job in jobs:
+            await self._run(job)
+
+    async def _run(self, job: Job) -> None:
         try:
             await job()
             self.faults.pop(job.__name__, None)

@@ -34,8 +34,7 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         await daemon.start()
-        jobs.every(1, broker.watch)
-        jobs.start()
+        jobs.start(broker.watch)
         yield
         jobs.stop()
         await daemon.stop()
