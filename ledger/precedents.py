@@ -52,7 +52,7 @@ class News(NamedTuple):
     # By row number, in that order. A retracted one is None.
     changed: dict[int, Precedent | None]
     # Those of them whose request was derived under other rules.
-    outdated: dict[int, Precedent]
+    outdated: set[int]
 
 
 class Rederived(NamedTuple):
@@ -80,7 +80,7 @@ class Precedents:
         with self._database.direct() as connection:
             latest = connection.execute("SELECT max(change) FROM precedents").fetchone()[0] or 0
             if latest <= seen.change:
-                return News(seen, {}, {}) if latest == seen.change else None
+                return News(seen, {}, set()) if latest == seen.change else None
             # The plus keeps SQLite from reading the whole table to save itself a sort.
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
@@ -88,7 +88,7 @@ class Precedents:
                 f" FROM precedents {which}"
             )
             changed: dict[int, Precedent | None] = {}
-            outdated: dict[int, Precedent] = {}
+            outdated: set[int] = set()
             with closing(connection.execute(query, (rules.fingerprint, seen.change))) as rows:
                 for number, change, retracted, is_outdated, id, at, stored, answer, reason, choices, always in rows:
                     latest = max(latest, change)
@@ -105,7 +105,7 @@ class Precedents:
                     precedent = tuple.__new__(Precedent, (id, at, request, intern(answer), reason, chosen, always == 1))
                     changed[number] = precedent
                     if is_outdated:
-                        outdated[number] = precedent
+                        outdated.add(number)
         return News(Mark(latest), changed, outdated)
 
     def rederive(self, numbers: Sequence[int], rules: Rules) -> dict[int, Rederived]:

@@ -25,6 +25,8 @@ class Doubts:
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
         self._count = 0
+        # New risk rules can move a whole category's answers, and its rates with them.
+        self.has_new_shapes = False
         self._altered: set[str] = set()
         self._shapes: set[str] = set()
         self._families: set[tuple[str | None, str]] = set()
@@ -35,6 +37,7 @@ class Doubts:
 
     def add(self, changes: list[Change]) -> None:
         self._count += len(changes)
+        self.has_new_shapes |= any(before and after and before.request != after.request for before, after in changes)
         for before, after in [] if self._is_sweeping else changes:
             if before:
                 self._altered.add(before.id)
@@ -68,7 +71,7 @@ class Doubts:
 
     @property
     def _is_sweeping(self) -> bool:
-        return self._count > self._memory.size * _SWEEPING
+        return self.has_new_shapes or self._count > self._memory.size * _SWEEPING
 
     def _could_unsettle(self, step: Step, request: Request, weighing: Weighing) -> bool:
         record, against = self._memory.records.here(step.shape, request), self._against.get(step.shape, [])

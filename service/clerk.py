@@ -42,7 +42,7 @@ class Clerk:
                 return await self._on_thread(work)
             except Behind:
                 # Rereading takes many chores, and is sure to end.
-                awaited += not self._desk.recall.rereading
+                awaited += not self._desk.recall.outdated
             await self.unless_stopping(self._end_of_chore())
         # The past keeps changing, so the desk stops to catch up.
         return await self._on_thread(partial(self._desk.with_chores, work))

@@ -105,9 +105,12 @@ class Desk:
     def weigh(self, blocker: Blocker) -> Weighing:
         """On the ledger as it stands. Raises `Behind` rather than do a chore that someone else will."""
         self.follow()
-        if self.recall.rereading and not self.leaves_chores:
+        if self.recall.outdated and not self.leaves_chores:
             self.catch_up()
         case, recall = self.resolver.open(blocker), self.recall
+        # Any old answer can bear on any request, through the hold rates or the blame for a refused chain.
+        if recall.outdated and case.request.answerable:
+            raise Behind
         if (
             self.leaves_chores
             and recall.memory.index.backlog > _LONG_BACKLOG
@@ -115,15 +118,9 @@ class Desk:
         ):
             raise Behind
         weighing = self.resolver.weigh(case)
-        if recall.rereading.holds_up(weighing):
-            raise Behind
-        if unread := recall.rereading.behind(weighing):
-            recall.reread(unread)
-            return self.weigh(blocker)
         if not (recall.doubts and recall.doubts.bear_on(weighing, self.resolver.policy, self.clock())):
             return weighing
         if self.leaves_chores:
-            recall.is_awaited = True
             raise Behind
         self.catch_up()
         return self.resolver.weigh(case)

@@ -27,11 +27,11 @@ class DiskFacts:
 
     def read_text(self, path: str) -> str | None:
         try:
-            status = Path(path).stat()
+            status = os.stat(path)
             # Opening a pipe or a device could block for ever.
             if not stat.S_ISREG(status.st_mode) or status.st_size > _LARGEST_FILE:
                 return None
-            with Path(path).open("rb") as file:
+            with open(path, "rb") as file:
                 content = file.read(_LARGEST_FILE)
         except (OSError, ValueError):
             return None

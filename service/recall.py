@@ -2,12 +2,13 @@
 
 A new answer is learned at once. A change to the past means learning everything again, in order. That is a chore, which
 can run on another thread while the old memory serves the requests that the change does not bear on.
-When the risk rules change, each precedent is assessed again, in chores too, and what differs is a change to the past.
+When the risk rules change, each precedent is assessed again, in chores too. What differs is then a change to the past.
 """
 
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import islice
 from operator import attrgetter
 
 from ledger.derive import Rules
@@ -16,7 +17,7 @@ from ledger.precedents import Mark, Precedents, Rederived
 from resolver.doubts import Change, Doubts
 from resolver.memory import Memory
 from resolver.precedent import Precedent
-from service.rereading import Rereading
+from resolver.request import Request
 
 # Runs on any thread, and returns the step that puts its result to use, which must run on the memory's own.
 Chore = Callable[[], Callable[[], None]]
@@ -24,6 +25,8 @@ Chore = Callable[[], Callable[[], None]]
 # So many precedents are learned in a few milliseconds.
 _FEW = 300
 _FEW_TO_REREAD = 20
+# About half a second's work.
+_REREAD_AT_ONCE = 1000
 
 
 class Recall:
@@ -35,49 +38,42 @@ class Recall:
         self.memory = Memory()
         # Set while the memory is behind the ledger.
         self.doubts: Doubts | None = None
-        self.rereading = Rereading()
+        # The rows whose shapes are still those of other rules, and the new requests of those that were found to differ.
+        self.outdated: set[int] = set()
+        self._reshaped: dict[int, Request] = {}
         # None until a load has succeeded.
         self._mark: Mark | None = None
         # By row number, and in that order, which breaks ties in time.
         self._known: dict[int, Precedent] = {}
         self._since_behind: list[Change] = []
-        # Set when a blocker waits for the doubts to clear.
-        self.is_awaited = False
 
     def follow(self, rules: Rules) -> None:
         """Reads what has changed, and learns it if that is quick."""
         if rules.fingerprint != self._rules.fingerprint:
-            self._rules, self.rereading = rules, Rereading()
-            self.rereading.add(self._known)
+            self._rules, self.outdated, self._reshaped = rules, set(self._known), {}
         if self._mark is None or (news := self._precedents.since(self._mark, rules)) is None:
             self._load()
         elif news.changed:
             self._mark = news.mark
-            changes = [Change(self._store(number, precedent), precedent) for number, precedent in news.changed.items()]
-            self.rereading.remove(before.id for before, _ in changes if before)
-            self.rereading.add(news.outdated)
-            self._take(changes)
-        if 0 < len(self.rereading) <= _FEW_TO_REREAD:
-            self.reread(self.rereading.next_batch())
-
-    def reread(self, numbers: list[int]) -> None:
-        self._rereading(numbers)()()
+            self._take([Change(self._store(number, one), one) for number, one in news.changed.items()])
+            self.outdated |= news.outdated
+        if len(self.outdated) <= _FEW_TO_REREAD and (self.outdated or self._reshaped):
+            self._rereading()()()
 
     def finish(self) -> None:
         """Leaves no doubt, however long it takes."""
-        while self.rereading:
-            self.reread(self.rereading.next_batch())
+        while self.outdated:
+            self._rereading()()()
         if self.doubts:
             self._relearning()()()
 
     @property
     def has_chore(self) -> bool:
-        return bool(self.doubts or self.rereading) or self.memory.index.awaits_refit or self.memory.likeness.is_stale
+        return bool(self.doubts or self.outdated) or self.memory.index.awaits_refit or self.memory.likeness.is_stale
 
     def chore(self) -> Chore | None:
         """The most pressing."""
-        # While rereading goes on, most batches raise new doubts, and clearing each would treble its time.
-        if self.doubts and (self.is_awaited or not self.rereading):
+        if self.doubts:
             return self._relearning()
         if self.memory.likeness.is_stale:
             return self.memory.likeness.refit()
@@ -89,7 +85,7 @@ class Recall:
 
         if index.awaits_refit:
             return refit
-        return self._rereading(self.rereading.next_batch()) if self.rereading else None
+        return self._rereading() if self.outdated else None
 
     def _load(self) -> None:
         self._start_over()
@@ -98,11 +94,12 @@ class Recall:
             assert news is not None
             self._known = {number: precedent for number, precedent in news.changed.items() if precedent}
             self.memory = Memory(sorted(self._known.values(), key=attrgetter("at")))
-        self.rereading.add(news.outdated)
-        self._mark = news.mark
+        self._mark, self.outdated = news.mark, news.outdated
 
     def _store(self, number: int, precedent: Precedent | None) -> Precedent | None:
         before = self._known.get(number)
+        self.outdated.discard(number)
+        self._reshaped.pop(number, None)
         if precedent:
             self._known[number] = precedent
         elif before:
@@ -125,11 +122,11 @@ class Recall:
         if self.doubts:
             self._since_behind += changes
 
-    def _rereading(self, numbers: list[int]) -> Chore:
-        rules, before = self._rules, {number: self._known[number] for number in numbers}
+    def _rereading(self) -> Chore:
+        rules, before = self._rules, {number: self._known[number] for number in islice(self.outdated, _REREAD_AT_ONCE)}
 
         def reread() -> Callable[[], None]:
-            fresh = self._precedents.rederive(numbers, rules)
+            fresh = self._precedents.rederive(list(before), rules)
             return lambda: adopt(fresh)
 
         def adopt(fresh: dict[int, Rederived]) -> None:
@@ -138,21 +135,21 @@ class Recall:
             # Storing only saves the next start this work, and `status` names a ledger that cannot be written.
             with suppress(LedgerError):
                 self._precedents.store(fresh, rules)
-            changes = []
             for number, old in before.items():
                 if self._known.get(number) is old:
-                    self.rereading.remove([old.id])
-                    new = old._replace(request=fresh[number].request) if number in fresh else None
-                    if new != old:
-                        changes.append(Change(self._store(number, new), new))
-            self._take(changes)
+                    self.outdated.discard(number)
+                    if number in fresh and fresh[number].request != old.request:
+                        self._reshaped[number] = fresh[number].request
+            if not self.outdated:
+                reshaped = {n: self._known[n]._replace(request=request) for n, request in self._reshaped.items()}
+                self._take([Change(self._store(number, one), one) for number, one in reshaped.items()])
 
         return reread
 
     def _relearning(self) -> Chore:
         old, precedents, taken = self.memory, list(self._known.values()), len(self._since_behind)
         # The index's fit has the old shapes among its terms.
-        is_reshaped = any(before and after and before.request != after.request for before, after in self._since_behind)
+        is_reshaped = self.doubts and self.doubts.has_new_shapes
 
         def relearn() -> Callable[[], None]:
             with _kept_for_long(len(precedents)):
@@ -165,7 +162,7 @@ class Recall:
         def adopt(memory: Memory) -> None:
             if self.memory is old:
                 later, self._since_behind = self._since_behind[taken:], []
-                self.memory, self.doubts, self.is_awaited = memory, None, False
+                self.memory, self.doubts = memory, None
                 self._take(later)
 
         return relearn

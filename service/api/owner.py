@@ -104,7 +104,7 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
         model=daemon.consultant.state,
         notifications=await daemon.notifier.problem() or ("quiet hours" if daemon.waker.is_quiet else "on"),
         precedents=await daemon.at_desk(desk.precedents.count),
-        rereading=len(desk.recall.rereading),
+        rereading=len(desk.recall.outdated),
         escalations=await daemon.at_desk(desk.escalations.counts),
         problems=list(dict.fromkeys(filter(None, faults))),
     )

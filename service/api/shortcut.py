@@ -33,7 +33,7 @@ class Shortcut:
             return None
         try:
             blocker = Blocker.model_validate(json.loads(scope["body"]))
-        except ValueError:
+        except (ValueError, RecursionError):
             return None
         try:
             escalation = await self._daemon.post(blocker, float(query[1]) if query[1] else None)

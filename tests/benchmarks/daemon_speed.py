@@ -114,19 +114,16 @@ def corrections(cache: Path) -> None:
 
 
 def rules(cache: Path) -> None:
-    """Blockers go on while every precedent is assessed again, after an edit to the person's rules."""
-    with running(cache, LARGE, config=NO_SPOT_CHECKS) as rig:
-        caller = rig.caller()
-        settled, _ = sorted_out(caller, 300)
-        (rig.home / "config.toml").write_text(NO_SPOT_CHECKS + A_RULE)
-        began = time.perf_counter()
-        caller.post(settled[0])
-        report("the first settled blocker", caller.milliseconds / 1000, "s")
-        times = times_of(caller, settled, lambda _: caller.call("GET", "/v1/status")["rereading"], 0.1)
-        report_times("the others meanwhile", times)
-        report("the slowest of them", max(times), "ms")
-        report("until all are assessed", time.perf_counter() - began, "s")
-        report("most resident", rig.megabytes("VmHWM"), "MB", 500)
+    """Every precedent is assessed again, after an edit to the person's rules."""
+    for size in (SMALL, LARGE):
+        with running(cache, size, config=NO_SPOT_CHECKS) as rig, ThreadPoolExecutor(1) as pool:
+            caller, pushes = rig.caller(), [{"command": "git push --force", "project": "/src/elsewhere"}]
+            (rig.home / "config.toml").write_text(NO_SPOT_CHECKS + A_RULE)
+            waiting = pool.submit(times_of, rig.caller(), [{"command": "cargo build"}], lambda _: False)
+            times = times_of(caller, pushes, lambda _, waiting=waiting: not waiting.done(), 0.5)
+            report(f"{size:,}, a blocker waits", waiting.result()[0] / 1000, "s")
+            report_times(f"{size:,}, those under a hard rule meanwhile", times)
+            report(f"{size:,}, most resident", rig.megabytes("VmHWM"), "MB", 250 if size == SMALL else 500)
 
 
 def _at_a_steady_rate(rig: Rig, blockers: list[dict]) -> list[float]:

@@ -97,3 +97,8 @@ def test_waiting_agents_cannot_use_up_the_daemons_files(home, monkeypatch):
         assert all(b" 200 " in waiter.recv(99) for waiter in waiters)
         assert daemon.get(id)["answer"] == "skip"
     assert "Traceback" not in daemon.output
+
+
+def test_deep_nesting_in_another_encoding_is_refused_too(app):
+    body = ('["\u2200",' + "[" * 200_000).encode("utf-16")
+    assert app.http.post("/v1/blockers", content=body, headers=AGENT).status_code == 400

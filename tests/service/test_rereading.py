@@ -10,7 +10,7 @@ import pytest
 from ledger.forgetting import erase
 from ledger.precedents import Precedents
 from resolver.blocker import Blocker
-from service import rereading
+from service import recall
 from service.desk import Behind, Desk
 from service.home import Home
 from tests.benchmarks.workload import answered, history
@@ -26,7 +26,7 @@ RAISED = '[[rule]]\nid = "slow"\nbecause = "is slow"\ncommand = "cargo test"\nsc
 @pytest.fixture
 def folder(home, monkeypatch):
     """A ledger from an earlier release, whose oldest answers are about cargo."""
-    monkeypatch.setattr(rereading, "_BATCH", 50)
+    monkeypatch.setattr(recall, "_REREAD_AT_ONCE", 50)
     with closing(Desk(Home(home, home))) as desk:
         merge(desk, [row("cargo test", id=f"cargo{number}", at=LONG_AGO) for number in range(3)])
         merge(desk, [row("cargo bench", "skip", always=True, at=LONG_AGO), row("make docs", id="docs", at=LONG_AGO)])
@@ -42,13 +42,17 @@ def desk(folder):
         yield desk
 
 
-def read_the_first_batch(desk):
+def do_a_chore(desk):
     desk.follow()
-    desk.recall.reread(desk.recall.rereading.next_batch())
-    if desk.recall.doubts:
-        desk.recall.is_awaited = True
-        desk.recall.chore()()()
-    assert desk.recall.rereading
+    desk.recall.chore()()()
+
+
+def once_it_goes_ahead(desk, command):
+    while True:
+        try:
+            return weigh(desk, command)
+        except Behind:
+            do_a_chore(desk)
 
 
 def had_the_shape_of(desk, id, command):
@@ -56,43 +60,42 @@ def had_the_shape_of(desk, id, command):
     desk.database.write("UPDATE precedents SET request = :request WHERE id = :id", {"request": request, "id": id})
 
 
-def test_approvals_resume_once_the_refusals_are_read_and_skips_wait_for_the_end(desk):
+def test_only_what_the_person_must_decide_goes_ahead_before_the_end(desk):
     assert weigh(desk, "git push --force").case.assessment.hard_rule
-    with pytest.raises(Behind):
-        weigh(desk, "cargo test")
-    read_the_first_batch(desk)
-    assert weigh(desk, "cargo test").settled
-    with pytest.raises(Behind):
-        weigh(desk, "cargo bench")
-    desk.catch_up()
-    assert weigh(desk, "cargo bench").supported == "skip"
+    assert desk.recall.outdated
+    assert once_it_goes_ahead(desk, "cargo test").settled
     assert sql(desk.home.ledger, "SELECT DISTINCT rules FROM precedents") == [(desk.rules.fingerprint,)]
 
 
 def test_an_approval_that_only_had_this_shape_under_the_old_rules_settles_nothing(desk):
     desk.precedents.retract("cargo0")
     had_the_shape_of(desk, "docs", "cargo test")
-    read_the_first_batch(desk)
-    with pytest.raises(Behind):
-        weigh(desk, "cargo test")
-    desk.recall.chore()()()
-    assert desk.recall.rereading
-    assert not weigh(desk, "cargo test").settled
+    assert not once_it_goes_ahead(desk, "cargo test").settled
 
 
-def test_an_old_refusal_that_only_has_this_shape_under_the_new_rules_counts_at_once(desk):
-    merge(desk, [row("cargo test", "skip", id="refusal", at="2020-06-01T00:00:00Z")])
-    had_the_shape_of(desk, "refusal", "make other")
-    sql(desk.home.ledger, "UPDATE precedents SET rules = 'older'")
-    read_the_first_batch(desk)
-    assert weigh(desk, "cargo test").supported is None
+def test_a_refused_chain_is_not_put_down_to_a_part_that_only_looks_unsettled(desk):
+    push = "git push origin feature-{}".format
+    merge(desk, [row(push("y")) for _ in range(3)] + [row(f"cargo test && {push('x')}", "skip")])
+    merge(desk, [row(push("y")) for _ in range(5)])
+    desk.catch_up()
+    desk.home.config.write_text(RAISED.replace("0.8", "0.25"))
+    assert once_it_goes_ahead(desk, push("x")).supported is None
+
+
+def test_corrections_and_another_edit_meanwhile_are_not_lost(desk):
+    desk.catch_up()
+    desk.home.config.write_text(RAISED)
+    for _ in range(3):
+        do_a_chore(desk)
+    desk.precedents.retract("cargo0")
+    desk.home.config.write_text("")
+    assert [one.id for one in once_it_goes_ahead(desk, "cargo test").cited] == ["cargo2", "cargo1"]
 
 
 def test_after_an_edit_to_the_rules_it_weighs_as_a_restarted_one_does(desk):
     desk.catch_up()
     desk.home.config.write_text(RAISED + RAISED.replace("slow", "npm").replace("cargo", "npm"))
-    read_the_first_batch(desk)
-    desk.catch_up()
+    once_it_goes_ahead(desk, "npm test")
     with closing(Desk(desk.home)) as restarted:
         restarted.catch_up()
         restarted.recall.memory.index.refresh()
