@@ -1,7 +1,8 @@
-"""What schemathesis and outsize requests turned up."""
+"""What schemathesis, the fuzzers and outsize requests turned up."""
 
 import pytest
 
+from resolver.assess.rulebook.arguments import Arguments
 from tests.support.inprocess import AGENT, OWNER
 
 
@@ -29,6 +30,21 @@ def test_an_outsize_request_is_read_in_part_and_always_goes_to_the_person(app, o
     first = app.post(outsize)
     assert first["risk"]["hard_rule"] and first["risk"]["score"] >= 0.7
     assert len(app.http.get(f"/v1/escalations/{first['id']}", headers=OWNER).json()["actions"]) <= 1001
+
+
+def test_a_run_of_too_many_tasks_goes_to_the_person(app):
+    app.answer(app.post("make lint")["id"], always=True)
+    assert app.post("make" + " lint" * 50)["answer"] == "approve"
+    assert app.post("make" + " lint" * 50 + " deploy")["asked_because"] == "unreadable"
+
+
+def test_flags_are_searched_once_however_many_files_tee_is_given(app, monkeypatch):
+    searches, flags = [], Arguments.flags
+    monkeypatch.setattr(
+        Arguments, "flags", property(lambda self: searches.append(1) or flags.__get__(self), flags.__set__)
+    )
+    app.post("tee " + " ".join(f"file{number}" for number in range(500)))
+    assert 0 < len(searches) < 100
 
 
 def test_what_was_not_read_is_not_covered_by_what_was(app):

@@ -58,6 +58,8 @@ class Arguments:
     positions: list[int] = field(default_factory=list)
     # Where `--` is, if anywhere.
     separator: int | None = None
+    # Readers ask the same thing for each operand, and a command may have thousands of those and of flags.
+    _found: dict[tuple[str, bool], list[Flag]] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     @property
     def operands(self) -> list[Word]:
@@ -65,7 +67,9 @@ class Arguments:
 
     def find(self, wanted: str, *, abbreviated: bool = False) -> list[Flag]:
         """The flags that fit `wanted`, which is like `-f|--force` or `-X=DELETE`."""
-        found = []
+        if (wanted, abbreviated) in self._found:
+            return self._found[wanted, abbreviated]
+        found = self._found[wanted, abbreviated] = []
         for choice in wanted.split("|"):
             name, valued, value = choice.partition("=")
             for flag in self.flags:

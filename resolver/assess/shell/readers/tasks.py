@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from resolver.action import Action
+from resolver.action import DANGEROUS, Action
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.definitions import Definition, look_up
@@ -22,6 +22,8 @@ _CHECK_WORDS = frozenset({
     "prettier", "eslint", "mypy", "clippy", "html", "docs", "doc", "all",
 })  # fmt: skip
 _NODE_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})
+# Each is read against all the flags, so thousands would hold up other agents.
+_MOST_TASKS = 50
 _MANY_TASKS = frozenset({"make", "gradle", "mvn", "rake", "task", "sbt"})
 _ALIASES = {"t": "test", "tst": "test"}
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
@@ -31,7 +33,7 @@ def task(step: Step) -> Stream:
     runner, shell = step.call.program, step.shell.fork()
     operands = step.arguments.operands
     variables = [word for word in operands if _VARIABLE.match(word.text)]
-    operands = [word for word in operands if word not in variables]
+    operands = [word for word in operands if not _VARIABLE.match(word.text)]
     if step.rule.names_task:
         operands.insert(0, Word(_ALIASES.get(step.match.head[-1], step.match.head[-1])))
     if runner in ("bun", "yarn", "pnpm") and operands:
@@ -48,13 +50,16 @@ def task(step: Step) -> Stream:
             trial = shell.apart()
             trial.run_text(value)
             shell.add_all(action for action in trial.found if action.hard_rule)
-    count = len(operands) if runner in _MANY_TASKS else 1
+    names = operands if runner in _MANY_TASKS else operands[:1]
+    named = set(names)
     rest_of_it = replace(
-        step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in operands[:count]]
+        step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in named]
     )
     inner = Step(shell, step.call, replace(step.match, arguments=rest_of_it), step.stdin, step.text)
-    for name in operands[:count] or [Word("")]:
+    for name in names[:_MOST_TASKS] or [Word("")]:
         _one_task(inner, name)
+    if len(names) > _MOST_TASKS:
+        inner.add(replace(inner.plain_action(), score=DANGEROUS, reason="runs too many tasks to follow", opaque=True))
     mention_secrets(shell, rest_of_it, step.text)
     return replace(step.passed_on, local=True)
 
