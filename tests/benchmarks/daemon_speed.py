@@ -17,7 +17,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from tests.benchmarks.map_speed import time_the_map
-from tests.benchmarks.rig import Caller, Rig, missed, report, report_times, running
+from tests.benchmarks.rig import Caller, Rig, missed, pace, report, report_times, running
 from tests.benchmarks.workload import answered, history
 from tests.support.processes import end
 from tests.support.scripted_ollama import ScriptedOllama
@@ -147,6 +147,8 @@ def start(cache: Path) -> None:
             for kind, blockers in (("settled", settled), ("unsettled", others)):
                 firsts[kind] += times_of(rig.caller(), blockers, lambda _: False)
         report("ready at 100,000 precedents: median of 5", statistics.median(starts), "s", 3)
+        report("the slowest of them", max(starts), "s")
+        report("the quickest", min(starts), "s")
         report("CPU time until then", statistics.median(used), "s")
         for kind, times in firsts.items():
             report(f"then the first {kind} blocker", statistics.median(times), "ms")
@@ -256,7 +258,7 @@ def main() -> None:
         cache = (options.cache or Path(temporary)).resolve()
         cache.mkdir(parents=True, exist_ok=True)
         for name in options.parts or PARTS:
-            print(f"{name} (load {os.getloadavg()[0]:.1f})", flush=True)
+            print(f"{name} (load {os.getloadavg()[0]:.1f}, pace {pace():.1f} ms)", flush=True)
             PARTS[name](cache)
     sys.exit(f"Missed: {'; '.join(missed)}" if missed else 0)
 

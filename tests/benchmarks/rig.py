@@ -8,6 +8,7 @@ import statistics
 import subprocess
 import tempfile
 import time
+import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -31,6 +32,11 @@ def report_times(name: str, times: list[float], median: float | None = None, p99
     report(f"{name}: median of {len(times):,}", statistics.median(times), "ms", median)
     report(f"{name}: p99", sorted(times)[int(len(times) * 0.99)], "ms", p99)
     return statistics.median(times)
+
+
+def pace() -> float:
+    """The milliseconds that a fixed loop takes now. A virtual machine's varies with what else its host runs."""
+    return 1000 * statistics.median(timeit.repeat("sum(n * n for n in range(100_000))", number=1, repeat=101))
 
 
 class Caller:
