@@ -5,14 +5,9 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI, Request
-from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.routing import compile_path
 
-from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
-from profiles.errors import ProfileError
-from resolver.faults import describe
-from resolver.masking import mask
 from service.agents.broker import Broker
 from service.api import blockers, hooks, owner, profile, reference, review
 from service.api.faults import STATUSES, response_to
@@ -20,10 +15,8 @@ from service.api.guard import Guard
 from service.api.shared import problems
 from service.api.shortcut import Shortcut
 from service.daemon import Daemon
-from service.errors import ConfigError, Stopping
 from service.home import Role
 from service.jobs import Jobs
-from service.limits import Crowded
 from service.page import routes as page
 
 

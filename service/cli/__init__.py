@@ -1,6 +1,5 @@
 """The command line. Commands import what is heavy only when they run, so that the light ones start fast."""
 
-import io
 import os
 import sys
 from typing import Annotated
