@@ -30,12 +30,17 @@ class DaemonStatus(BaseModel):
     problems: list[str]
 
 
+class Answered(Resolution):
+    """How a blocker stands after the person's answer."""
+
+    delivered: bool = Field(description="False when the answer came too late: it teaches, and the agent got nothing.")
+
+
 @router.post("/blockers/{id}/answer", responses=_WRITE_PROBLEMS)
-async def answer_a_blocker(
-    id: str, answer: Answer, daemon: TheDaemon, via: Via = "http", also: Also = ""
-) -> Resolution:
+async def answer_a_blocker(id: str, answer: Answer, daemon: TheDaemon, via: Via = "http", also: Also = "") -> Answered:
     """The first answer wins, and a later one gets 409. A late answer to an expired blocker only teaches."""
-    return (await daemon.answer(id, answer, via, also=also.split(","))).resolution
+    escalation = await daemon.answer(id, answer, via, also=also.split(","))
+    return Answered.model_validate(vars(escalation) | {"delivered": escalation.status == "answered"})
 
 
 @router.post("/blockers/{id}/overrule", responses=_WRITE_PROBLEMS)

@@ -102,7 +102,7 @@ def answer(
     if as_json:
         return print_json(resolution)
     if resolution["status"] == "expired":
-        say(f"Learned: {decision}. The blocker had expired, so no agent was released.")
+        say(f"Learned: {decision}. The blocker had expired, so the agent got nothing.")
     else:
         say(f"Answered {resolution['id']}: {decision}.")
     if decision == Choice.takeover and (directions := whereabouts(_escalation(resolution["id"])["blocker"])):

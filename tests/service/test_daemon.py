@@ -33,7 +33,7 @@ def test_an_expiry_is_not_a_no_and_a_late_answer_only_teaches(app):
     app.skew = 2 * DAY
     late = app.answer(id).json()
     assert (late["status"], late["answer"], app.get(id)["answer"]) == ("expired", None, None)
-    assert app.owner("precedents")["total"] == 1
+    assert (late["delivered"], app.owner("precedents")["total"]) == (False, 1)
     assert app.answer(id).status_code == 409
 
 
@@ -51,7 +51,8 @@ def test_expiry_can_be_never(home):
     with running(home, '[pending]\nexpire_after = "never"') as app:
         id = app.post()["id"]
         app.skew = 400 * DAY
-        assert app.answer(id).json()["status"] == "answered"
+        answered = app.answer(id).json()
+        assert (answered["status"], answered["delivered"]) == ("answered", True)
 
 
 def test_backups_rotate(home):
