@@ -7,13 +7,17 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLERS := .venv/installers
 
-.PHONY: run test lint format install test-model test-agents bench wheel-check constraints
+.PHONY: run test test-quick lint format install test-model test-agents bench wheel-check constraints
 
 run: $(INSTALLED)
 	@$(BIN)/decisis serve $(ARGS)
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto $(ARGS)
+
+# Only the tests that need no real daemon, client, model or browser.
+test-quick: $(INSTALLED)
+	$(BIN)/python -m pytest -n auto --quick $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import settings
 
+from tests.support import quick
+from tests.support.ports import dead_address
 from tests.support.private_desktop import PrivateDesktop
 from tests.support.processes import require
 from tests.support.real_ollama import RealOllama, has_model, models_folder
@@ -12,6 +16,26 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail every test that would be skipped")
+    parser.addoption(
+        "--quick", action="store_true", help="leave out what needs a real daemon, client, model or browser"
+    )
+
+
+def pytest_configure(config):
+    quick.is_on = config.getoption("--quick")
+
+
+def pytest_ignore_collect(collection_path):
+    return (quick.is_on and collection_path == Path(__file__).parent / "e2e") or None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_teststatus(report):
+    return ("left out", "", "LEFT OUT") if _is_left_out(report) else None
+
+
+def _is_left_out(report):
+    return report.skipped and quick.LEFT_OUT in str(report.longrepr)
 
 
 @pytest.hookimpl(wrapper=True)
@@ -25,14 +49,27 @@ def pytest_make_collect_report(collector):
 
 
 def _fail_if_skipped(report, config):
-    if report.skipped and not hasattr(report, "wasxfail") and config.getoption("--no-skips"):
+    is_expected = hasattr(report, "wasxfail") or _is_left_out(report)
+    if report.skipped and not is_expected and config.getoption("--no-skips"):
         report.outcome, report.longrepr = "failed", f"{report.longrepr[2]} (and --no-skips is set)"
     return report
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _shared_home(tmp_path_factory):
+    """For the fixtures that several tests share, which are set up before `home`."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        _isolate(tmp_path_factory.mktemp("shared"), monkeypatch)
+        yield
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Keeps every test away from the real home folder, desktop and Ollama."""
+    return _isolate(tmp_path, monkeypatch)
+
+
+def _isolate(tmp_path, monkeypatch):
     user = tmp_path / "user"
     user.mkdir()
     monkeypatch.setenv("HOME", str(user))
@@ -40,8 +77,12 @@ def home(tmp_path, monkeypatch):
     monkeypatch.setenv("DBUS_SESSION_BUS_ADDRESS", f"unix:path={tmp_path}/no-bus")
     # `systemctl --user` finds the real service manager here.
     monkeypatch.setenv("XDG_RUNTIME_DIR", str(tmp_path / "no-runtime"))
-    for name in ("DECISIS_URL", "DECISIS_TOKEN", "OLLAMA_HOST", "DISPLAY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
+    # Unset, it would mean the person's own Ollama.
+    monkeypatch.setenv("OLLAMA_HOST", dead_address())
+    for name in ("DECISIS_URL", "DECISIS_TOKEN", "DISPLAY", "XDG_CONFIG_HOME", "XDG_DATA_HOME"):
         monkeypatch.delenv(name, raising=False)
+    # Each process that a test starts would compile the project anew.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
     # A harvest would follow these to the real agents' logs.
     for name in ("CLAUDE_CONFIG_DIR", "CURSOR_CONFIG_DIR", "AIDER_CHAT_HISTORY_FILE", "APPDATA", "LOCALAPPDATA"):
         monkeypatch.delenv(name, raising=False)

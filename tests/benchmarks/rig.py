@@ -15,7 +15,8 @@ from pathlib import Path
 
 from tests.benchmarks.workload import copy_of_ledger
 from tests.support.daemon import DECISIS
-from tests.support.processes import bare_environment, end, free_port
+from tests.support.ports import reserved_port
+from tests.support.processes import bare_environment, end
 
 missed: list[str] = []
 
@@ -70,7 +71,7 @@ class Caller:
 
 class Rig:
     def __init__(self, home: Path, model: str, env: dict[str, str]) -> None:
-        self.home, self.port, self._model = home, free_port(), model
+        self.home, self.port, self._model = home, reserved_port(), model
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = bare_environment(HOME=home.parent, DECISIS_HOME=home, **env)
 

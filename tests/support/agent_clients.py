@@ -16,7 +16,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.processes import require
+from tests.support.ports import dead_address
+from tests.support.processes import PATIENCE, require
+from tests.support.quick import not_quick
 from tests.support.scripted_llm import ScriptedLLM, Turn
 from tests.support.terminal import Terminal
 
@@ -42,7 +44,7 @@ class Run:
         return self._log.read_text()
 
     def finish(self) -> None:
-        self._process.wait(90)
+        self._process.wait(PATIENCE)
 
     def close(self) -> None:
         with suppress(ProcessLookupError):
@@ -65,6 +67,7 @@ class Client:
     terminal_flags: tuple[str, ...] = ()
 
     def __init__(self, folder: Path, llm: ScriptedLLM) -> None:
+        not_quick()
         if not (program := self.installed()):
             pytest.skip(f"needs {self.package} {self.version}: run `make test-agents`")
         require("git")
@@ -75,7 +78,7 @@ class Client:
         for made in (self.home, self.project, folder / "tmp"):
             made.mkdir(parents=True)
         self.env = {"PATH": "/usr/bin:/bin", "LANG": "C.UTF-8", "TERM": "xterm-256color", "SHELL": "/bin/bash"}
-        self.env |= {"HOME": str(self.home), "TMPDIR": str(folder / "tmp")}
+        self.env |= {"HOME": str(self.home), "TMPDIR": str(folder / "tmp"), "OLLAMA_HOST": dead_address()}
         subprocess.run(["git", "init", "-q", "-b", "work"], cwd=self.project, env=self.env, check=True)
         self.configure()
 

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.processes import end, eventually, free_port
+from tests.support.ports import reserved_port
+from tests.support.processes import PATIENCE, end, eventually
+from tests.support.quick import not_quick
 
 DECISIS = [sys.executable, str(Path(__file__).parents[2] / "decisis.py")]
 QUIET_CONFIG = "[model]\ntimeout = 60\n\n[checks]\nspot_rate = 0\n"
@@ -26,9 +28,10 @@ class Daemon:
     def __init__(
         self, home: Path, *, model: str = "off", config: str | None = QUIET_CONFIG, env: dict[str, str] | None = None
     ) -> None:
+        not_quick()
         self.home = home
         self.model = model
-        self.port = free_port()
+        self.port = reserved_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.env = {**os.environ, "DECISIS_HOME": str(home), **(env or {})}
         self._log = home.with_name(f"{home.name}-{self.port}.log")
@@ -79,7 +82,7 @@ class Daemon:
     def cli(self, *arguments: str, input: str = "") -> subprocess.CompletedProcess[str]:
         """Runs a `decisis` command on this daemon's home."""
         command = [*DECISIS, *arguments]
-        return subprocess.run(command, env=self.env, input=input, capture_output=True, text=True, timeout=120)
+        return subprocess.run(command, env=self.env, input=input, capture_output=True, text=True, timeout=PATIENCE)
 
     def post(self, **blocker: object) -> dict:
         """Posts a blocker as an agent, and returns its resolution."""
@@ -97,7 +100,7 @@ class Daemon:
 
     def _client(self, token_file: str | None = None) -> httpx.Client:
         headers = {"Authorization": f"Bearer {(self.home / token_file).read_text().strip()}"} if token_file else {}
-        self._clients.append(httpx.Client(base_url=self.url, headers=headers, timeout=120, trust_env=False))
+        self._clients.append(httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE, trust_env=False))
         return self._clients[-1]
 
     def _is_ready(self, client: httpx.Client) -> bool:

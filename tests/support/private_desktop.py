@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from tests.support.processes import bare_environment, end, eventually
+from tests.support.quick import not_quick
 
 # With no service folders, nothing starts by itself.
 _BUS_CONFIG = """<busconfig><type>session</type><listen>{address}</listen><policy context="default">
@@ -33,6 +34,7 @@ class PrivateDesktop:
     PROGRAMS = ("Xvfb", "dbus-daemon", "dbus-send", "dunst", "dunstctl")
 
     def __init__(self) -> None:
+        not_quick()
         # Not pytest's folder, whose path can be too long for a socket.
         self._folder = Path(tempfile.mkdtemp(prefix="desktop-"))
         self.bus_address = f"unix:path={self._folder}/bus"

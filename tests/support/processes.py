@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import time
 from collections.abc import Callable
@@ -10,6 +9,10 @@ from typing import TypeVar
 
 import pytest
 
+from tests.support.ports import dead_address
+
+# Seconds. It only keeps a broken test from hanging, so it allows for a slow and busy machine.
+PATIENCE = 180
 Result = TypeVar("Result")
 
 
@@ -19,14 +22,8 @@ def require(*programs: str) -> None:
         pytest.skip(f"needs {', '.join(missing)}")
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
-def eventually(check: Callable[[], Result], what: str, seconds: float = 60) -> Result:
-    """Polls until `check` gives something true. The limit only keeps a broken test from hanging."""
+def eventually(check: Callable[[], Result], what: str, seconds: float = PATIENCE) -> Result:
+    """Polls until `check` gives something true."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         if time.monotonic() > deadline:
@@ -38,12 +35,13 @@ def eventually(check: Callable[[], Result], what: str, seconds: float = 60) -> R
 def end(process: subprocess.Popen) -> None:
     process.terminate()
     try:
-        process.wait(20)
+        process.wait(60)
     except subprocess.TimeoutExpired:
         process.kill()
         process.wait()
 
 
 def bare_environment(**variables: object) -> dict[str, str]:
-    """An environment with nothing of the machine's desktop, proxies or logins in it."""
-    return {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", **{name: str(value) for name, value in variables.items()}}
+    """An environment with nothing of the machine's desktop, proxies, logins or Ollama in it."""
+    given = {name: str(value) for name, value in variables.items()}
+    return {"PATH": os.environ["PATH"], "LANG": "C.UTF-8", "OLLAMA_HOST": dead_address(), **given}

@@ -1,4 +1,4 @@
-"""A real Ollama of the tests' own, on a free loopback port. Run this module to fetch its model."""
+"""A real Ollama of the tests' own, on a loopback port. Run this module to fetch its model."""
 
 import os
 import shutil
@@ -9,7 +9,9 @@ from pathlib import Path
 
 import httpx
 
-from tests.support.processes import bare_environment, end, eventually, free_port
+from tests.support.ports import reserved_port
+from tests.support.processes import bare_environment, end, eventually
+from tests.support.quick import not_quick
 
 MODEL = "smol:135m"
 _WEIGHTS = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -25,8 +27,9 @@ def has_model(models: Path) -> bool:
 
 class RealOllama:
     def __init__(self, scratch: Path, models: Path) -> None:
+        not_quick()
         self.model = MODEL
-        self.host = f"127.0.0.1:{free_port()}"
+        self.host = f"127.0.0.1:{reserved_port()}"
         self._log = scratch / "ollama.log"
         self._env = bare_environment(
             HOME=scratch, OLLAMA_HOST=self.host, OLLAMA_MODELS=models, OLLAMA_NO_CLOUD=1, OLLAMA_NOPRUNE=1
