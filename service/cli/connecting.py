@@ -2,7 +2,6 @@
 
 import sys
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -80,4 +79,6 @@ def disconnect(agent: Agent, yes: Yes = False) -> None:
 @commands.command("hook-file")
 def hook_file() -> None:
     """Print the hook as one Python file, to copy to a container or another machine."""
-    sys.stdout.buffer.write((Path(__file__).parents[1] / "hook.py").read_bytes())
+    from service.hook_file import bundled_hook
+
+    sys.stdout.buffer.write(bundled_hook().encode())

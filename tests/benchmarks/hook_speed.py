@@ -18,6 +18,7 @@ import time
 from pathlib import Path
 
 from service import hook
+from service.hook_file import bundled_hook
 from tests.support.daemon import Daemon
 
 NAH = "nah==0.11.0"
@@ -48,9 +49,11 @@ def measure(folder: Path, nah: Path, runs: int) -> dict[str, list[float]]:
     env = {"PATH": os.defpath, "HOME": str(folder), "DECISIS_HOME": str(data)}
     subprocess.run(["git", "init", "-q", project], env=env, check=True)
     decisis = Path(sysconfig.get_path("scripts")) / "decisis"
+    copied = folder / "decisis-hook.py"
+    copied.write_text(bundled_hook())
     contenders = {
         "decisis hook": ([decisis, "hook", "claude-code"], "PermissionRequest"),
-        "copied file": ([sys.executable, "-I", "-S", hook.__file__, "claude-code"], "PermissionRequest"),
+        "copied file": ([sys.executable, "-I", "-S", str(copied), "claude-code"], "PermissionRequest"),
         "nah": ([nah, "_claude-hook"], "PreToolUse"),
         "empty Python": ([sys.executable, "-c", ""], None),
     }

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from service import hook
+from service.hook_file import bundled_hook
 from tests.support.agent_clients import ClaudeCode, Codex
 from tests.support.daemon import Daemon
 from tests.support.processes import eventually
@@ -43,7 +43,8 @@ class Remote:
         self.daemon, self.project = daemon, folder / "shop"
         (self.project / ".git").mkdir(parents=True)
         (self.project / ".git/HEAD").write_text("ref: refs/heads/work\n")
-        self.file = shutil.copy(hook.__file__, folder / "decisis-hook.py")
+        self.file = folder / "decisis-hook.py"
+        self.file.write_text(bundled_hook())
         token = (daemon.home / "agent.token").read_text()
         self.env = {"HOME": str(folder), "DECISIS_URL": f"http://127.0.0.1:{port}", "DECISIS_TOKEN": token}
 

@@ -1,11 +1,9 @@
 import json
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from service import hook
 from service.config import load_config
 from service.connect import CONNECTORS, connector_for
 from service.connect.change import connect, plan_connect
@@ -13,6 +11,7 @@ from service.connect.connector import Wiring
 from service.connect.launcher import Launcher
 from service.errors import UserError
 from service.home import Home
+from service.hook_file import bundled_hook
 from tests.support.connecting import program, write
 
 NAMES = [kind.name for kind in CONNECTORS]
@@ -265,4 +264,4 @@ def test_the_program_is_the_one_that_was_started(user, monkeypatch):
 
 
 def test_hook_file_is_the_hook(cli):
-    assert cli("hook-file").out == Path(hook.__file__).read_text()
+    assert cli("hook-file").out == bundled_hook()

@@ -1,0 +1,70 @@
+"""Where the agent works, and whether anyone is at its terminal."""
+
+from __future__ import annotations
+
+import _socket
+import os
+import re
+
+from .files import read_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def workplace(folder: str) -> dict[str, str]:
+    """A blocker's `host`, `home`, `cwd`, and, inside a repository, its `project`, `repo` and `branch`."""
+    home = os.path.expanduser("~")
+    fields, root = {"host": _socket.gethostname(), "home": home, "cwd": folder}, os.path.normpath(folder)
+    while root != os.path.dirname(root):
+        # A home folder kept under git does not make one project of everything in it.
+        if os.path.lexists(os.path.join(root, ".git")) and root != home:
+            return {**fields, "project": root, **_repository(root)}
+        root = os.path.dirname(root)
+    return fields
+
+
+def _repository(root: str) -> dict[str, str]:
+    """Read from `.git`, since running git would take longer than all the rest."""
+    own = os.path.join(root, ".git")
+    if os.path.isfile(own):
+        own = os.path.join(root, read_text(own).partition("gitdir:")[2].strip())
+    common = os.path.realpath(os.path.join(own, read_text(own, "commondir").strip()))
+    remotes, section = {}, ""
+    for line in read_text(common, "config").splitlines():
+        key, _, value = (part.strip() for part in line.partition("="))
+        section = key if key.startswith("[") else section
+        if key == "url" and section.startswith("[remote "):
+            remotes[section] = value
+    repo = remotes.get('[remote "origin"]') or next(iter(remotes.values()), "")
+    if "://" in repo and "@" in repo:
+        repo = re.sub(r"(?<=://)[^/]+@", "", repo)
+    fields = {"repo": repo or (os.path.dirname(common) if os.path.basename(common) == ".git" else common)}
+    _, is_branch, branch = read_text(own, "HEAD").strip().partition("ref: refs/heads/")
+    return {**fields, "branch": branch} if is_branch else fields
+
+
+def is_unattended(agent: str, payload: dict[str, Any]) -> bool:
+    if os.environ.get("DECISIS_UNATTENDED"):
+        return os.environ["DECISIS_UNATTENDED"] != "0"
+    if agent == "codex":
+        return '"source":"exec"' in read_text(payload.get("transcript_path") or "", limit=4000)
+    return agent == "claude-code" and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+
+
+def terminal_pane() -> str | None:
+    if os.environ.get("TMUX_PANE"):
+        return f"tmux {os.environ['TMUX_PANE']} {os.environ.get('TMUX', '').partition(',')[0]}".strip()
+    for name in (
+        "ZELLIJ_PANE_ID",
+        "WEZTERM_PANE",
+        "KITTY_WINDOW_ID",
+        "ITERM_SESSION_ID",
+        "STY",
+        "WT_SESSION",
+        "SSH_TTY",
+    ):
+        if os.environ.get(name):
+            return f"{name}={os.environ[name]}"
+    return None
