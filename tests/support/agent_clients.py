@@ -7,6 +7,7 @@ It never sees an agent, a login or a log that is already on the machine.
 import json
 import os
 import platform
+import re
 import shutil
 import signal
 import subprocess
@@ -20,9 +21,11 @@ from tests.support.ports import dead_address
 from tests.support.processes import PATIENCE, require
 from tests.support.quick import not_quick
 from tests.support.scripted_llm import ScriptedLLM, Turn
-from tests.support.terminal import Terminal
+from tests.support.terminal import Terminal, expect, repeat
 
 _SYSTEM = f"{sys.platform}-{'arm64' if platform.machine() in ('aarch64', 'arm64') else 'x64'}"
+# A client at work says how to stop it. Codex sometimes only turns a spinner, of Braille dots, in its title.
+_HOW_TO_STOP, _SPINNER = re.compile(r"esc (to )?(interrupt|cancel)"), re.compile(r"[\u2801-\u28ff]")
 
 
 def clients_folder() -> Path:
@@ -61,6 +64,7 @@ class Client:
     ready: str  # on the screen once it takes a prompt
     dialog: str  # on the screen while it asks about a command
     interrupted: str  # on the screen once a turn was cut short
+    planning: str  # on the screen in plan mode
     yes: str
     no = "Escape"
     headless_flags: tuple[str, ...] = ()
@@ -110,6 +114,14 @@ class Client:
         """Scripts a turn in which the model runs `command`."""
         return self.llm.script(self.shell_tool, {"command": command, "description": "Take the next step"})
 
+    def edit(self, name: str) -> Turn:
+        """Scripts a turn in which the model writes a new file in the project."""
+        raise NotImplementedError
+
+    def talk(self) -> Turn:
+        """Scripts a turn in which the model calls no tool."""
+        return self.llm.script(None, {})
+
     def run(self, turn: Turn) -> Run:
         command = [*self._command, *self.headless_flags, turn.prompt]
         self._started.append(Run(command, self.project, self.env, self._folder / f"run-{turn.number}.log"))
@@ -123,14 +135,50 @@ class Client:
         return self.terminal
 
     def get_ready(self) -> None:
-        self.terminal.wait_for(self.ready)
+        expect(lambda: self.ready in self.terminal.screen, f"{self.name} to start")
 
-    def say(self, turn: Turn) -> Turn:
-        """Types the turn's prompt in the terminal, which is opened if need be."""
+    def is_idle(self) -> bool:
+        return not (_HOW_TO_STOP.search(self.terminal.screen) or _SPINNER.search(self.terminal.title))
+
+    def idle_terminal(self) -> Terminal:
+        """The terminal, opened if need be, once no turn is under way. Earlier, what is typed would join that turn."""
         terminal = self.terminal or self.open()
+        expect(self.is_idle, f"{self.name} to be idle")
+        return terminal
+
+    def say(self, turn: Turn, words: str | None = None) -> Turn:
+        """Starts the turn, by typing `words` or a neutral prompt. It returns once the model has been asked."""
+        terminal = self.idle_terminal()
+        turn.words = words
         terminal.type(turn.prompt)
-        terminal.press_until("Enter", lambda: turn.called, "the prompt to reach the model")
+
+        def send() -> None:
+            # Once the turn is under way, Enter could answer a dialog.
+            if self.is_idle() and not turn.called:
+                if not terminal.shows(turn.prompt):
+                    terminal.type(turn.prompt)
+                terminal.press("Enter")
+
+        repeat(send, lambda: turn.called, "the prompt to reach the model")
         return turn
+
+    def finish(self, turn: Turn) -> None:
+        """Waits for the model's last words, and for the hooks that run after them."""
+        expect(lambda: turn.closing in self.terminal.screen and self.is_idle(), "the turn to end")
+
+    def start_planning(self) -> None:
+        """Enters plan mode, in Claude Code or Codex."""
+
+        def is_planning() -> bool:
+            return self.planning in self.terminal.screen
+
+        def ask() -> None:
+            terminal = self.idle_terminal()
+            if not is_planning():
+                terminal.type("/plan")
+                terminal.press("Enter")
+
+        repeat(ask, is_planning, "plan mode")
 
     def choose(self, key: str) -> None:
         """Answers the client's own dialog."""
@@ -143,7 +191,7 @@ class ClaudeCode(Client):
     program = f"@anthropic-ai/claude-code-{_SYSTEM}/claude"
     shell_tool = "Bash"
     ready, dialog, yes = "for shortcuts", "Do you want to proceed?", "1"
-    interrupted = "Interrupted"
+    interrupted, planning = "Interrupted", "plan mode on"
     headless_flags = ("--permission-mode", "manual", "-p")
     terminal_flags = ("--permission-mode", "manual")
 
@@ -156,6 +204,9 @@ class ClaudeCode(Client):
         trusted = {str(self.project): {"hasTrustDialogAccepted": True}}
         self.write(".claude.json", {"hasCompletedOnboarding": True, "projects": trusted})
         self.write(".claude/settings.json", {})
+
+    def edit(self, name: str) -> Turn:
+        return self.llm.script("Write", {"file_path": str(self.project / name), "content": "hello\n"})
 
 
 _CODEX_CONFIG = """\
@@ -193,6 +244,7 @@ class Codex(Client):
     name, package, version = "codex", "@openai/codex", "0.177.3"
     program = f"@openai/codex-{_SYSTEM}/vendor/*/bin/codex"
     ready, dialog, yes = "for shortcuts", "Would you like to run", "y"
+    planning = "Plan mode (shift+tab"
     # The hooks are the test's own, and `exec` has no dialog in which to trust them.
     headless_flags = ("exec", "--dangerously-bypass-hook-trust")
     terminal_flags = ("--no-daemon",)
@@ -204,14 +256,18 @@ class Codex(Client):
     def get_ready(self) -> None:
         """Trusts the new hooks, as its person has to once."""
         terminal = self.terminal
-        terminal.wait_for("Trust all")
-        terminal.press_until("Down", lambda: "› 2. Trust all" in terminal.screen, "the choice to move")  # noqa: RUF001
+        expect(lambda: "Trust all" in terminal.screen, "the question about the hooks")
+        terminal.press_until("2", lambda: "› 2. Trust all" in terminal.screen, "the choice to move")  # noqa: RUF001
         terminal.press_until("Enter", lambda: "Trust all" not in terminal.screen, "the hooks to be trusted")
         super().get_ready()
 
     def shell(self, command: str) -> Turn:
         asking = {"sandbox_permissions": "require_escalated", "justification": "Take the next step?"}
         return self.llm.script("exec_command", {"cmd": command, **asking})
+
+    def edit(self, name: str) -> Turn:
+        patch = f"*** Begin Patch\n*** Add File: {name}\n+hello\n*** End Patch"
+        return self.llm.script("exec_command", {"cmd": f"apply_patch <<'P'\n{patch}\nP"})
 
 
 class OpenCode(Client):
@@ -231,6 +287,9 @@ class OpenCode(Client):
         config |= {"model": "mock/m", "small_model": "mock/m", "enabled_providers": ["mock"]}
         self.write(".config/opencode/opencode.json", {**config, "provider": {"mock": provider}})
 
+    def edit(self, name: str) -> Turn:
+        return self.llm.script("write", {"filePath": str(self.project / name), "content": "hello\n"})
+
 
 class Copilot(Client):
     name, package, version = "copilot", "@github/copilot", "1.0.102"
@@ -245,6 +304,9 @@ class Copilot(Client):
         # It unpacks 235 MB on its first start, which the tests of one run can share.
         self.env["XDG_CACHE_HOME"] = str(self._folder.parent / "copilot-cache")
         self.write(".copilot/config.json", {"trustedFolders": [str(self.project)]})
+
+    def edit(self, name: str) -> Turn:
+        return self.llm.script("create", {"path": str(self.project / name), "file_text": "hello\n"})
 
 
 class Gemini(Client):

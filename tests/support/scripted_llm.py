@@ -15,20 +15,22 @@ _ids = itertools.count(1)
 
 @dataclass
 class Turn:
-    """One prompt, which the model answers with one tool call, and then with `closing`."""
+    """One prompt, which the model answers with one tool call, or none, and then with `closing`."""
 
-    tool: str
+    tool: str | None
     arguments: dict
     number: int = field(default_factory=lambda: next(_ids))
+    # What the person types, where it matters.
+    words: str | None = None
     called: bool = False
     # What the agent told the model about the call, as JSON. None until it has.
     result: str | None = None
-    # The whole request that carried the result.
+    # The whole of the turn's latest request to the model.
     request: str = ""
 
     @property
     def prompt(self) -> str:
-        return f"do step{self.number:04}"
+        return self.words or f"do step{self.number:04}"
 
     @property
     def call_id(self) -> str:
@@ -55,7 +57,7 @@ class ScriptedLLM:
         self._server.shutdown()
         self._server.server_close()
 
-    def script(self, tool: str, arguments: dict) -> Turn:
+    def script(self, tool: str | None, arguments: dict) -> Turn:
         self._turns.append(Turn(tool, arguments))
         return self._turns[-1]
 
@@ -65,13 +67,14 @@ class ScriptedLLM:
         offered = {part.get("name") for part in _objects(request.get("tools")) if isinstance(part.get("name"), str)}
         with self._lock:
             for turn in reversed(self._turns):
-                if turn.prompt not in text or turn.tool not in offered:
+                has_tool = turn.tool in offered if turn.tool else offered
+                if json.dumps(turn.prompt)[1:-1] not in text or not has_tool:
                     continue
-                if not turn.called:
-                    turn.called = True
+                is_first, turn.request, turn.called = not turn.called, text, True
+                if is_first and turn.tool:
                     return turn
                 if results := [part for part in _objects(request) if _is_result(part, turn)]:
-                    turn.request, turn.result = text, json.dumps(results[-1], ensure_ascii=False)
+                    turn.result = json.dumps(results[-1], ensure_ascii=False)
                 return turn.closing
         return "Done."
 

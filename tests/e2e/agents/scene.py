@@ -51,12 +51,12 @@ class Scene:
         """Waits for what the model hears about its call, and for the turn to end."""
         eventually(lambda: turn.result, "the model to hear the result")
         if self.client.terminal:
-            self.client.terminal.wait_for(turn.closing)
+            self.client.finish(turn)
         return turn.result
 
     def made(self, name: str = "made") -> bool:
         return (self.client.project / name).exists()
 
-    def unmake(self) -> None:
+    def unmake(self, name: str = "made") -> None:
         """Fails unless the command ran."""
-        (self.client.project / "made").unlink()
+        (self.client.project / name).unlink()

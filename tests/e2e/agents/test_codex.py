@@ -2,15 +2,13 @@
 
 from tests.support.agent_clients import Codex
 
-PATCH = "apply_patch <<'P'\n*** Begin Patch\n*** Add File: notes.txt\n+hello\n*** End Patch\nP"
-
 
 def test_doctor_sees_the_trust_given_in_codex_and_a_patch_is_an_edit(connected):
     scene = connected(Codex)
     client, untrusted = scene.client, "has not been told to trust"
     assert untrusted in scene.daemon.cli("doctor").stdout
 
-    turn = client.say(client.llm.script("exec_command", {"cmd": PATCH}))
+    turn = client.say(client.edit("notes.txt"))
     escalation = scene.answer("approve")
 
     assert (escalation["blocker"]["target"], escalation["risk"]["category"]) == (["notes.txt"], "edit")

@@ -4,11 +4,6 @@ from tests.e2e.agents.scene import QUESTIONS, REASON, each
 from tests.support.agent_clients import Copilot, Gemini, OpenCode
 from tests.support.processes import eventually
 
-EDITS = {
-    OpenCode: lambda path: ("write", {"filePath": path, "content": "hello\n"}),
-    Copilot: lambda path: ("create", {"path": path, "file_text": "hello\n"}),
-}
-
 
 @each(OpenCode, Copilot)
 def test_a_command_is_allowed_one_is_denied_and_a_file_is_written(connected, kind):
@@ -29,7 +24,7 @@ def test_a_command_is_allowed_one_is_denied_and_a_file_is_written(connected, kin
     assert not scene.made("unwanted")
 
     notes = client.project / "notes.txt"
-    turn = client.say(client.llm.script(*EDITS[kind](str(notes))))
+    turn = client.say(client.edit("notes.txt"))
     escalation = scene.answer("approve")
     assert escalation["risk"]["category"] == "edit"
     assert "notes.txt" in escalation["request"]
