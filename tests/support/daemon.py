@@ -24,6 +24,7 @@ class Daemon:
 
     agent: httpx.Client
     owner: httpx.Client
+    program = DECISIS
 
     def __init__(
         self, home: Path, *, model: str = "off", config: str | None = QUIET_CONFIG, env: dict[str, str] | None = None
@@ -58,7 +59,7 @@ class Daemon:
         return self._log.read_text()
 
     def start(self) -> None:
-        command = [*DECISIS, "serve", "--port", str(self.port), "--model", self.model]
+        command = [*self.program, "serve", "--port", str(self.port), "--model", self.model]
         with self._log.open("a") as log:
             # Linux shares a busy processor between sessions, and a hook gives up on a daemon that is starved.
             self._process = subprocess.Popen(
@@ -81,7 +82,7 @@ class Daemon:
 
     def cli(self, *arguments: str, input: str = "") -> subprocess.CompletedProcess[str]:
         """Runs a `decisis` command on this daemon's home."""
-        command = [*DECISIS, *arguments]
+        command = [*self.program, *arguments]
         return subprocess.run(command, env=self.env, input=input, capture_output=True, text=True, timeout=PATIENCE)
 
     def post(self, **blocker: object) -> dict:
