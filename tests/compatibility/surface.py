@@ -31,7 +31,7 @@ def outputs(daemon: Daemon, _: Facts) -> Facts:
     return found
 
 
-def http(daemon: Daemon, _: Facts) -> Facts:
+def http(daemon: Daemon, known: Facts) -> Facts:
     document = daemon.owner.get("/openapi.json").raise_for_status().json()
     schemas, found = document["components"]["schemas"], {}
     for name, schema in schemas.items():
@@ -49,7 +49,21 @@ def http(daemon: Daemon, _: Facts) -> Facts:
             found[f"{method.upper()} {path}"] = sorted(facts)
     for path in ("/", "/docs", "/sign-in"):
         found[f"GET {path}"] = [f"status {daemon.owner.get(path).status_code}"]
-    return found
+    classes = {_plain(name) for name, schema in schemas.items() if "properties" in schema}
+    return _with_narrower_classes(found, known, classes)
+
+
+def _with_narrower_classes(found: Facts, known: Facts, classes: set[str]) -> Facts:
+    """A class will do in the place of a plain object, and of any earlier class whose fields it has."""
+
+    def also(fact: str) -> list[str]:
+        start, _, name = fact.rpartition(" ")
+        if not known or name not in classes:
+            return []
+        earlier = [one for one in classes & known.keys() if set(known[one]) <= set(found[name])]
+        return [f"{start} {one}" for one in ("object", *earlier)]
+
+    return {name: [one for fact in facts for one in (fact, *also(fact))] for name, facts in found.items()}
 
 
 def mcp(daemon: Daemon, _: Facts) -> Facts:
