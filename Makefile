@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLERS := .venv/installers
 
-.PHONY: run test test-quick lint format install test-model test-agents bench wheel-check constraints
+.PHONY: run test test-quick lint format install installers test-model test-agents bench wheel-check constraints
 
 run: $(INSTALLED)
 	@$(BIN)/decisis serve $(ARGS)
@@ -44,8 +44,10 @@ bench: $(INSTALLED)
 	$(BIN)/python -m tests.benchmarks.daemon_speed $(ARGS)
 
 # Builds the wheel, installs it and a git URL with pipx and uv in a temporary folder, and uses each. ARGS="--help"
-wheel-check: $(INSTALLED) $(INSTALLERS)/bin/pipx
+wheel-check: $(INSTALLED) installers
 	PATH="$(CURDIR)/$(INSTALLERS)/bin:$$PATH" $(BIN)/python -m tests.shipping.wheel_check $(ARGS)
+
+installers: $(INSTALLERS)/bin/pipx
 
 $(INSTALLERS)/bin/pipx: | $(INSTALLED)
 	$(BIN)/python -m venv $(INSTALLERS)

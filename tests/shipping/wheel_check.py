@@ -12,9 +12,10 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 import urllib.request
 import zipfile
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from tests.support.person import PROJECT
@@ -31,6 +32,15 @@ def run(*command, **options):
     return done.stdout
 
 
+def fetching(*command, **options):
+    """Runs a command that downloads packages, which can fail for a moment."""
+    for seconds in (5, 20):
+        with suppress(AssertionError):
+            return run(*command, **options)
+        time.sleep(seconds)
+    return run(*command, **options)
+
+
 def snapshot(folder):
     """A repository of the working tree as it is, so that uncommitted work is checked too."""
     names = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT).split("\0")
@@ -44,7 +54,7 @@ def snapshot(folder):
 
 
 def build(source, names):
-    run(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", source.parent, source)
+    fetching(sys.executable, "-m", "pip", "wheel", "--no-deps", "--wheel-dir", source.parent, source)
     [wheel] = source.parent.glob("*.whl")
     with zipfile.ZipFile(wheel) as archive:
         packed = set(archive.namelist())
@@ -60,7 +70,7 @@ def install(tool, source, python, folder):
     env = os.environ | {name: str(folder / place) for name, place in (places | {"PIPX_MAN_DIR": "man"}).items()}
     env |= {"UV_PYTHON_DOWNLOADS": "never", "PIPX_DEFAULT_BACKEND": "pip"}
     command = ["uv", "tool", "install"] if tool == "uv" else ["pipx", "install"]
-    run(*command, "--python", python, source, env=env, cwd=folder)
+    fetching(*command, "--python", python, source, env=env, cwd=folder)
     return env
 
 
@@ -94,7 +104,8 @@ def use(folder, removal):
     assert str(folder / "tools") in unit and str(ROOT) not in unit and "site-packages" not in unit
     [serve] = [shlex.split(line.partition("=")[2]) for line in unit.splitlines() if line.startswith("ExecStart=")]
     with (folder / "log").open("w") as log:
-        daemon = subprocess.Popen([*serve, "--port=0"], stdout=log, stderr=log, **where)
+        # In a session of its own, it gets its share of a processor that the tests keep busy.
+        daemon = subprocess.Popen([*serve, "--port=0"], stdout=log, stderr=log, start_new_session=True, **where)
     try:
         eventually(lambda: daemon.poll() is not None or "listening" in (folder / "log").read_text(), "the daemon", 180)
         assert daemon.poll() is None, (folder / "log").read_text()
