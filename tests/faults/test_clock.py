@@ -42,7 +42,7 @@ def test_jobs_go_on_after_the_clock_is_set_back(app, jump):
     jump(-YEAR)
     app.home.config.write_text('[pending]\nexpire_after = "0.1s"')
     id = app.post()["id"]
-    eventually(lambda: app.get(id)["status"] == "expired", "the scheduler to go on", 20)
+    eventually(lambda: app.get(id)["status"] == "expired", "the scheduler to go on")
 
 
 def test_a_blocker_from_before_the_clock_was_set_back_is_still_reminded_of(app, jump):
@@ -50,7 +50,7 @@ def test_a_blocker_from_before_the_clock_was_set_back_is_still_reminded_of(app, 
     jump(YEAR)
     id = app.post()["id"]
     jump(-YEAR)
-    eventually(lambda: id in app.board.up and app.board.up[id].note == "Reminder", "a reminder", 20)
+    eventually(lambda: id in app.board.up and app.board.up[id].note == "Reminder", "a reminder")
 
 
 def test_answers_given_under_a_wrong_clock_can_still_be_exported_and_imported(home, cli, tmp_path, monkeypatch):

@@ -95,7 +95,7 @@ def test_a_change_of_mind_counts_even_when_the_clock_was_set_back(app):
 def judged(home, monkeypatch):
     """Posts a judgment call to a daemon whose Ollama behaves as told."""
 
-    def post(behaviour, timeout=20):
+    def post(behaviour, timeout=120):
         with running(home) as app:
             for folder in ("src", "app", "web"):
                 app.teach(edit(f"{folder}/prices.py"), times=2)

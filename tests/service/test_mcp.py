@@ -16,6 +16,7 @@ from mcp import Client, Implementation, StdioServerParameters
 from tests.support.agent_clients import ClaudeCode
 from tests.support.daemon import DECISIS, QUIET_CONFIG, Daemon
 from tests.support.processes import end, eventually, require
+from tests.support.relay import Relay
 from tests.support.scripted_llm import ScriptedLLM
 
 pytestmark = pytest.mark.anyio
@@ -45,9 +46,9 @@ def project(tmp_path):
 
 
 @asynccontextmanager
-async def connected(home, project):
+async def connected(home, project, **env):
     arguments = [*DECISIS[1:], "mcp", "--home", str(home)]
-    server = StdioServerParameters(command=DECISIS[0], args=arguments, cwd=project)
+    server = StdioServerParameters(command=DECISIS[0], args=arguments, cwd=project, env=env)
     async with Client(server, client_info=Implementation(name="tester", version="1")) as client:
         yield client
 
@@ -187,15 +188,16 @@ async def test_a_deferral_is_no_refusal_and_its_answer_is_picked_up(daemon, home
 
 
 async def test_waits_ride_out_a_restart(daemon, home, project):
-    async with connected(home, project) as client:
-        calls = asyncio.gather(use(client, "escalate", command="make a"), prompt(client, "Bash", {"command": "make b"}))
-        await until(lambda: len(pending(daemon)) == 2)
-        await asyncio.sleep(0.5)
-        await asyncio.to_thread(restart, daemon)
-        for blocker in pending(daemon):
-            daemon.answer(blocker["id"], "approve")
-        ticket, decision = await calls
-        assert (ticket["answer"], decision["behavior"]) == ("approve", "allow")
+    with Relay(daemon.port) as relay:
+        async with connected(home, project, DECISIS_URL=relay.url) as client:
+            prompting = asyncio.create_task(prompt(client, "Bash", {"command": "make b"}))
+            await until(lambda: relay.accepted)
+            escalating = asyncio.create_task(use(client, "escalate", command="make a"))
+            await until(lambda: b"GET /v1/blockers/" in b"".join(relay.sent))
+            await asyncio.to_thread(restart, daemon)
+            for blocker in pending(daemon):
+                daemon.answer(blocker["id"], "approve")
+            assert ((await escalating)["answer"], (await prompting)["behavior"]) == ("approve", "allow")
 
 
 @pytest.mark.parametrize(

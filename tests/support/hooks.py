@@ -5,7 +5,8 @@ import subprocess
 from datetime import UTC, datetime
 
 from tests.support.daemon import DECISIS, QUIET_CONFIG, Daemon
-from tests.support.processes import bare_environment, eventually
+from tests.support.processes import PATIENCE, bare_environment, eventually
+from tests.support.relay import Relay
 
 
 def claude(command, event="PermissionRequest", **fields):
@@ -31,7 +32,7 @@ class Hook:
 
     def wait(self):
         if self._reply is None:
-            assert (self.process.wait(60), self.process.stderr.read()) == (0, "")
+            assert (self.process.wait(PATIENCE), self.process.stderr.read()) == (0, "")
             self._reply = json.loads(self.process.stdout.read())
         return self._reply
 
@@ -48,12 +49,14 @@ class Agents:
 
     def __enter__(self):
         self.daemon.__enter__()
+        self._relay = Relay(self.daemon.port).__enter__()
         return self
 
     def __exit__(self, *_):
         for hook in self._hooks:
             hook.process.kill()
             hook.process.communicate()
+        self._relay.__exit__()
         self.daemon.stop()
 
     def start_afresh(self):
@@ -68,7 +71,11 @@ class Agents:
     def configure(self, settings):
         # Other tests' refusals must not hold back this one's settled answers.
         bars = "[bars]\ndefault = 0.5\nrisky = 0.5"
-        (self.daemon.home / "config.toml").write_text(f"{QUIET_CONFIG}\n{bars}\n[agents]\n{settings}\n")
+        # The long hold keeps a slow machine from handing back before the test has answered.
+        hold = "" if "hold" in settings else "hold = 120"
+        # In one step, since the daemon may be reading it.
+        (new := self.daemon.home / "config.new").write_text(f"{QUIET_CONFIG}\n{bars}\n[agents]\n{hold}\n{settings}\n")
+        new.replace(self.daemon.home / "config.toml")
 
     def log(self, path):
         log = self.user / path.replace(".jsonl", f"-{self._count}.jsonl")
@@ -86,6 +93,13 @@ class Agents:
         process.stdin = None
         self._hooks.append(Hook(process))
         return self._hooks[-1]
+
+    def held(self, agent, payload, **variables):
+        """Starts a hook, and waits until it has heard that the daemon holds its request."""
+        before = self._relay.accepted
+        hook = self.start(agent, payload, DECISIS_URL=self._relay.url, **variables)
+        eventually(lambda: self._relay.accepted > before, "the daemon to hold the hook")
+        return hook
 
     def escalations(self):
         """This test's, newest first."""

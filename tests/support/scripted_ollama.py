@@ -6,6 +6,7 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Literal
 
+from tests.support.ports import reserved_port
 from tests.support.scripted_model import agree, scripted_reply, veto
 
 Behaviour = Literal[
@@ -32,7 +33,7 @@ class ScriptedOllama:
         self.pulls: list[str] = []
         self.requests: list[tuple[str, dict[str, str]]] = []
         self.stopped = threading.Event()
-        self._server = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
+        self._server = ThreadingHTTPServer(("127.0.0.1", port or reserved_port()), _Handler)
         self._server.script = self
         self.host = f"127.0.0.1:{self._server.server_port}"
 

@@ -3,12 +3,8 @@
 import json
 import re
 import shutil
-import socket
-import socketserver
 import subprocess
 import sys
-import threading
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -17,36 +13,21 @@ from service.hook_file import bundled_hook
 from tests.support.agent_clients import ClaudeCode, Codex
 from tests.support.daemon import Daemon
 from tests.support.processes import eventually
+from tests.support.relay import Relay
 from tests.support.scripted_llm import ScriptedLLM
 
 REQUEST = {"hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": {"command": "npm test"}}
 
 
-class Forward(socketserver.BaseRequestHandler):
-    """As `ssh -R` does, it accepts a connection before it knows whether anything listens at the other end."""
-
-    def handle(self) -> None:
-        with suppress(OSError), socket.create_connection(("127.0.0.1", self.server.target)) as daemon:
-            threading.Thread(target=pump, args=(self.request, daemon), daemon=True).start()
-            pump(daemon, self.request)
-
-
-def pump(source: socket.socket, sink: socket.socket) -> None:
-    with suppress(OSError):
-        while part := source.recv(1 << 16):
-            sink.sendall(part)
-        sink.shutdown(socket.SHUT_WR)
-
-
 class Remote:
-    def __init__(self, folder: Path, daemon: Daemon, port: int) -> None:
+    def __init__(self, folder: Path, daemon: Daemon, url: str) -> None:
         self.daemon, self.project = daemon, folder / "shop"
         (self.project / ".git").mkdir(parents=True)
         (self.project / ".git/HEAD").write_text("ref: refs/heads/work\n")
         self.file = folder / "decisis-hook.py"
         self.file.write_text(bundled_hook())
         token = (daemon.home / "agent.token").read_text()
-        self.env = {"HOME": str(folder), "DECISIS_URL": f"http://127.0.0.1:{port}", "DECISIS_TOKEN": token}
+        self.env = {"HOME": str(folder), "DECISIS_URL": url, "DECISIS_TOKEN": token}
 
     def ask(self, session: str = "one") -> subprocess.Popen:
         payload = self.project.with_name(f"{session}.json")
@@ -69,11 +50,8 @@ def reply(process: subprocess.Popen) -> dict:
 
 @pytest.fixture
 def remote(home, tmp_path):
-    with Daemon(home) as daemon, socketserver.ThreadingTCPServer(("127.0.0.1", 0), Forward) as forward:
-        forward.target, forward.daemon_threads = daemon.port, True
-        threading.Thread(target=forward.serve_forever, args=(0.05,), daemon=True).start()
-        yield Remote(tmp_path / "remote", daemon, forward.server_address[1])
-        forward.shutdown()
+    with Daemon(home) as daemon, Relay(daemon.port) as relay:
+        yield Remote(tmp_path / "remote", daemon, relay.url)
 
 
 def test_it_waits_for_an_answer_and_then_gets_it_unasked(remote):

@@ -3,7 +3,6 @@
 import json
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -94,9 +93,7 @@ def test_an_explicit_ask_rule_is_respected(agents):
 
 def test_two_copies_of_the_hook_make_one_request_and_another_agents_payload_none(agents):
     assert agents.start("claude-code", claude("make docs", cursor_version="2")).reply == {}
-    twins = [agents.start("claude-code", claude("make docs")) for _ in range(2)]
-    agents.pending()
-    time.sleep(1)
+    twins = [agents.held("claude-code", claude("make docs")) for _ in range(2)]
     agents.answer("approve")
     assert [decision(twin.reply) for twin in twins] == [{"behavior": "allow"}] * 2
     assert len(agents.escalations()) == 1
@@ -215,9 +212,7 @@ def test_a_step_that_keeps_failing_is_a_blocker_but_test_first_work_is_not(agent
 
 
 def test_an_unattended_hook_rides_out_a_restart(agents):
-    waiting = agents.start("claude-code", claude("make docs"), DECISIS_UNATTENDED="1")
-    agents.pending()
-    time.sleep(0.5)
+    waiting = agents.held("claude-code", claude("make docs"), DECISIS_UNATTENDED="1")
     agents.restart()
     agents.answer("approve")
     assert (decision(waiting.reply), len(agents.escalations())) == ({"behavior": "allow"}, 1)
