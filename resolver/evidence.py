@@ -163,11 +163,13 @@ def cover_by_refusals(request: Request, records: Records) -> Cover | None:
     record = records.here(shape, request)
     if record is None or not record.refused:
         return None
+    if exact := record.standing_skips.get((shape, request.detail)):
+        return Cover("standing", (exact,), 1)
     standing = record.standing
     if standing and standing.answer == "skip" and standing.request.shape == shape:
         # "Never this file" must not silence the requests for its neighbours, which the person approves.
         is_mixed = any(entry.precedent.answer == "approve" for entry in record.entries[-WINDOW:])
-        if standing.request.detail == request.detail or not is_mixed:
+        if not is_mixed:
             return Cover("standing", (standing,), 1)
     recent = record.entries[-WINDOW:]
     if [entry.precedent.answer for entry in recent].count("skip") < SKIPS_TO_SETTLE:

@@ -6,6 +6,7 @@ from resolver.action import Action
 from resolver.evidence import COVERING, Cover
 from resolver.gate import Judgment
 from resolver.opinion import Opinion
+from resolver.policy import ALWAYS_ASK
 from resolver.precedent import Precedent
 from resolver.record import APPROVALS_TO_SETTLE
 from resolver.request import step_of, weighty_actions
@@ -19,7 +20,10 @@ _DAY = 86_400
 def why(weighing: Weighing, judgment: Judgment, opinion: Opinion | None, now: float) -> str:
     assessment = weighing.case.assessment
     confidence = f"{judgment.odds.of(weighing.supported or judgment.odds.likeliest):.0%}"
-    if weighing.stated and (weighing.stated.answer == "skip" or (weighing.standing and not weighing.cited)):
+    if judgment.asked_because == "below_bar" and judgment.bar >= ALWAYS_ASK:
+        return "Your bar for this is 1, so you are always asked."
+    is_ruled = weighing.standing and not (weighing.cited or judgment.asked_because)
+    if weighing.stated and is_ruled:
         return f"Your rule {weighing.stated.rule} says to {weighing.stated.answer} this: {weighing.stated.because}"
     evidence = _summary(weighing, now)
     match judgment.asked_because:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from resolver.estimate import Odds
 from resolver.opinion import Opinion
-from resolver.policy import Policy
+from resolver.policy import ALWAYS_ASK, Policy
 from resolver.trust import Trust, logit, sigmoid, strength_of
 from resolver.verdict import AskedBecause, Basis
 from resolver.weighing import Weighing
@@ -27,7 +27,7 @@ class Judgment(NamedTuple):
 def judge(weighing: Weighing, opinion: Opinion | None, trust: Trust, policy: Policy) -> Judgment:
     assessment, answer = weighing.case.assessment, weighing.supported
     bar = max(policy.bar(step.category, step.score) for step in weighing.case.request.steps)
-    if weighing.standing:
+    if weighing.standing and bar < ALWAYS_ASK:
         return Judgment(weighing.odds, bar, "standing")
     odds = weighing.odds if weighing.settled else _with_opinion(weighing.odds, opinion, trust)
 
@@ -40,6 +40,8 @@ def judge(weighing: Weighing, opinion: Opinion | None, trust: Trust, policy: Pol
         return ask("unreadable")
     if answer is None:
         return ask("takeover" if odds.likeliest == "takeover" else "uncovered")
+    if bar >= ALWAYS_ASK:
+        return ask("below_bar")
     if opinion and opinion.error:
         return ask("model_error")
     if opinion and opinion.decision != answer:

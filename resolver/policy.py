@@ -7,6 +7,8 @@ from typing import Literal
 Mode = Literal["auto", "shadow", "paused"]
 
 RISKY = 0.5
+# The bar that nothing clears, not even a standing answer.
+ALWAYS_ASK = 1
 
 
 @dataclass(frozen=True, slots=True)

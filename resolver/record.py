@@ -41,6 +41,7 @@ class Record:
         "refused_branches",
         "shared",
         "standing",
+        "standing_skips",
     )
 
     def __init__(self) -> None:
@@ -55,6 +56,8 @@ class Record:
         # Branches whose latest answer was a refusal, with its place among the entries.
         self.refused_branches: dict[str | None, int] = {}
         self.standing: Precedent | None = None
+        # By the request's shape and detail. Each lasts until that very thing gets another answer.
+        self.standing_skips: dict[tuple[str, str], Precedent] = {}
         self.definitions: frozenset[str] = frozenset()
         # How much of the category's and the overall counts came from here, by decision.
         self.shared = [0] * len(DECISIONS)
@@ -87,7 +90,19 @@ class Record:
             self.standing = precedent
         elif standing and (standing.answer, standing.choices) != (precedent.answer, precedent.choices):
             self.standing = None
+        if precedent.answer != "skip":
+            if self.standing_skips:
+                self._end_standing_skips(detail)
+        elif precedent.always:
+            self.standing_skips[precedent.request.shape, precedent.request.detail] = precedent
         return is_new
+
+    def _end_standing_skips(self, detail: str) -> None:
+        self.standing_skips = {
+            key: skip
+            for key, skip in self.standing_skips.items()
+            if detail != key[1] and all(step.detail != detail for step in skip.request.steps)
+        }
 
     @property
     def last(self) -> Precedent:

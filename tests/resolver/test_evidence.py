@@ -218,3 +218,37 @@ def test_a_secret_reaches_no_part_of_a_verdict(person):
     command = "PGPASSWORD=hunter2hunter2 psql -c 'select 1'"
     person.answered(command, times=2)
     assert "hunter2" not in person.verdict(command).model_dump_json()
+
+
+@pytest.mark.parametrize(
+    ("answer", "always"), [("approve", False), ("approve", True), ("skip", True), ("takeover", False)]
+)
+def test_always_skip_lasts_until_that_very_file_gets_another_answer(person, answer, always):
+    cited = person.answered(edit("src/a.py"), "skip", always=True)
+    person.answered(edit("src/b.py"), answer, times=3, always=always)
+    person.answered(edit("src/c.py"))
+    verdict = person.verdict(edit("src/a.py"))
+    assert (verdict.automatic.answer, verdict.basis, verdict.precedents) == ("skip", "standing", cited)
+    assert person.outcome(edit("src/new.py")) != "skip"
+    person.answered(edit("src/a.py"))
+    person.answered(edit("src/a.py"), "skip")
+    assert person.outcome(edit("src/a.py")) == "ask"
+
+
+@pytest.mark.parametrize("always", [False, True])
+def test_always_approve_ends_at_a_refusal_of_a_neighbour(person, always):
+    person.answered(edit("src/a.py"), always=True)
+    person.answered(edit("src/b.py"), "skip", always=always)
+    assert (person.outcome(edit("src/a.py")), person.outcome(edit("src/b.py"))) == ("ask", "skip" if always else "ask")
+
+
+@pytest.mark.parametrize("answer", ["approve", "skip"])
+def test_a_bar_of_one_asks_whatever_stands(answer):
+    rule = f'[[rule]]\nid = "r"\nbecause = "so"\ncommand = "cargo test"\nanswer = "{answer}"'
+    person = Person(rule, category_bars={"run": 1})
+    person.answered("npm test", answer, always=True)
+    person.answered("git status", answer, always=True)
+    for command in ("npm test", "cargo test"):
+        verdict = person.verdict(command)
+        assert (verdict.asked_because, "always asked" in verdict.why) == ("below_bar", True)
+    assert person.outcome("git status") == answer
