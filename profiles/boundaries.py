@@ -15,7 +15,7 @@ _LONGEST_PART = 20_000
 _QUOTED = re.compile(r"`([^`]+)`")
 # A reason, an exception or an alternative names nothing to stop at.
 _ASIDE = re.compile(r"(?i)(?:\b(?:because|since|unless|except)\b|[,;:] (?:it|they|we|use)\b).*?(?:\. |$)")
-_BETWEEN_THINGS = re.compile(r"[,;():]|\. |\b(?:or|and|nor)\b")
+_BETWEEN_THINGS = re.compile(r"[,;():|•·]|\. |\b(?:or|and|nor)\b")
 _SAYS_NOTHING = stems("""
 touch involve change run approval permission explicit check expect stop hand related concerning affect near e g etc
 """)
@@ -68,6 +68,11 @@ class Request:
         """By half of its telling words, and by two at least if it has that many."""
         telling = thing - _EVERYDAY or thing
         return len(telling & self.stems) >= max(min(len(telling), 2), len(telling) / 2)
+
+
+def names_something(words: str) -> bool:
+    """Whether any request could touch a boundary in these words."""
+    return bool(_QUOTED.search(words) or _things(_ASIDE.sub(". ", words)))
 
 
 def _fits(match: Match, action: Action) -> bool:

@@ -62,3 +62,47 @@ def test_a_boundary_counts_however_it_is_laid_out(stops, text):
 @pytest.mark.parametrize("text", ["## Module boundaries\n- Payroll", "## Boundaries\n- Billing\n## Fine\n- Payroll"])
 def test_other_lines_stop_nothing(stops, text):
     assert not stops(text, edit("payroll/run.py"))
+
+
+HEADINGS = [
+    "## 2. Boundaries\n",
+    "## Safety boundaries\n",
+    "##Boundaries\n",
+    "Boundaries\n",
+    "- Be brief\nBOUNDARIES:\n\n",
+    "---\n## Boundaries\n",
+    "---\ntitle: Me\n---\n__Boundaries__\n",
+    "\ufeff<h2>Boundaries</h2>\n",
+    "```markdown\n# Me\n## Boundaries\n",
+]
+BODIES = [
+    "• Payroll\n• `make deploy`\n• Vendor licences\n",
+    "payroll\n`make deploy`\nvendor licences\n---\n",
+    "| What | Why |\n|---|---|\n| Payroll | npm test fails |\n| `make deploy` | slow |\n| Vendor licences |\n",
+    "- Payroll, because it is fragile\n  - `make deploy`\n  - Vendor licences\n",
+    "    1) Payroll\n    2) `make deploy`\n    3) Vendor licences\n",
+    "-Payroll\n- [ ] Vendor licences\n~~~\nmake deploy\n~~~\n",
+]
+
+
+@pytest.mark.parametrize("heading", HEADINGS)
+@pytest.mark.parametrize("body", BODIES)
+def test_each_boundary_counts_as_people_really_write_them(stops, heading, body):
+    wanted = [edit("payroll/run.py"), "make deploy", edit("vendor/licences.txt")]
+    assert [one for one in [*wanted, "npm test"] if stops(heading + body, one)] == wanted
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Always ask before payroll",
+        "Tests are fine\nAsk me before payroll",
+        "- Boundaries\n  - `make deploy`\n  - Payroll",
+        "| Boundaries |\n|---|\n| Payroll |",
+        "---\nboundaries: payroll\n---\n",
+        "## Boundaries\nPayroll\n---",
+        "Boundaries\n### Money\n- Billing\n### People\n- Payroll",
+    ],
+)
+def test_a_boundary_needs_no_list_under_a_heading(stops, text):
+    assert stops(text, edit("payroll/run.py"))
