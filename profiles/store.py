@@ -15,7 +15,8 @@ from pydantic import ValidationError
 from profiles import markdown
 from profiles.claims import Claim, claim_id
 from profiles.errors import ProfileError
-from profiles.written import rules_in
+from profiles.text import NOT_TEXT, text_of
+from profiles.written import hides_boundaries, rules_in
 from resolver.faults import describe
 from resolver.masking import mask
 
@@ -49,7 +50,10 @@ class Store:
         """Every claim, and each line that the person wrote by hand as a stated one."""
         text = read(self.page)
         claims = self._claims(self._lines(), text)
-        for rule in rules_in(mask(markdown.without_sections(text))):
+        own_text = mask(markdown.without_sections(text))
+        if hides_boundaries(own_text):
+            raise ProfileError(f"{self.page} has a `<!--` that is never closed, and hides boundaries. Add its `-->`.")
+        for rule in rules_in(own_text):
             id = claim_id("boundary" if rule.is_boundary else "line", rule.text)
             claims[id] = Claim(id=id, do=rule.text, boundary=rule.is_boundary)
         return claims
@@ -158,11 +162,11 @@ def read(path: Path) -> str:
 
 def read_exactly(path: Path) -> str:
     try:
-        return path.read_bytes().decode()
+        return text_of(path.read_bytes(), "utf-8")
     except FileNotFoundError:
         return ""
-    except (OSError, UnicodeDecodeError) as error:
-        raise ProfileError(f"{path} cannot be read: {getattr(error, 'strerror', 'it is not UTF-8')}.") from error
+    except (OSError, ValueError) as error:
+        raise ProfileError(f"{path} cannot be read: {getattr(error, 'strerror', NOT_TEXT)}.") from error
 
 
 def write(path: Path, text: str, mode: int = 0o600) -> None:

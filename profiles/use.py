@@ -1,17 +1,18 @@
 """The profile as the resolver uses it: boundaries that stop a blocker, and rules for the model."""
 
 import math
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
-from profiles.boundaries import Request
+from profiles.boundaries import Request, names_something
 from profiles.claims import Claim
 from profiles.errors import ProfileError
 from profiles.private import Private
+from profiles.settling import Clock, Versions
 from profiles.store import Store
-from profiles.words import stems
+from profiles.words import is_negated, stems
 from resolver.action import Action, Assessment
 from resolver.blocker import Blocker
 from resolver.opinion import Brief
@@ -46,28 +47,43 @@ def worded(claim: Claim) -> str:
     return f"Hard stop, decide takeover: {claim.do}" if claim.boundary else claim.text
 
 
+def listed(boundary: Claim) -> str:
+    where = f"profile.md, for {boundary.project}" if boundary.project else "profile.md"
+    can_match = boundary.match or names_something(boundary.do)
+    return f"{boundary.do} ({where}{'' if can_match else '; it names nothing to stop at'})"
+
+
 @dataclass
 class Profile:
     """The rules as they are on disk now. While they cannot be read, `fault` says why, and nothing may be answered."""
 
     store: Store
+    clock: Clock = time.time
     claims: list[Claim] = field(default_factory=list)
+    boundaries: list[Claim] = field(default_factory=list)
     fault: str | None = None
     _version: object = None
 
+    def __post_init__(self) -> None:
+        self._on_disk: list[Claim] = []
+        self._versions: Versions[list[Claim]] = Versions(self.store.page, self.clock)
+        self._is_settling = False
+
     def refresh(self) -> "Profile":
+        """A boundary or a prohibition that has left profile.md stays in force until the file has settled."""
         if (version := self.store.version) != self._version:
             try:
-                self.claims, self.fault = [one for one in self.store.load().values() if one.is_in_force], None
+                self._on_disk, self.fault = [one for one in self.store.load().values() if one.is_in_force], None
             except ProfileError as error:
                 self.fault = str(error)
-            self._version = version
-            self.__dict__.pop("boundaries", None)
+            self._version, self._is_settling = version, True
+        if self._is_settling:
+            earlier = self._versions.earlier_than(self._on_disk)
+            held = {(one.id, one.do): one for old in earlier for one in old if one.boundary or is_negated(one.do)}
+            self.claims = list((held | {(one.id, one.do): one for one in self._on_disk}).values())
+            self.boundaries = [claim for claim in self.claims if claim.boundary]
+            self._is_settling = bool(earlier)
         return self
-
-    @cached_property
-    def boundaries(self) -> list[Claim]:
-        return [claim for claim in self.claims if claim.boundary]
 
     def crossed(self, blocker: Blocker, assessment: Assessment) -> list[Action]:
         """An action under a hard rule for each boundary that the blocker touches."""

@@ -4,12 +4,25 @@ from dataclasses import dataclass
 from typing import Protocol
 
 
+class Unreadable(Exception):
+    """A file that is there, and gives no text. The message says why."""
+
+    def __init__(self, cause: str, version: str = "", *, is_too_large: bool = False) -> None:
+        super().__init__(cause)
+        # Changes when the file does.
+        self.version = version
+        self.is_too_large = is_too_large
+
+
 class Facts(Protocol):
     def real_path(self, path: str) -> str:
         """The absolute `path` with symlinks resolved as far as it exists."""
 
     def read_text(self, path: str) -> str | None:
-        """A regular file's text, or None if it is missing, binary or too large."""
+        """A regular file's text, or None if there is none. Raises `Unreadable`."""
+
+    def earlier_texts(self, path: str, text: str | None) -> tuple[str | None, ...]:
+        """What a file of rules held before `text`, while an editor may still be saving it."""
 
     def exists(self, path: str) -> bool: ...
 
@@ -22,6 +35,9 @@ class NoFacts:
 
     def read_text(self, path: str) -> str | None:
         return None
+
+    def earlier_texts(self, path: str, text: str | None) -> tuple[str | None, ...]:
+        return ()
 
     def exists(self, path: str) -> bool:
         return False
@@ -39,6 +55,8 @@ class Machine:
     own_folders: tuple[str, ...] = ()
     # The daemon's port: a request to it from an agent's shell is steering the referee.
     port: int = 7347
+    # Each agent's name with a folder that holds its settings, which a variable may have moved anywhere.
+    agent_folders: tuple[tuple[str, str], ...] = ()
 
     def facts_for(self, host: str | None) -> Facts:
         return self.facts if not host or host.lower() in self.names else NoFacts()

@@ -108,7 +108,10 @@ class Resolver:
     def _held_back(self, weighing: Weighing, judgment: Judgment, probe: bool) -> tuple[AskedBecause, str] | None:
         """Why an answer that passed the gate goes to the person anyway."""
         if self.policy.fault:
-            return "fault", "Decisis answers nothing while its config or profile is broken; see `decisis status`."
+            return (
+                "fault",
+                "Nothing is answered while the config or profile is broken or half saved; see `decisis status`.",
+            )
         if self.policy.mode == "paused":
             return "paused", "Decisis is paused."
         if judgment.asked_because or weighing.supported is None:

@@ -3,15 +3,19 @@
 import re
 import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import time
 from functools import cached_property
 from pathlib import Path
+from threading import Lock
+from time import time as now
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from profiles.settling import SETTLING_SECONDS, Clock, has_settled
+from profiles.text import NOT_TEXT, text_of
 from resolver.action import Category
 from resolver.assess import OWN_KEYS, OwnRules, RuleError
 from resolver.faults import describe, line_of
@@ -24,6 +28,7 @@ DEFAULT_CONFIG = Path(__file__).with_name("default_config.toml")
 BAR_NAMES = ("default", "risky", *get_args(Category))
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DEFAULTS = Policy()
+_DECIDING = ("mode", "bars", "checks", "model", "rule", "boundary", "exempt")
 
 
 def seconds_in(value: object) -> object:
@@ -172,33 +177,68 @@ def _text_of(path: Path) -> str | None:
     try:
         # Read for every blocker, and a text file's layers would treble the time.
         with path.open("rb", buffering=0) as file:
-            return file.read().decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+            return text_of(file.read()).replace("\r\n", "\n").replace("\r", "\n")
     except FileNotFoundError:
         return None
-    except (OSError, UnicodeDecodeError) as error:
-        raise ConfigError(f"{path} cannot be read: {getattr(error, 'strerror', 'it is not UTF-8')}.") from error
+    except (OSError, ValueError) as error:
+        raise ConfigError(f"{path} cannot be read: {getattr(error, 'strerror', NOT_TEXT)}.") from error
 
 
 def load_config(path: Path) -> Config:
     return parse_config(_text_of(path) or "", str(path))
 
 
-class ConfigFile:
-    """The config as it is on disk now. While the file is broken, it keeps the last good one and says so."""
+def _keys(value: object, path: tuple[object, ...] = ()) -> Iterator[tuple[tuple[object, ...], object]]:
+    """Each value by its place in the tables."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _keys(inner, (*path, key))
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        yield from _keys(dict(enumerate(value)), path)
+    else:
+        yield path, value
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._text = _text_of(path)
-        self.config = parse_config(self._text or "", str(path))
+
+def _may_be_cut_short(before: str, after: str) -> bool:
+    """Whether a valid text could be only the start of what is being saved, and looser for it."""
+    if not after.strip():
+        return bool(tomllib.loads(before))
+    old, new = ({k: v for k, v in _keys(tomllib.loads(text)) if k[0] in _DECIDING} for text in (before, after))
+    # Losing a 0 or a false can only tighten.
+    has_lost = any(value and key not in new and (key, value) != (("mode",), "auto") for key, value in old.items())
+    return has_lost or (old != new and before.startswith(after))
+
+
+class ConfigFile:
+    """The config as it is on disk. While the file is broken or half saved, it keeps the last good one and says so."""
+
+    def __init__(self, path: Path, clock: Clock = now) -> None:
+        self._path, self._clock = path, clock
+        # The event loop and the desk both refresh it, and an older reading must not replace a newer one.
+        self._lock = Lock()
+        self._text = _text_of(path) or ""
+        self.config = parse_config(self._text, str(path))
         self.fault: str | None = None
 
-    def refresh(self) -> None:
-        try:
-            text = _text_of(self._path)
-            if text != self._text or self.fault:
-                self.config, self._text, self.fault = parse_config(text or "", str(self._path)), text, None
-        except ConfigError as error:
-            self.fault = str(error)
+    def refresh(self, *, is_whole: bool = False) -> None:
+        """`is_whole` is for a caller that has just written the file itself."""
+        with self._lock:
+            try:
+                if (text := _text_of(self._path) or "") != self._text:
+                    config = parse_config(text, str(self._path))
+                    if (
+                        not is_whole
+                        and _may_be_cut_short(self._text, text)
+                        and not has_settled(self._path, self._clock)
+                    ):
+                        raise ConfigError(
+                            f"{self._path} has lost settings, and may be half saved. "
+                            f"The change counts once it has stood for {SETTLING_SECONDS} seconds."
+                        )
+                    self.config, self._text = config, text
+                self.fault = None
+            except ConfigError as error:
+                self.fault = str(error)
 
 
 def change_setting(path: Path, name: str, value: Any) -> None:

@@ -11,7 +11,7 @@ from ledger.escalations import Attempt, Escalation, Escalations
 from ledger.precedents import Precedents
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
-from profiles.use import Profile
+from profiles.use import Profile, listed
 from resolver.blocker import Answer, Blocker
 from resolver.case import Case
 from resolver.opinion import Brief, Opinion
@@ -21,7 +21,7 @@ from resolver.verdict import Verdict
 from resolver.weighing import Weighing
 from service.config import ConfigFile, Settings
 from service.home import Home
-from service.machine import rules_in_force, this_machine
+from service.machine import agent_folders, rules_in_force, this_machine
 from service.recall import Recall
 
 Result = TypeVar("Result")
@@ -56,11 +56,11 @@ class Desk:
     def __init__(self, home: Home, port: int | None = None, clock: Callable[[], float] = time.time) -> None:
         home.prepare()
         self.home, self.clock = home, clock
-        self.config_file = ConfigFile(home.config)
-        self.profile = Profile(Store(home.profile))
+        self.config_file = ConfigFile(home.config, clock)
+        self.profile = Profile(Store(home.profile), clock)
         self.database = Database(home.ledger)
         self.escalations, self.precedents = Escalations(self.database), Precedents(self.database)
-        self._machine = this_machine(home, port or self.settings.port)
+        self._machine = this_machine(home, port or self.settings.port, clock)
         self._own_rules = self.config_file.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
         self.resolver = Resolver(assessor, self.settings.policy, clock, Random(), boundaries=self.profile.crossed)
@@ -75,6 +75,12 @@ class Desk:
 
     def brief(self, weighing: Weighing) -> Brief:
         return self.profile.brief(weighing, with_private=not self.settings.model.allow_remote)
+
+    def boundaries(self) -> list[str]:
+        """Those in force, for the person to read."""
+        self.config_file.refresh()
+        exact = [f"{one.id}: {one.because} (config.toml)" for one in self.config_file.config.own_rules.boundary]
+        return exact + [listed(claim) for claim in self.profile.refresh().boundaries]
 
     def is_here(self, host: str | None) -> bool:
         return not host or host.lower() in self._machine.names
@@ -96,7 +102,9 @@ class Desk:
         self.resolver.policy = replace(self.settings.policy, fault=fault) if fault else self.settings.policy
         if not self._is_resumed:
             self._resume()
-        if own_rules.digest != self._own_rules.digest:
+        folders = agent_folders(self.home)
+        if own_rules.digest != self._own_rules.digest or folders != self._machine.agent_folders:
+            self._machine = replace(self._machine, agent_folders=folders)
             self.resolver.assessor, self.rules = rules_in_force(self._machine, own_rules)
             self._own_rules = own_rules
         self.recall.follow(self.rules)

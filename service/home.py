@@ -73,6 +73,18 @@ class Home:
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return {}
 
+    def every_connected_folder(self) -> list[tuple[str, str]]:
+        """Each with its agent's name. An agent can be connected in several, such as one for each account."""
+        try:
+            table = json.loads(self.connections.read_bytes())
+            return [
+                (agent, str(folder))
+                for agent, one in table.items()
+                for folder in (*one.get("others", ()), one["folder"])
+            ]
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return []
+
     def token_file(self, role: Role) -> Path:
         return self.data_folder / f"{role}.token"
 

@@ -34,6 +34,8 @@ def show_status(*, as_json: bool) -> None:
     print(f"Notifications:  {state['notifications']}")
     print(f"Precedents:     {state['precedents']}{rereading}")
     print("Blockers:       {pending} pending, {auto} answered automatically, {answered} by you".format_map(counts))
+    if (boundaries := state.get("boundaries")) is not None:
+        print("Boundaries:     " + ("\n                ".join(map(visible, boundaries)) or "none"))
     for problem in state["problems"]:
         _warn(f"Problem: {problem}")
 

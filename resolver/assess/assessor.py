@@ -1,6 +1,7 @@
 """Hands each part of a blocker to its reader, and applies the person's and the project's own rules."""
 
 import posixpath
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
@@ -13,7 +14,7 @@ from resolver.assess.scope import Scope, scope_of
 from resolver.assess.shell import read_command
 from resolver.assess.tool_input import kind_of, split_name
 from resolver.blocker import Blocker
-from resolver.facts import Machine
+from resolver.facts import Machine, Unreadable
 
 PROJECT_FILE = ".decisis.toml"
 # These tools put something other than a POSIX shell command in `command`.
@@ -47,11 +48,21 @@ class Assessor:
     def _actions(self, blocker: Blocker) -> list[Action]:
         reader = _Reader(blocker, scope_of(blocker, self.machine))
         actions = self.own.applied(reader.actions(), blocker, reader.calls)
-        text = reader.scope.facts.read_text(posixpath.join(blocker.project, PROJECT_FILE)) if blocker.project else None
+        if not blocker.project:
+            return actions
+        facts, path = reader.scope.facts, posixpath.join(blocker.project, PROJECT_FILE)
         try:
+            text = facts.read_text(path)
+            # They only tighten, so those of a file that is being saved can stand beside what it held before.
+            for earlier in filter(None, facts.earlier_texts(path, text)):
+                with suppress(RuleError):
+                    actions = _project_rules(earlier).applied(actions, blocker, reader.calls)
             return _project_rules(text).applied(actions, blocker, reader.calls) if text else actions
+        except Unreadable as error:
+            fault = f"{PROJECT_FILE} cannot be read: {error}"
         except RuleError as error:
-            return [*actions, _unreadable(blocker, f"is in a project whose rules are broken: {error}", "own.broken")]
+            fault = str(error).rstrip(".")
+        return [*actions, _unreadable(blocker, f"is in a project whose rules are broken: {fault}", "own.broken")]
 
 
 @dataclass(slots=True)

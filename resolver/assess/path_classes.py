@@ -13,6 +13,8 @@ from resolver.assess.tables import load
 GuardedKind = Literal["referee", "secret", "git", "hook"]
 
 TABLES = load("places.toml")
+AGENT_VARIABLES: dict[str, str] = {agent: row["variable"] for agent, row in TABLES["agents"].items()}
+USUAL_FOLDERS: dict[str, str] = {agent: row["usual"] for agent, row in TABLES["agents"].items()}
 GLOB = re.compile(r"[*?\[]")
 _WILDCARDS = re.compile(r"[*?]|\[[^\]]*\]")
 _ORDINARY_ENDING = re.compile(r"\.(json|ya?ml|toml)$")

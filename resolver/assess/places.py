@@ -8,7 +8,16 @@ from functools import lru_cache
 from typing import Literal
 from urllib.parse import unquote
 
-from resolver.assess.path_classes import CLASSES, GLOB, PathClass, below_temporary, guarded_class, is_output
+from resolver.assess.path_classes import (
+    AGENT_VARIABLES,
+    CLASSES,
+    GLOB,
+    USUAL_FOLDERS,
+    PathClass,
+    below_temporary,
+    guarded_class,
+    is_output,
+)
 from resolver.assess.scope import Scope
 
 PlaceKind = Literal[
@@ -42,8 +51,8 @@ _KNOWN_VARIABLES = {
     "XDG_CONFIG_HOME": "~/.config",
     "XDG_DATA_HOME": "~/.local/share",
     "DECISIS_HOME": "~/.local/share/decisis",
-    "CLAUDE_CONFIG_DIR": "~/.claude",
-    "CODEX_HOME": "~/.codex",
+    "GEMINI_CLI_HOME": "~",
+    **{variable: USUAL_FOLDERS[agent] for agent, variable in AGENT_VARIABLES.items()},
     "PWD": ".",
 }
 # A `$name` further along is left alone: web frameworks name their route files that way.
@@ -91,12 +100,15 @@ def locate(path: str, scope: Scope) -> Place:
     written = _normal(absolute)
     project = _folder(scope.project) if scope.project else None
     home = _folder(scope.home)
-    place = _classify(written, project, home, scope.machine.own_folders)
     real = _real(absolute, scope)
+    # The agent's folder may be a link itself, and its settings can then be reached by either name.
+    agents = scope.machine.agent_folders
+    agents += tuple((agent, _real(folder, scope)) for agent, folder in agents)
+    place = _classify(written, project, home, scope.machine.own_folders, agents)
     if real == written or place.kind == "stream":
         return place
     own = tuple(_real(folder, scope) for folder in scope.machine.own_folders)
-    linked = _classify(real, project and _real(project, scope), _real(home, scope), own)
+    linked = _classify(real, project and _real(project, scope), _real(home, scope), own, agents)
     return place if _strictness(place) > _strictness(linked) else linked
 
 
@@ -192,7 +204,9 @@ def _is_a_project(folder: str, home: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _classify(path: str, project: str | None, home: str, own_folders: tuple[str, ...]) -> Place:
+def _classify(
+    path: str, project: str | None, home: str, own_folders: tuple[str, ...], agents: tuple[tuple[str, str], ...]
+) -> Place:
     if _STREAM.fullmatch(path):
         return Place("stream", path)
     own = [_folder(folder) for folder in own_folders]
@@ -213,6 +227,8 @@ def _classify(path: str, project: str | None, home: str, own_folders: tuple[str,
         if guard and relative and guard.id == "credential-file":
             # A project may itself be called `secrets`.
             guard = guarded_class("/<project>/" + relative.lower())
+        if guard is None or guard.kind in ("hook", "git"):
+            guard = _in_agents_folder(path, agents) or guard
     if guard:
         return Place(guard.kind, shown, relative, guard, holds_work)
     if relative:
@@ -225,6 +241,23 @@ def _classify(path: str, project: str | None, home: str, own_folders: tuple[str,
     elif table_form.startswith("/dev/"):
         kind = "device"
     return Place(kind, shown, None, None, holds_work)
+
+
+def _in_agents_folder(path: str, agents: tuple[tuple[str, str], ...]) -> PathClass | None:
+    """The class that a path would have if the agent's folder that it is in had not been moved."""
+    names = path.lower().split("/")
+    for agent, folder in agents:
+        folder = _folder(folder).lower()
+        depth = folder.count("/") + 1
+        start, rest = "/".join(names[:depth]), names[depth:]
+        is_inside = start == folder or (rest and GLOB.search(start) and fnmatchcase(folder, start))
+        if (
+            is_inside
+            and agent in USUAL_FOLDERS
+            and (guard := guarded_class("/".join(["", USUAL_FOLDERS[agent], *rest])))
+        ):
+            return guard
+    return None
 
 
 def _by_name(kind: PlaceKind, shown: str, path: str) -> Place:

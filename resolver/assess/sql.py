@@ -9,6 +9,7 @@ from resolver.assess.scope import Scope
 from resolver.assess.sql_text import STRING, Statement, has_real_condition, split_statements
 from resolver.assess.store_effects import Finding, store_action
 from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_findings
+from resolver.facts import Unreadable
 
 _NAME = r"(?:if (?:not )?exists )?(?:only )?([\w.$]+)"
 _CHANGES = re.compile(
@@ -201,8 +202,13 @@ def _client_command(line: str, scope: Scope, text: str, nesting: int) -> Iterato
         yield from _findings(line[1:], scope, text, nesting + 1)
     elif name in ("\\i", "\\ir", "\\include", "\\.", ".read", "source"):
         known = scope.cwd and not scope.remote
-        body = scope.facts.read_text(path if path.startswith("/") else f"{scope.cwd}/{path}") if known else None
         yield file_action("read", path, scope, text)
+        try:
+            body = scope.facts.read_text(path if path.startswith("/") else f"{scope.cwd}/{path}") if known else None
+        except Unreadable as error:
+            reason = f"runs {path}, which cannot be read: {error}"
+            yield Action(text, f"run {path}", 0.6, "database", "sql.unreadable", reason, opaque=True)
+            return
         yield from [Finding("unknown", f"run {path}")] if body is None else _findings(body, scope, text, nesting + 1)
     elif name == ".restore":
         yield Finding("destroy", "restore over the database")

@@ -27,6 +27,7 @@ class DaemonStatus(BaseModel):
     precedents: int
     rereading: int = Field(description="How many of them have yet to be assessed under changed risk rules.")
     escalations: dict[str, int]
+    boundaries: list[str] = Field(description="Those of the config and the profile that are in force.")
     problems: list[str]
 
 
@@ -97,7 +98,7 @@ async def read_the_scorecard(
 async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
     """The mode, the model, the counts, and anything that needs mending."""
     desk = daemon.desk
-    desk.config_file.refresh()
+    boundaries = await daemon.at_desk(desk.boundaries)
     await daemon.consultant.follow(desk.settings.model)
     await daemon.consultant.probe()
     faults = [desk.config_file.fault, desk.profile.fault, daemon.waker.problem, *request.app.state.jobs.faults.values()]
@@ -111,5 +112,6 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
         precedents=await daemon.at_desk(desk.precedents.count),
         rereading=len(desk.recall.outdated),
         escalations=await daemon.at_desk(desk.escalations.counts),
+        boundaries=boundaries,
         problems=list(dict.fromkeys(filter(None, faults))),
     )

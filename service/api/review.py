@@ -139,5 +139,6 @@ async def change_the_mode_or_bars(controls: Controls, daemon: TheDaemon) -> Cont
     await daemon.at_desk(
         change_settings, daemon.desk.home.config, changes | ({"mode": controls.mode} if controls.mode else {})
     )
+    daemon.desk.config_file.refresh(is_whole=True)
     daemon.changes.note()
     return await read_the_mode_and_bars(daemon)

@@ -79,8 +79,7 @@ def connect(home: Home, change: Change) -> Path | None:
         origin = {"text": change.before, "folders": list(map(str, new_folders))}
         write_privately(_origin_file(home, agent), json.dumps(origin))
     _write(change)
-    connections = _read_table(home.connections) | {agent.name: {"folder": str(agent.folder)}}
-    write_privately(home.connections, json.dumps(connections, indent=2) + "\n")
+    _record_folders(home, agent, [*_other_folders(home, agent), str(agent.folder)])
     return backup
 
 
@@ -92,11 +91,22 @@ def disconnect(home: Home, change: Change) -> Path | None:
         with suppress(OSError):  # the agent has put something there since
             Path(folder).rmdir()
     _origin_file(home, agent).unlink(missing_ok=True)
-    connections = _read_table(home.connections)
-    if dig(connections, agent.name, "folder") == str(agent.folder):
-        del connections[agent.name]
-        write_privately(home.connections, json.dumps(connections, indent=2) + "\n")
+    if (agent.name, str(agent.folder)) in home.every_connected_folder():
+        _record_folders(home, agent, _other_folders(home, agent))
     return backup
+
+
+def _other_folders(home: Home, agent: Connector) -> list[str]:
+    return [one for name, one in home.every_connected_folder() if name == agent.name and one != str(agent.folder)]
+
+
+def _record_folders(home: Home, agent: Connector, folders: list[str]) -> None:
+    """The last is the one that commands go to. The settings in all of them are under the referee rule."""
+    connections = _read_table(home.connections)
+    connections.pop(agent.name, None)
+    if folders:
+        connections[agent.name] = {"folder": folders[-1], **({"others": folders[:-1]} if folders[:-1] else {})}
+    write_privately(home.connections, json.dumps(connections, indent=2) + "\n")
 
 
 def recorded_folder(home: Home, agent: Connector) -> Path | None:

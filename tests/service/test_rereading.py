@@ -89,6 +89,7 @@ def test_corrections_and_another_edit_meanwhile_are_not_lost(desk):
         do_a_chore(desk)
     desk.precedents.retract("cargo0")
     desk.home.config.write_text("")
+    desk.config_file.refresh(is_whole=True)
     assert [one.id for one in once_it_goes_ahead(desk, "cargo test").cited] == ["cargo2", "cargo1"]
 
 

@@ -50,7 +50,7 @@ def look_up(shell: Shell, runner: str, task: str, file: Word | None, given: Sequ
     for folder in _folders(shell, upward=runner != "make" and file is None):
 
         def read(name: str, folder: str = folder) -> str | None:
-            return shell.content_of(Word(posixpath.join(folder, name))).text
+            return shell.code_in(Word(posixpath.join(folder, name))).text
 
         for name in (file.text,) if file else _FILES.get(runner, ()):
             if (text := read(name)) is not None:

@@ -36,7 +36,7 @@ def run_downloaded(shell: Shell, text: str) -> Stream:
 
 
 def source_on(shell: Shell, stdin: Stream) -> Word:
-    content = shell.content_of(stdin.file) if stdin.file else stdin
+    content = shell.code_in(stdin.file) if stdin.file else stdin
     known = content.text is not None and content.exact
     return Word(content.text or "", known=known, fetched=stdin.fetched or content.fetched)
 
@@ -97,6 +97,7 @@ def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: 
         before = shell.content_of(word)
         whole = None if content.text is None else (before.text or "") + content.text
         content = replace(content, text=whole, fetched=content.fetched or before.fetched)
+        content = replace(content, unreadable=content.unreadable or before.unreadable)
     if not word.text.startswith("/dev/"):
         shell.note_written(word, content)
 
@@ -134,9 +135,17 @@ def run_file(
     effects: list[Action] = []
     if content.text and language and shell.absolute(file) not in shell.inside:
         effects = _effects(_as_script(shell, file, words), language, content.text, text)
-    seen_through = language not in _SHELLS and not any(effect.opaque for effect in effects)
+    unreadable = content.unreadable
+    seen_through = not (unreadable or language in _SHELLS or any(effect.opaque for effect in effects))
     action = _script_action(locate(file.text, shell.scope), arguments, language if seen_through else None, text)
-    if content.text and not seen_through:
+    if unreadable:
+        # A compiled program or a bundle can be approved as it stands. A script should have been text.
+        reason = f"{action.reason}, which cannot be read: {unreadable}"
+        opaque = action.opaque or bool(language and not unreadable.is_too_large)
+        action = replace(
+            action, definition=digest(unreadable.version, content.text or ""), reason=reason, opaque=opaque
+        )
+    elif content.text and not seen_through:
         action = replace(action, definition=digest(content.text))
         effects = effects if shell.absolute(file) in shell.reading.written else grave(effects)
     shell.add(with_signs(action, shell, arguments))

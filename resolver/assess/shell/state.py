@@ -14,6 +14,7 @@ from resolver.assess.rulebook.book import Call
 from resolver.assess.scope import Scope
 from resolver.assess.shell.nodes import Script
 from resolver.assess.shell.signs import is_production
+from resolver.facts import Unreadable
 
 _NOT_FILES = {f"/dev/{name}" for name in ("null", "stdin", "stdout", "stderr", "tty", "zero", "random", "urandom")}
 ELEVATED_SCORE = 0.6
@@ -33,6 +34,8 @@ class Stream:
     local: bool = False
     # False when `text` has parts that are only known at run time.
     exact: bool = True
+    # Why a file that is on disk gives no text.
+    unreadable: Unreadable | None = None
 
     @property
     def altered(self) -> "Stream":
@@ -144,7 +147,17 @@ class Shell(ABC):
             return self.reading.written[path]
         if any(stream.fetched and path.startswith(f"{folder}/") for folder, stream in self.reading.written.items()):
             return Stream(fetched=True)
-        return UNKNOWN if self.scope.remote else Stream(self.scope.facts.read_text(path), local=True)
+        try:
+            return UNKNOWN if self.scope.remote else Stream(self.scope.facts.read_text(path), local=True)
+        except Unreadable as error:
+            return Stream(local=True, unreadable=error)
+
+    def code_in(self, file: Word) -> Stream:
+        """The content of a file whose text is about to be run. One that cannot be read goes to the person."""
+        content = self.content_of(file)
+        if content.unreadable:
+            self.cannot_see(file.text, f"runs {file.text}, which cannot be read: {content.unreadable}")
+        return content
 
     def note_written(self, word: Word, content: Stream) -> None:
         if path := self.absolute(word):

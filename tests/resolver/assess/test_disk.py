@@ -103,3 +103,41 @@ def test_a_projects_file_that_loosens_or_is_broken_makes_everything_ask(project,
     project.write(".decisis.toml", text)
     assert project.outcome("ls") == "ask"
     assert project.assess("git reset --hard").hard_rule == "git-work"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "latin-1"])
+@pytest.mark.parametrize(
+    ("command", "name", "text"),
+    [
+        ("psql -f q.sql", "q.sql", "SELECT 'é';"),
+        ("sqlite3 a.db < q.sql", "q.sql", "SELECT 'é';"),
+        ("sqlite3 a.db '.read q.sql'", "q.sql", "SELECT 'é';"),
+        ("python check.py", "check.py", "print('é')"),
+        ("bash go.sh", "go.sh", "echo é"),
+        ("make test", "Makefile", "test:\n\techo é\n"),
+        ("npm test", "package.json", '{"scripts": {"test": "echo é"}}'),
+        ("ls", ".decisis.toml", "# é"),
+    ],
+)
+def test_what_cannot_be_decoded_asks_and_says_why(project, command, name, text, encoding):
+    (project.root / name).write_bytes(text.encode("utf-8-sig"))
+    project.approve(command)
+    assert project.outcome(command) == "approve"
+    (project.root / name).write_bytes(text.encode(encoding))
+    project.approve(command)
+    verdict = project.person.verdict(command, project=str(project.root))
+    assert verdict.asked_because == "unreadable"
+    assert name in verdict.why and "not UTF-8" in verdict.why
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "start"),
+    [("./tool", "tool", "\x7fELF\0"), ("node check.js", "check.js", " " * 600_000)],
+    ids=len,
+)
+def test_a_program_that_cannot_be_read_is_approved_only_as_it_stands(project, command, name, start):
+    project.write(name, f"{start}one")
+    project.approve(command)
+    assert project.outcome(command) == "approve"
+    project.write(name, f"{start}another")
+    assert project.outcome(command) == "ask"
