@@ -1,10 +1,15 @@
 """Claude Code: hooks in settings.json."""
 
+import os
+import shutil
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from service.connect.connector import SHORT, Remark, Wiring, dig
 from service.connect.hook_table import HookTable
+from service.connect.launcher import WINDOWS
+from service.connect.shells import PowerShell, Sh, Shell
 
 # What goes unseen in each mode that does not ask.
 _UNSEEN = {
@@ -25,6 +30,13 @@ class ClaudeCode(HookTable):
     reach = "Decisis can approve, skip and stop at its prompts, answer its questions, and learn from its terminal."
     guard_event = "PreToolUse"
 
+    @property
+    def shell(self) -> Shell:
+        if not WINDOWS:
+            return Sh()
+        bash = _git_bash()
+        return Sh(bash) if bash else PowerShell()
+
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
         return {
             "PermissionRequest": wiring.patience,
@@ -34,7 +46,9 @@ class ClaudeCode(HookTable):
         }
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
-        # On Windows too, where it runs hooks in Git Bash.
+        if WINDOWS:  # without a shell, since no command suits both of those that it may use
+            program, *arguments = wiring.launcher.words(self.name, seconds)
+            return {"type": "command", "command": program, "args": arguments, "timeout": seconds}
         return {"type": "command", "command": wiring.launcher.for_sh(self.name, seconds), "timeout": seconds}
 
     def remarks(self, text: str | None) -> Iterator[Remark]:
@@ -54,3 +68,9 @@ class ClaudeCode(HookTable):
                 f"{unseen}, not even a call that breaks a hard rule.",
                 "Run `decisis connect claude-code --guard`, or start it with `claude --permission-mode manual`.",
             )
+
+
+def _git_bash() -> str | None:
+    git = shutil.which("git")
+    beside_git = git and shutil.which(Path(git).parent.parent / "bin" / "bash.exe")
+    return os.environ.get("CLAUDE_CODE_GIT_BASH_PATH") or (str(beside_git) if beside_git else None)

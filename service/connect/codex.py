@@ -3,7 +3,6 @@
 import hashlib
 import json
 import re
-import subprocess
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,12 +29,8 @@ class Codex(HookTable):
         return {"PermissionRequest": wiring.patience, "PostToolUse": SHORT, "Stop": SHORT, "Interrupt": 3}
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
-        launcher = wiring.launcher
-        if WINDOWS:
-            command = subprocess.list2cmdline(launcher.words(self.name, seconds))
-        else:
-            command = launcher.for_sh(self.name, seconds)
-        return {"type": "command", "command": command, "timeout": seconds}
+        write = wiring.launcher.for_powershell if WINDOWS else wiring.launcher.for_sh
+        return {"type": "command", "command": write(self.name, seconds), "timeout": seconds}
 
     def parting_note(self, text: str) -> str | None:
         settings = self.settings(text)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from service.connect.launcher import Launcher
+from service.connect.launcher import WINDOWS, Launcher
+from service.connect.shells import PowerShell, Sh, Shell
 from service.errors import UserError
 
 # The time-out of a hook that never waits for the person.
@@ -30,6 +31,8 @@ class Installed:
     event: str
     words: list[str]
     seconds: float | None
+    # What the agent gives its shell. None if it starts `words` itself.
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,11 @@ class Connector(ABC):
     @property
     def is_present(self) -> bool:
         return self.folder.is_dir() or shutil.which(self.program) is not None
+
+    @property
+    def shell(self) -> Shell:
+        """What the agent runs a hook's command in."""
+        return PowerShell() if WINDOWS else Sh()
 
     def has_guard(self, text: str | None) -> bool:
         return any(hook.event == self.guard_event for hook in self.installed(text))

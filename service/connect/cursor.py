@@ -4,6 +4,8 @@ from typing import Any
 
 from service.connect.connector import SHORT, Wiring
 from service.connect.hook_table import HookTable
+from service.connect.launcher import WINDOWS
+from service.connect.shells import PowerShell, Shell
 
 
 class Cursor(HookTable):
@@ -20,9 +22,15 @@ class Cursor(HookTable):
     grouped = False
     version = 1
 
+    @property
+    def shell(self) -> Shell:
+        # Where this has an empty string, Cursor reads the payload from a file.
+        return PowerShell("'' | & { $input | ", " }") if WINDOWS else super().shell
+
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
         return {"beforeShellExecution": SHORT, "beforeMCPExecution": SHORT}
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        command = wiring.launcher.never_failing(self.name, seconds, is_piped=True)
         # Without failClosed, Cursor goes ahead when a hook times out.
-        return {"command": wiring.launcher.never_failing(self.name, seconds), "timeout": seconds, "failClosed": True}
+        return {"command": command, "timeout": seconds, "failClosed": True}

@@ -30,6 +30,7 @@ class Hermes(HookTable):
     reach = "Decisis can block what you have refused. It cannot approve, or force a prompt."
     next_step = _CONSENT
     grouped = False
+    has_shell = False
 
     def find_folder(self) -> Path:
         if WINDOWS and not folder_from(self.variable) and (local := folder_from("LOCALAPPDATA")):

@@ -1,6 +1,5 @@
 """Agents whose config has a `hooks` table, from each event to a list of handlers or of groups of them."""
 
-import shlex
 from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
@@ -8,6 +7,7 @@ from typing import Any, ClassVar
 from service.connect import json_text
 from service.connect.connector import Connector, Installed, Wiring
 from service.connect.launcher import runs_decisis
+from service.connect.shells import Sh
 
 _MARK = "\ufeff"
 
@@ -18,6 +18,8 @@ class HookTable(Connector):
     comments: ClassVar[bool] = False
     # The file format's number, where it has one.
     version: ClassVar[int | None] = None
+    # False if the agent splits a command into words itself.
+    has_shell: ClassVar[bool] = True
     command_key: ClassVar[str] = "command"
     timeout_key: ClassVar[str] = "timeout"
     ticks_per_second: ClassVar[int] = 1
@@ -51,7 +53,13 @@ class HookTable(Connector):
         for event, _, handlers, index in self.places(self.settings(text)):
             ticks = handlers[index].get(self.timeout_key)
             seconds = ticks / self.ticks_per_second if isinstance(ticks, int | float) else None
-            found.append(Installed(event, _words(handlers[index][self.command_key]), seconds))
+            command = handlers[index][self.command_key]
+            if arguments := _arguments(handlers[index]):
+                found.append(Installed(event, [command, *arguments], seconds))
+            elif self.has_shell:
+                found.append(Installed(event, self.shell.split(command), seconds, command))
+            else:
+                found.append(Installed(event, Sh().split(command), seconds))
         return found
 
     def with_hooks(self, text: str | None, wiring: Wiring) -> str:
@@ -65,7 +73,9 @@ class HookTable(Connector):
             event, _, handlers, index = place
             if missing.pop(event, None) is None:
                 surplus.append(place)
-            elif any(handlers[index].get(key) != value for key, value in wanted[event].items()):
+            elif any(handlers[index].get(key) != wanted[event].get(key) for key in (*wanted[event], "args")):
+                if "args" not in wanted[event]:
+                    handlers[index].pop("args", None)
                 # In place, because Codex trusts hooks by their position.
                 handlers[index].update(wanted[event])
                 is_changed = True
@@ -99,7 +109,9 @@ class HookTable(Connector):
                     )
 
     def _is_ours(self, handler: object) -> bool:
-        return isinstance(handler, dict) and runs_decisis(handler.get(self.command_key), self.name)
+        if not isinstance(handler, dict) or not isinstance(command := handler.get(self.command_key), str):
+            return False
+        return runs_decisis(" ".join([command, *_arguments(handler)]), self.name)
 
     def _check_shape(self, event: str, entries: object) -> None:
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
@@ -119,8 +131,7 @@ class HookTable(Connector):
             del settings["hooks"]
 
 
-def _words(command: str) -> list[str]:
-    try:
-        return shlex.split(command)
-    except ValueError:
-        return []
+def _arguments(handler: dict[str, Any]) -> list[str]:
+    """Claude Code starts a handler that has `args` without a shell."""
+    arguments = handler.get("args")
+    return list(map(str, arguments)) if isinstance(arguments, list) else []

@@ -8,6 +8,8 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
+from service.connect.shells import powershell_word
+
 WINDOWS = os.name == "nt"
 _SCRIPT = Path(__file__).parents[2] / "decisis.py"
 
@@ -46,23 +48,27 @@ class Launcher:
         return f"test -f {shlex.quote(self.program[-1])} && exec {command} || echo '{{}}'"
 
     def for_powershell(self, agent: str, seconds: int, event: str | None = None) -> str:
-        command = " ".join(map(_powershell_word, self.words(agent, seconds, event)))
-        return f"if (Test-Path -LiteralPath {_powershell_word(self.program[-1])}) {{ & {command} }} else {{ '{{}}' }}"
+        call = self._powershell_call(agent, seconds, event)
+        return f"if (Test-Path -LiteralPath {powershell_word(self.program[-1])}) {{ {call} }} else {{ '{{}}' }}"
 
-    def never_failing(self, agent: str, seconds: int) -> str:
-        """For agents that block the call when a hook fails, as it would if an upgrade took its Python away."""
-        if WINDOWS:
-            return self.for_powershell(agent, seconds)
-        return f"{shlex.join(self.words(agent, seconds))} 2>/dev/null || echo '{{}}'"
+    def never_failing(self, agent: str, seconds: int, *, is_piped: bool = False) -> str:
+        """For agents that block the call when a hook fails, as it would if an upgrade took its Python away.
+
+        `is_piped` is for an agent that puts the command after a PowerShell pipe, where no statement can stand.
+        """
+        if not WINDOWS:
+            return f"{shlex.join(self.words(agent, seconds))} 2>/dev/null || echo '{{}}'"
+        call = ("$input | " if is_piped else "") + self._powershell_call(agent, seconds)
+        statements = f"try {{ {call} 2>$null; if ($LASTEXITCODE) {{ throw }} }} catch {{ '{{}}' }}; exit 0"
+        return f"& {{ {statements} }}" if is_piped else statements
+
+    def _powershell_call(self, agent: str, seconds: int, event: str | None = None) -> str:
+        return "& " + " ".join(map(powershell_word, self.words(agent, seconds, event)))
 
 
-def runs_decisis(command: object, agent: str) -> bool:
+def runs_decisis(command: str, agent: str) -> bool:
     pattern = rf"""(?:^|[\s/\\'"])decisis(?:\.py|\.exe)?['"]? hook {re.escape(agent)}(?![\w-])"""
-    return isinstance(command, str) and re.search(pattern, command) is not None
-
-
-def _powershell_word(word: str) -> str:
-    return word if re.fullmatch(r"[\w-]+", word) else "'" + word.replace("'", "''") + "'"
+    return re.search(pattern, command) is not None
 
 
 def _own_program() -> tuple[str, ...]:

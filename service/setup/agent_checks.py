@@ -29,7 +29,7 @@ def check_agent(home: Home, agent: Connector) -> Iterator[Finding]:
         else:
             yield Finding(agent.name, "ok", "Not found on this machine.")
         return
-    faults = list(dict.fromkeys([*_command_faults(home, hooks), *_event_faults(home, agent, text, hooks)]))
+    faults = list(dict.fromkeys([*_command_faults(home, agent, hooks), *_event_faults(home, agent, text, hooks)]))
     remarks = list(agent.remarks(text))
     yield from (Finding(agent.name, "fault", fault, again) for fault in faults)
     if not faults and not any(remark.is_fault for remark in remarks):
@@ -39,17 +39,17 @@ def check_agent(home: Home, agent: Connector) -> Iterator[Finding]:
         yield Finding(agent.name, level, remark.text, remark.mend)
 
 
-def _command_faults(home: Home, hooks: list[Installed]) -> Iterator[str]:
+def _command_faults(home: Home, agent: Connector, hooks: list[Installed]) -> Iterator[str]:
     starts = cache(_starts)
-    for launcher in (Launcher.within(hook.words) for hook in hooks):
-        if launcher is None:
+    for hook in hooks:
+        if (launcher := Launcher.within(hook.words)) is None:
             yield "A hook's command cannot be made out."
             continue
         program, *script = (os.path.expandvars(Path(word).expanduser()) for word in launcher.program)
         if not shutil.which(program) or not all(map(os.path.isfile, script)):
             yield f"The hooks run {' '.join(launcher.program)}, which is gone."
-        elif not starts(program, *script):
-            yield f"The hooks run {' '.join(launcher.program)}, which does not start."
+        elif not starts(*_trial(agent, hook)):
+            yield f"The hooks run {' '.join(launcher.program)}, which does not start when run as {agent.title} runs it."
         if launcher.home is None:
             if os.environ.get("DECISIS_HOME"):
                 yield f"The hooks use the default home, not {home.data_folder}."
@@ -57,12 +57,19 @@ def _command_faults(home: Home, hooks: list[Installed]) -> Iterator[str]:
             yield f"The hooks use the home {launcher.home}, not {home.data_folder}."
 
 
-def _starts(*program: str) -> bool:
+def _trial(agent: Connector, hook: Installed) -> list[str]:
+    """The hook as the agent starts it, but asked for its usage. A reply would prove nothing: a failure prints one."""
+    if hook.command is None:
+        return [*hook.words[: hook.words.index("hook", 1)], "hook", "--help"]
+    return agent.shell.invocation(hook.command.replace(f" hook {agent.name}", " hook --help"))
+
+
+def _starts(*invocation: str) -> bool:
     try:
-        ran = subprocess.run([*program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE)
+        ran = subprocess.run(invocation, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE)
     except (OSError, subprocess.TimeoutExpired):
         return False
-    return ran.returncode == 0
+    return ran.returncode == 0 and b"usage: decisis hook" in ran.stdout
 
 
 def _event_faults(home: Home, agent: Connector, text: str | None, hooks: list[Installed]) -> Iterator[str]:
