@@ -13,6 +13,7 @@ from service.errors import Stopping
 from service.golden import circumstances, golden_result, weigh_golden
 from service.harvest_job import HarvestJob
 from service.steady import Every, SteadyScheduler
+from service.waiting import Waiting
 from service.waking.notifier import Desktop
 
 log = logging.getLogger(__name__)
@@ -85,6 +86,13 @@ class Jobs:
                 self._daemon.spawn(self._daemon.notify(waiting, replace(waiting.notice, note="Reminder")))
             elif waiting.delivered is False and quiet_for >= _RETRY_SECONDS:
                 self._daemon.spawn(self._daemon.notify(waiting, waiting.notice))
+            elif self._daemon.waker.is_retry_due(waiting.notice.id):
+                self._daemon.spawn(self._retry_command(waiting))
+
+    async def _retry_command(self, waiting: Waiting) -> None:
+        if await self._daemon.waker.retry_command(waiting.notice.id):
+            waiting.delivered = True
+            self._daemon.changes.note()
 
     async def back_up(self) -> None:
         desk = self._daemon.desk

@@ -36,6 +36,8 @@ class Notice:
     # For a burst: how many blockers it stands for. The other fields are then the riskiest one's.
     stands_for: int = 0
     on_click: Callable[[], None] | None = None
+    # How much of the request there is room for.
+    columns: int = _REQUEST_COLUMNS
 
     def as_json(self) -> dict[str, object]:
         names = ("id", "agent", "project", "request", "score", "category", "hard_rule", "suggestion", "confidence")
@@ -58,7 +60,7 @@ class Notice:
             return "\n".join(f"{label}: {visible(text)}" for label, text in self.directions.items())
         risk = f"{'Dangerous: risk' if self.score >= DANGEROUS else 'Risk'} {self.score:.2f}, {visible(self.category)}"
         lines = [
-            _fit(self.request, _REQUEST_COLUMNS),
+            _fit(self.request, self.columns),
             f"{risk}, hard rule: {self.hard_rule}" if self.hard_rule else risk,
         ]
         if self.stands_for:
@@ -83,7 +85,7 @@ class Notice:
 
     @property
     def _is_whole(self) -> bool:
-        return _fit(self.request, _REQUEST_COLUMNS) == visible(self.request[: _REQUEST_COLUMNS + 1])
+        return _fit(self.request, self.columns) == visible(self.request[: self.columns + 1])
 
 
 def _fit(text: str, columns: int) -> str:

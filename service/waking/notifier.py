@@ -4,12 +4,14 @@ import asyncio
 import html
 import logging
 import sys
+import uuid
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
 from typing import Any, Protocol
 
-from desktop_notifier import Button, Capability, DesktopNotifier, Icon, Urgency
+from desktop_notifier import DEFAULT_SOUND, Button, Capability, Icon, Notification, Urgency
+from desktop_notifier.main import get_backend_class
 
 from resolver.blocker import Decision
 from service.waking.notice import LABELS, Notice
@@ -19,6 +21,10 @@ log = logging.getLogger(__name__)
 logging.getLogger("desktop_notifier").setLevel(logging.ERROR)
 
 _PATIENCE_SECONDS = 3.0
+_WINDOWS = sys.platform == "win32"
+# A toast shows four lines at most. This leaves one for the risk, even when long words wrap early.
+_TOAST_COLUMNS = 80
+_BUS, _BUS_PATH, _SERVER = "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.Notifications"
 
 
 class Notifier(Protocol):
@@ -43,8 +49,8 @@ class Desktop:
     def __init__(self, on_answer: Callable[[str, Decision], Awaitable[None]]) -> None:
         self._on_answer = on_answer
         self._connection: _Connection | None = None
-        # The library's identifier for each notice that is up.
-        self._shown: dict[str, str] = {}
+        # The notices that are up, by the library's identifier.
+        self._shown: dict[str, Notice] = {}
         # Keeps a withdrawal from overtaking the notice that it withdraws.
         self._turn = asyncio.Lock()
         self._presses: set[asyncio.Task[None]] = set()
@@ -76,13 +82,17 @@ class Desktop:
         try:
             probe = _Connection()
             try:
-                abilities = await asyncio.wait_for(probe.notifier.get_capabilities(), _PATIENCE_SECONDS)
+                async with asyncio.timeout(_PATIENCE_SECONDS):
+                    abilities = await probe.backend.get_capabilities()
+                    is_allowed = await probe.backend.has_authorisation()
             finally:
                 probe.disconnect()
         except Exception:
             return "No desktop notification server answers. Blockers wait in `decisis inbox`."
         if not abilities:
             return "This Python cannot show notifications on this system. Blockers wait in `decisis inbox`."
+        if not is_allowed:
+            return "Notifications are switched off in the system's settings. Blockers wait in `decisis inbox`."
         if Capability.BUTTONS not in abilities:
             return "This desktop's notifications have no buttons. Click one, or run `decisis open`."
         return None
@@ -93,60 +103,66 @@ class Desktop:
                 if self._presses:
                     await asyncio.wait(self._presses)
                 async with self._turn:
-                    for id in list(self._shown):
-                        await self._take_down(id)
+                    for notice in list(self._shown.values()):
+                        await self._take_down(notice.id)
         self._disconnect()
 
     async def _send(self, notice: Notice) -> bool:
         if self._connection is None or self._connection.is_lost:
             self._disconnect()
             self._connection = _Connection()
+            # Not on each notification: the library forgets a toast that has moved to the notification centre.
+            self._connection.backend.on_button_pressed = self._pressed
+            self._connection.backend.on_clicked = self._clicked
         connection = self._connection
-        # The library's stand-in for an unsupported system can do nothing, yet reports every dispatch as done.
-        if not await connection.notifier.get_capabilities():
+        if not await connection.can_show():
             return False
+        if _WINDOWS:
+            notice = replace(notice, columns=_TOAST_COLUMNS)
         dispatched = asyncio.Event()
-        server_id: int | None = None
-
-        def pressed(decision: Decision) -> None:
-            self._shown.pop(notice.id, None)
-            task = asyncio.create_task(self._answer(notice.id, decision, connection.remove(server_id)))
-            self._presses.add(task)
-            task.add_done_callback(self._presses.discard)
-
-        # Windows calls back on another thread.
-        on_loop = asyncio.get_running_loop().call_soon_threadsafe
-        identifier = await connection.notifier.send(
+        notification = Notification(
             notice.title,
             # On Linux the body is markup: unescaped, `sort <in >out` would be shown as `sort out`.
             html.escape(notice.body, quote=False) if sys.platform == "linux" else notice.body,
             urgency=Urgency.Critical,
-            buttons=[Button(LABELS[answer], partial(on_loop, pressed, answer)) for answer in notice.answers],
-            on_clicked=partial(on_loop, notice.on_click) if notice.on_click else None,
+            buttons=tuple(Button(LABELS[answer], identifier=connection.key(answer)) for answer in notice.answers),
             on_dispatched=dispatched.set,
+            # A toast is silent unless it names a sound.
+            sound=DEFAULT_SOUND if _WINDOWS else None,
             timeout=0,
         )
+        await connection.backend.send(notification)
         if dispatched.is_set():
-            server_id = connection.server_id(identifier)
-            self._shown[notice.id] = identifier
-            connection.note_server()
+            self._shown[notification.identifier] = notice
         return dispatched.is_set()
 
-    async def _answer(self, id: str, decision: Decision, removal: Awaitable[None]) -> None:
+    def _pressed(self, identifier: str, key: str) -> None:
+        if not (self._connection and (notice := self._shown.pop(identifier, None))):
+            return
+        for answer in notice.answers:
+            if self._connection.key(answer) == key:
+                task = asyncio.create_task(self._answer(notice.id, answer))
+                self._presses.add(task)
+                task.add_done_callback(self._presses.discard)
+
+    def _clicked(self, identifier: str) -> None:
+        if (notice := self._shown.get(identifier)) and notice.on_click:
+            notice.on_click()
+
+    async def _answer(self, id: str, decision: Decision) -> None:
         try:
             await self._on_answer(id, decision)
         except Exception:
             log.exception("The answer to %s from its notification was not recorded", id)
-        with suppress(Exception):
-            await asyncio.wait_for(removal, _PATIENCE_SECONDS)
 
     async def _take_down(self, id: str) -> None:
+        identifier = next((identifier for identifier, notice in self._shown.items() if notice.id == id), None)
         # A new server gives the old one's ids to other programs' notifications.
-        if self._connection and not self._connection.is_lost and (identifier := self._shown.get(id)):
+        if identifier and self._connection and not self._connection.is_lost:
             # It raises if the person has dismissed the notification already, or the server has gone.
             with suppress(Exception):
-                await self._connection.notifier.clear(identifier)
-            self._shown.pop(id, None)
+                await self._connection.backend.clear(identifier)
+            self._shown.pop(identifier, None)
 
     def _disconnect(self) -> None:
         if self._connection:
@@ -156,36 +172,50 @@ class Desktop:
 
 
 class _Connection:
-    """A `DesktopNotifier`, and the only code that reaches into its D-Bus backend for what it does not offer."""
+    """The library's backend for this system, and what it leaves undone on D-Bus. `DesktopNotifier` hides the bus."""
 
     def __init__(self) -> None:
-        self.notifier = DesktopNotifier(app_name="Decisis", app_icon=Icon(name="dialog-question"))
-        self._backend: Any = self.notifier._backend
-        self._server: str | None = None
+        self.backend: Any = get_backend_class()("Decisis", Icon(name="dialog-question"))
+        # Every program on the bus hears every press, so the buttons of this connection are marked.
+        self._mark = uuid.uuid4().hex
+        self._is_listening = False
+        self._has_server_changed = False
 
-    def note_server(self) -> None:
-        self._server = self._server or self._current_server()
+    def key(self, answer: Decision) -> str:
+        return f"{self._mark}-{answer}"
 
-    def _current_server(self) -> str | None:
-        """The bus library follows who has the name."""
-        return getattr(getattr(self._backend, "bus", None), "_name_owners", {}).get("org.freedesktop.Notifications")
+    async def can_show(self) -> bool:
+        # The library's stand-in for an unsupported system can do nothing, yet reports every dispatch as done.
+        if not (await self.backend.get_capabilities() and await self.backend.has_authorisation()):
+            return False
+        if (bus := self._bus) and not self._is_listening:
+            names = bus.get_proxy_object(_BUS, _BUS_PATH, await bus.introspect(_BUS, _BUS_PATH)).get_interface(_BUS)
+            names.on_name_owner_changed(self._note_owner)
+            if hasattr(self.backend.interface, "on_action_invoked"):
+                self.backend.interface.on_action_invoked(self._remove_pressed)
+            self._is_listening = True
+        return True
 
     @property
     def is_lost(self) -> bool:
-        bus = getattr(self._backend, "bus", None)
-        has_changed = self._server is not None and self._server != self._current_server()
-        return has_changed or (bus is not None and not (bus.connected and self._backend.interface))
-
-    def server_id(self, identifier: str) -> int | None:
-        ids = getattr(self._backend, "_platform_to_interface_notification_identifier", None)
-        return ids.inverse.get(identifier) if ids else None
-
-    async def remove(self, server_id: int | None) -> None:
-        """After a press the library forgets the notification, while some servers leave it up."""
-        if server_id is not None:
-            await self._backend.interface.call_close_notification(server_id)
+        bus = self._bus
+        return self._has_server_changed or (bus is not None and not (bus.connected and self.backend.interface))
 
     def disconnect(self) -> None:
-        if bus := getattr(self._backend, "bus", None):
+        if bus := self._bus:
             with suppress(Exception):
                 bus.disconnect()
+
+    @property
+    def _bus(self) -> Any:
+        return getattr(self.backend, "bus", None)
+
+    def _note_owner(self, name: str, _old: str, _new: str) -> None:
+        if name == _SERVER:
+            self._has_server_changed = True
+
+    async def _remove_pressed(self, server_id: int, key: str) -> None:
+        """After a press the library forgets the notification, while some servers leave it up."""
+        if key.startswith(self._mark):
+            with suppress(Exception):
+                await asyncio.wait_for(self.backend.interface.call_close_notification(server_id), _PATIENCE_SECONDS)

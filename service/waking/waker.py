@@ -6,7 +6,7 @@ import logging
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -22,6 +22,17 @@ GROUP = "group"
 _BURST_SECONDS = 10
 _COMMAND_SECONDS = 30
 _COMMANDS_AT_ONCE = 4
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 5, 300
+
+
+@dataclass
+class _Delivery:
+    """How the person's command has fared with one notice."""
+
+    notice: Notice
+    # None while the command runs, and once it has succeeded.
+    failed_at: float | None = None
+    pause: float = 0
 
 
 class Waker:
@@ -36,7 +47,7 @@ class Waker:
         self._shown_at: deque[float] = deque(maxlen=100)
         self._grouped: dict[str, Notice] = {}
         self._regrouping: asyncio.Task[bool] | None = None
-        self._commanded: set[str] = set()
+        self._deliveries: dict[str, _Delivery] = {}
         self._commands = asyncio.Semaphore(_COMMANDS_AT_ONCE)
         # Why the person's command last failed.
         self.problem: str | None = None
@@ -52,8 +63,19 @@ class Waker:
         """Whether it reached the person. One that did not is tried again, which is also how quiet hours end."""
         return not self.is_quiet and any(await asyncio.gather(self._show(notice), self._run_command(notice)))
 
+    def is_retry_due(self, id: str) -> bool:
+        """Whether the command failed for this notice, and the pause since is over. Each failure doubles the pause."""
+        delivery = self._deliveries.get(id)
+        if delivery is None or delivery.failed_at is None:
+            return False
+        return abs(self._clock() - delivery.failed_at) >= delivery.pause  # the clock may have been set back
+
+    async def retry_command(self, id: str) -> bool:
+        """Whether it reached the person this time. The desktop is left alone."""
+        return self.is_retry_due(id) and await self._deliver(self._deliveries[id])
+
     async def withdraw(self, id: str) -> None:
-        self._commanded.discard(id)
+        self._deliveries.pop(id, None)
         # A shrinking group is not shown again, since that would wake the person for nothing.
         if self._grouped.pop(id, None) and not self._grouped:
             await self._notifier.withdraw(GROUP)
@@ -79,17 +101,25 @@ class Waker:
         return await self._notifier.show(group)
 
     async def _run_command(self, notice: Notice) -> bool:
-        command = self._settings().command
-        if not command:
+        if notice.id in self._deliveries and notice.note != "Reminder":
+            return await self.retry_command(notice.id)
+        delivery = self._deliveries[notice.id] = _Delivery(notice)
+        return await self._deliver(delivery)
+
+    async def _deliver(self, delivery: _Delivery) -> bool:
+        notice, delivery.failed_at = delivery.notice, None
+        if not (command := self._settings().command):
             self.problem = None
-        if not command or (notice.id in self._commanded and notice.note != "Reminder"):
+            del self._deliveries[notice.id]
             return False
-        self._commanded.add(notice.id)
         async with self._commands:
             fault = await _run(
                 [str(Path(command[0]).expanduser()) if command[0][:1] == "~" else command[0], *command[1:]],
                 json.dumps(notice.as_json()),
             )
+        if fault:
+            delivery.failed_at = self._clock()
+            delivery.pause = min(delivery.pause * 2 or _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS)
         self.problem = fault and f"Your wake-up command {fault}."
         if self.problem:
             log.warning("%s", self.problem)

@@ -3,6 +3,8 @@ import signal
 from dataclasses import replace
 
 import pytest
+from desktop_notifier import DEFAULT_SOUND, Capability
+from desktop_notifier.backends.dummy import DummyNotificationCenter
 
 from service.waking import notifier as notifier_module
 from service.waking.notice import Notice
@@ -128,3 +130,67 @@ def test_a_frozen_server_holds_nothing_up(desktop, person, monkeypatch):
     finally:
         desktop.processes["dunst"].send_signal(signal.SIGCONT)
     assert person.show()
+
+
+def test_a_restart_of_the_server_is_noticed(desktop, person):
+    assert person.show()
+    assert not person.notifier.has_lost_notices()
+    person.meanwhile(desktop.stop, "dunst")
+
+    async def noticed():
+        while not person.notifier.has_lost_notices():
+            await asyncio.sleep(0.01)
+
+    person.run(asyncio.wait_for(noticed(), 60))
+    person.meanwhile(desktop.start_dunst)
+    assert person.show()
+
+
+class Toasts(DummyNotificationCenter):
+    """Stands in for Windows, under the library's own dispatch of presses."""
+
+    is_allowed = True
+
+    async def has_authorisation(self):
+        return self.is_allowed
+
+    async def _get_capabilities(self):
+        return frozenset({Capability.BUTTONS})
+
+    async def _send(self, notification):
+        self.last = notification
+
+
+@pytest.fixture
+def toasts(monkeypatch):
+    toasts = Toasts("Decisis")
+    monkeypatch.setattr(notifier_module, "_WINDOWS", True)
+    monkeypatch.setattr(notifier_module, "get_backend_class", lambda: lambda *_: toasts)
+    return toasts
+
+
+def test_a_toast_sounds_and_still_answers_once_the_library_has_forgotten_it(toasts, person):
+    clicks = []
+    assert person.show(replace(NOTICE, on_click=lambda: clicks.append("b1")))
+    assert toasts.last.sound == DEFAULT_SOUND
+
+    async def in_the_notification_centre():
+        toasts.handle_clicked(toasts.last.identifier, None)
+        for button in toasts.last.buttons:
+            toasts.handle_button(toasts.last.identifier, button.identifier, None)
+
+    person.run(in_the_notification_centre())
+    assert (person.next_answer(), clicks) == (("b1", "approve"), ["b1"])
+    assert person.answers.empty()
+
+
+def test_a_toast_keeps_room_for_the_risk(toasts, person):
+    person.show(replace(NOTICE, request="x" * 150))
+    assert toasts.last.message.splitlines()[:2] == ["x" * 80 + " […]", "Risk 0.20, run"]
+    assert [button.title for button in toasts.last.buttons] == ["Skip", "Take over"]
+
+
+def test_notifications_that_are_switched_off_reach_nobody(toasts, person):
+    toasts.is_allowed = False
+    assert person.show() is False
+    assert "switched off" in person.run(person.notifier.problem())
