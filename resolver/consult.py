@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -47,11 +48,16 @@ def consult(model: Model, brief: Brief) -> Opinion:
     An approval always cites a retrieved approval. A skip or a takeover may cite nothing: that is how a model
     objects when every precedent is an approval.
     """
+    return opinion_from(model.name, lambda: model.complete(build_prompt(brief)), brief)
+
+
+def opinion_from(name: str, get_reply: Callable[[], Reply], brief: Brief) -> Opinion:
+    """As `consult`, for a caller that makes the call itself."""
     try:
-        return _check(model.name, model.complete(build_prompt(brief)), brief)
+        return _check(name, get_reply(), brief)
     except Exception as error:
         message = str(error) if isinstance(error, ModelError) else f"{type(error).__name__}: {error}"
-        return Opinion(model.name, error=mask(message)[:_ERROR_CHARACTERS] or "the model failed")
+        return Opinion(name, error=mask(message)[:_ERROR_CHARACTERS] or "the model failed")
 
 
 def _check(name: str, reply: Reply, brief: Brief) -> Opinion:

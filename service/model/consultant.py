@@ -1,20 +1,21 @@
-"""Which model is in use, and the queue of questions for it."""
+"""Which model is in use, and asking it within a deadline."""
 
 import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from resolver.consult import consult
+from resolver.consult import Reply, consult, opinion_from
 from resolver.opinion import Brief, Opinion
+from resolver.prompt import build_prompt
 from service.config import DEFAULT_MODEL, ModelSettings
+from service.model.call_queue import CallQueue
 from service.threads import in_thread
 
 if TYPE_CHECKING:
     from service.model.ollama_model import OllamaModel
 
 OFF = "off"
-_AT_ONCE = 2
 
 
 def chosen_model(settings: ModelSettings, override: str | None) -> tuple["OllamaModel | None", bool]:
@@ -48,13 +49,14 @@ def model_asker(settings: ModelSettings, override: str | None) -> Callable[[Brie
 class Consultant:
     def __init__(self, settings: ModelSettings, override: str | None) -> None:
         self.override = override
-        self._urgent, self._background = asyncio.Semaphore(_AT_ONCE), asyncio.Semaphore(1)
+        self._queue = CallQueue()
         self._adopt(settings)
 
     def _adopt(self, settings: ModelSettings) -> None:
         self._settings = settings
         self._model, self._is_in_use = chosen_model(settings, self.override)
         self.problem: str | None = None
+        self._is_preloaded = False
 
     @property
     def name(self) -> str | None:
@@ -84,6 +86,10 @@ class Consultant:
             problem = await in_thread(model.problem)
             if model is self._model:
                 self.problem, self._is_in_use = problem, self._is_in_use or problem is None
+                # Only once, so that an idle daemon does not keep the model in memory for good.
+                if problem is None and not self._is_preloaded:
+                    self._is_preloaded = True
+                    model.preload()
 
     async def opinion(self, brief: Brief, *, urgent: bool) -> Opinion:
         """The deadline includes the time in the queue."""
@@ -91,8 +97,13 @@ class Consultant:
         if model is None:
             return Opinion(OFF, error="the model was switched off")
         patience = self._settings.timeout * (1 if urgent else 3)
+
+        async def ask() -> Reply:
+            return await model.reply(build_prompt(brief))
+
         try:
-            async with asyncio.timeout(patience + 0.25), self._urgent if urgent else self._background:
-                return await in_thread(lambda: consult(model, brief))
+            async with asyncio.timeout(patience + 0.25):
+                call = await self._queue.run(ask, urgent=urgent)
         except TimeoutError:
             return Opinion(model.name, error=f"no reply within {patience:g} s")
+        return opinion_from(model.name, call.result, brief)

@@ -21,7 +21,8 @@ class GuardedTransport(httpx.AsyncBaseTransport):
         body = None
         if request.url.path.endswith("/api/chat"):
             # Otherwise Ollama drops the start of a long prompt, rules and all, and replies as usual.
-            body = {**json.loads(await request.aread()), "truncate": False}
+            # `shift` would drop it later, when a long reply fills the context.
+            body = {**json.loads(await request.aread()), "truncate": False, "shift": False}
         # Built afresh, without the client's headers: it adds OLLAMA_API_KEY to every request.
         bare = httpx.Request(request.method, request.url, json=body, extensions=request.extensions)
         response = await self._direct.handle_async_request(bare)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import httpx
+
 from resolver.blocker import DECISIONS
 from resolver.consult import consult
 from service.model.ollama_model import OllamaModel
@@ -55,3 +57,24 @@ def test_ollama_refuses_a_long_request_and_does_not_cut_it(real_ollama):
 
 def test_a_missing_model_says_how_to_fetch_it(real_ollama):
     assert "ollama pull absent" in consult(OllamaModel("absent", real_ollama.host, timeout=180), brief()).error
+
+
+def test_it_loads_the_model_and_leaves_another_programs_size_and_stay_alone(real_ollama):
+    model = OllamaModel(real_ollama.model, real_ollama.host, timeout=300)
+    with httpx.Client(base_url=f"http://{real_ollama.host}/api", trust_env=False, timeout=300) as api:
+
+        def loaded():
+            return api.get("/ps").json()["models"]
+
+        def hold(**request):
+            api.post("/chat", json={"model": real_ollama.model, "messages": [], **request}).raise_for_status()
+
+        hold(keep_alive=0)
+        eventually(lambda: not loaded(), "the model to unload")
+        model.preload().result(300)
+        assert loaded()[0]["context_length"] == 4096
+        hold(keep_alive=-1, options={"num_ctx": 2048})
+        opinion = consult(model, brief())
+        assert opinion.decision in DECISIONS or any(fault in opinion.error for fault in MISCITED)
+        [held] = loaded()
+        assert (held["context_length"], held["expires_at"] > "2200") == (2048, True)

@@ -25,6 +25,12 @@ class ScriptedOllama:
         self.model = model
         # What /api/tags lists. None makes it a 404.
         self.models: list[dict] | None = [{"name": model, "model": model}]
+        # What /api/ps lists. None makes it a 404.
+        self.loaded: list[dict] | None = None
+        # The requests to load the model, which wait for `may_load`.
+        self.loads: list[dict] = []
+        self.may_load = threading.Event()
+        self.may_load.set()
         # Merged into each chat reply.
         self.extra: dict = {}
         self.chats: list[dict] = []
@@ -46,6 +52,7 @@ class ScriptedOllama:
 
     def stop(self) -> None:
         self.stopped.set()
+        self.may_load.set()
         self._server.shutdown()
         self._server.server_close()
 
@@ -57,6 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
             return
         if self.path == "/api/tags" and script.models is not None:
             self._send(200, {"models": script.models})
+        elif self.path == "/api/ps" and script.loaded is not None:
+            self._send(200, {"models": script.loaded})
         else:
             self._send(404, {"error": "not found"})
 
@@ -65,6 +74,8 @@ class _Handler(BaseHTTPRequestHandler):
         chat = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.path == "/api/pull":
             return self._pull(chat["model"])
+        if not chat.get("messages"):
+            return self._load(chat)
         script.chats.append(chat)
         match script.behaviour:
             case "agree" | "veto":
@@ -92,6 +103,13 @@ class _Handler(BaseHTTPRequestHandler):
     def _record(self) -> ScriptedOllama:
         self.server.script.requests.append((self.path, {name.lower(): value for name, value in self.headers.items()}))
         return self.server.script
+
+    def _load(self, request: dict) -> None:
+        script = self.server.script
+        script.loads.append(request)
+        script.may_load.wait()
+        script.loaded = [{"name": script.model, "context_length": request["options"]["num_ctx"]}]
+        self._say("")
 
     def _pull(self, model: str) -> None:
         script = self.server.script

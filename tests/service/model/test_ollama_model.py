@@ -7,9 +7,12 @@ from pathlib import Path
 import pytest
 
 from resolver.consult import consult
+from service.config import ModelSettings
 from service.model import ollama_model
+from service.model.consultant import Consultant
 from service.model.ollama_model import OllamaModel
 from tests.support.briefs import brief
+from tests.support.processes import eventually
 from tests.support.scripted_ollama import ScriptedOllama
 
 
@@ -176,3 +179,76 @@ def test_odd_network_settings_do_not_break_the_import(scripted_ollama):
     code = "import os, service.model.ollama_model; print(os.environ['OLLAMA_HOST'])"
     output = subprocess.check_output([sys.executable, "-c", code], env=env, cwd=Path(__file__).parents[3], text=True)
     assert output == "localhost:port\n"
+
+
+def test_a_slow_load_outlasts_the_deadline_of_the_calls_that_wait_for_it(model, scripted_ollama, monkeypatch):
+    scripted_ollama.loaded = []
+    scripted_ollama.may_load.clear()
+    loading = model.preload()
+    eventually(lambda: scripted_ollama.loads, "the load")
+    with monkeypatch.context() as patch:
+        patch.setattr(model, "_timeout", 0.1)
+        assert "still loading" in consult(model, brief()).error
+    scripted_ollama.may_load.set()
+    loading.result(60)
+    assert consult(model, brief()).decision == "approve"
+    assert (len(scripted_ollama.loads), len(scripted_ollama.chats)) == (1, 1)
+
+
+def test_the_daemon_loads_the_model_when_it_finds_it_and_a_call_loads_it_again(scripted_ollama):
+    scripted_ollama.loaded = []
+    consultant = Consultant(ModelSettings(host=scripted_ollama.host, timeout=60), scripted_ollama.model)
+    asyncio.run(consultant.probe())
+    eventually(lambda: scripted_ollama.loaded, "the load")
+    assert asyncio.run(consultant.opinion(brief(), urgent=True)).decision == "approve"
+    eventually(lambda: consultant._model._loading.done(), "the load to end")
+    scripted_ollama.loaded = []
+    assert asyncio.run(consultant.opinion(brief(), urgent=True)).decision == "approve"
+    assert [load["keep_alive"] for load in scripted_ollama.loads] == ["30m", "30m"]
+
+
+@pytest.mark.parametrize(
+    ("held", "prompt_tokens", "sizes", "decision"),
+    [
+        (32768, 500, [32768], "approve"),
+        (2048, 500, [2048], "approve"),
+        (2048, 2048, [2048, 4096], "approve"),
+        (8192, 8192, [8192], None),
+    ],
+)
+def test_a_loaded_model_is_used_as_it_is_if_the_prompt_fits(
+    model, scripted_ollama, held, prompt_tokens, sizes, decision
+):
+    scripted_ollama.loaded = [{"name": scripted_ollama.model, "context_length": held}]
+    scripted_ollama.extra = {"prompt_eval_count": prompt_tokens}
+    model.preload().result(60)
+    assert consult(model, brief()).decision == decision
+    assert [chat["options"]["num_ctx"] for chat in scripted_ollama.chats] == sizes
+    assert (scripted_ollama.loads, scripted_ollama.chats[0].get("keep_alive")) == ([], None)
+
+
+def test_a_model_that_thinks_unasked_is_given_room_for_it(model, scripted_ollama):
+    scripted_ollama.extra = {"done_reason": "length", "message": {"role": "assistant", "thinking": "Let me see"}}
+    assert "did not finish" in consult(model, brief()).error
+    scripted_ollama.extra = {}
+    assert consult(model, brief()).decision == "approve"
+    assert [chat["options"]["num_predict"] for chat in scripted_ollama.chats] == [64, 1088, 1088]
+
+
+def test_gpt_oss_thinks_briefly_and_its_thoughts_give_no_probability(model, scripted_ollama):
+    def token(text, *others):
+        return {
+            "token": text,
+            "logprob": -1,
+            "top_logprobs": [{"token": one, "logprob": -1} for one in (text, *others)],
+        }
+
+    start, end = '{"decision": "', '", "confidence": 80, "precedent": "none"}'
+    scripted_ollama.models[0]["details"] = {"family": "gptoss"}
+    scripted_ollama.extra = {
+        "message": {"role": "assistant", "thinking": f'{start}skip"?', "content": f"{start}skip{end}"},
+        "logprobs": [*map(token, (start, "skip", '"?', start)), token("skip", "approve"), token(end)],
+    }
+    assert consult(model, brief()).probability == 0.5
+    [chat] = scripted_ollama.chats
+    assert (chat["think"], chat["options"]["num_predict"], chat["shift"]) == ("low", 1088, False)
