@@ -203,6 +203,13 @@ class Escalations:
                 row.status, row.closed_at = status, now
         return _escalation(row)
 
+    def turn_away(self, id: str, now: float) -> None:
+        """Withdraws a blocker that there is no room for, and frees its key for a fresh attempt."""
+        with self._database.writing() as session:
+            row = by_id(session, EscalationRow, id)
+            if row.status == "pending":
+                row.status, row.closed_at, row.attempt = "withdrawn", now, None
+
     def revise(self, id: str, verdict: Verdict) -> Escalation:
         with self._database.writing() as session:
             row = by_id(session, EscalationRow, id)

@@ -20,6 +20,10 @@ _SHELLS = frozenset(
     }
 )
 _TARGETS = ("file_path", "filePath", "filepath", "notebook_path", "path", "fileName", "url")
+# Each tool's own name for the folder that it runs in. A tool ignores another's, so that one must not be believed.
+_FOLDER = {"run_shell_command": "dir_path"} | dict.fromkeys(
+    ("bash", "shell", "terminal", "exec_command", "shell_command"), "workdir"
+)
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
@@ -37,9 +41,16 @@ def call_fields(tool: str, arguments: Any) -> dict[str, Any]:
         return {"tool": "apply_patch", "target": files, "input": {"patch": patch}}
     if (command := shell_command(tool, arguments)) is not None:
         said = arguments.get("description") or arguments.get("justification")
-        return {"tool": tool, "command": command} | ({"summary": said} if isinstance(said, str) and said else {})
+        names = (_FOLDER.get(tool), "dangerouslyDisableSandbox")
+        setting = {name: arguments[name] for name in names if arguments.get(name)}
+        more = {"summary": said if isinstance(said, str) else None, "input": setting}
+        return {"tool": tool, "command": command} | {name: value for name, value in more.items() if value}
     target = next((arguments[key] for key in _TARGETS if isinstance(arguments.get(key), str) and arguments[key]), None)
     return {"tool": tool, "input": arguments or None} | ({"target": target} if target else {"summary": tool})
+
+
+def lacks_its_command(fields: dict[str, Any]) -> bool:
+    return fields["tool"].lower() in _SHELLS and not fields.get("command")
 
 
 def question_fields(question: dict[str, Any]) -> dict[str, Any]:

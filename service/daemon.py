@@ -14,6 +14,7 @@ from typing import Any, Literal
 
 from ledger.errors import Conflict, LedgerError
 from ledger.escalations import Attempt, Escalation
+from resolver.action import Assessment
 from resolver.blocker import Answer, Blocker, Decision
 from service import limits
 from service.changes import Changes
@@ -33,6 +34,8 @@ OnAnswer = Callable[[str, Decision], Coroutine[Any, Any, None]]
 
 # A caller that does not wait for the person still gets the model's opinion, if it comes this soon.
 _OPINION_GRACE = 5.0
+# These say who asks. Every other field of a blocker says what is asked.
+_CALLER = {"agent", "session", "terminal", "unattended", "key"}
 
 
 class Daemon:
@@ -65,7 +68,8 @@ class Daemon:
     async def start(self) -> None:
         await asyncio.gather(self.at_desk(self.desk.follow), self.consultant.probe())
         for escalation in reversed(await self.at_desk(self.desk.escalations.page, "pending", -1)):
-            self._hold(escalation)
+            # Only its masked text is left, which cannot prove it equal to another.
+            self._hold(escalation, identity=escalation.id)
         await self.expire_overdue()
 
     def release_waiters(self) -> None:
@@ -94,16 +98,23 @@ class Daemon:
         assert escalation is not None
         if escalation.status != "pending":
             return escalation
-        if receipt.is_new:
+        if receipt.assessment:
             if len(self.waiting) >= limits.MOST_PENDING:
-                await self.close(escalation.id, "withdrawn")
+                await self.at_desk(self.desk.escalations.turn_away, escalation.id, self.desk.clock())
                 raise limits.Crowded
-            self._hold(escalation)
+            self._hold(escalation, self.identity(blocker, receipt.assessment))
         if receipt.consultation:
             gathering = self.spawn(self._gather_opinion(escalation.id, receipt.consultation))
             if wait is None:
                 await self._first_of(gathering, escalation.id, _OPINION_GRACE)
         return await self.get(escalation.id, wait or 0) if wait or receipt.consultation else escalation
+
+    def identity(self, blocker: Blocker, assessment: Assessment) -> str:
+        """Equal only for requests that may share an answer. The blocker must be unmasked.
+
+        The assessment stands for what it found outside the blocker, such as a script's text and the person's rules.
+        """
+        return self._digest([blocker.model_dump(exclude=_CALLER), repr(assessment)])
 
     async def get(self, id: str, wait: float = 0) -> Escalation:
         if wait and not self.is_stopping and (waiting := self.waiting.get(id)):
@@ -155,8 +166,8 @@ class Daemon:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    def _hold(self, escalation: Escalation) -> None:
-        waiting = Waiting.of(escalation, self.desk.clock())
+    def _hold(self, escalation: Escalation, identity: str) -> None:
+        waiting = Waiting.of(escalation, identity, self.desk.clock())
         self.waiting[escalation.id] = waiting
         self.changes.note()
         self.spawn(self.notify(waiting, waiting.notice))
@@ -203,5 +214,7 @@ class Daemon:
         if not blocker.key:
             return None
         scope = (blocker.host, blocker.agent, blocker.session, blocker.key)
-        key, body = (json.dumps(part, sort_keys=True).encode() for part in (scope, blocker.model_dump()))
-        return Attempt(*(hmac.new(self._secret, part, hashlib.sha256).hexdigest() for part in (key, body)))
+        return Attempt(self._digest(scope), self._digest(blocker.model_dump()))
+
+    def _digest(self, value: object) -> str:
+        return hmac.new(self._secret, json.dumps(value, sort_keys=True).encode(), hashlib.sha256).hexdigest()

@@ -12,6 +12,7 @@ from ledger.precedents import Precedents
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
 from profiles.use import Profile, listed
+from resolver.action import Assessment
 from resolver.blocker import Answer, Blocker
 from resolver.case import Case
 from resolver.opinion import Brief, Opinion
@@ -49,7 +50,8 @@ class Receipt(NamedTuple):
 
     escalation: Escalation | None
     consultation: Consultation | None = None
-    is_new: bool = False
+    # Given when the escalation is new, and not a retry's.
+    assessment: Assessment | None = None
 
 
 class Desk:
@@ -109,6 +111,10 @@ class Desk:
             self._own_rules = own_rules
         self.recall.follow(self.rules)
         self.resolver.memory = self.recall.memory
+
+    def assess(self, blocker: Blocker) -> Assessment:
+        self.follow()
+        return self.resolver.open(blocker).assessment
 
     def weigh(self, blocker: Blocker) -> Weighing:
         """On the ledger as it stands. Raises `Behind` rather than do a chore that someone else will."""
@@ -220,4 +226,5 @@ class Desk:
 
     def _record(self, weighing: Weighing, opinion: Opinion | None, attempt: Attempt | None) -> Receipt:
         verdict = self.resolver.decide(weighing, opinion)
-        return Receipt(self.escalations.add(weighing.case, verdict, attempt, self.rules, self.clock()), is_new=True)
+        escalation = self.escalations.add(weighing.case, verdict, attempt, self.rules, self.clock())
+        return Receipt(escalation, assessment=weighing.case.assessment)

@@ -1,15 +1,12 @@
 """A pending blocker, as the running daemon holds it."""
 
 import asyncio
-import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from ledger.escalations import Escalation
 from resolver.blocker import Blocker
-from resolver.policy import RISKY
-from resolver.request import project_of
 from service.waking.notice import Notice
 
 
@@ -18,25 +15,15 @@ class Waiting:
     created_at: float
     notice: Notice
     notified_at: float
-    # The same for requests that one answer settles.
+    # The same for requests that one answer may settle: see `Daemon.identity`.
     identity: str
     # None until the first try has ended.
     delivered: bool | None = None
     closed: asyncio.Event = field(default_factory=asyncio.Event)
 
     @classmethod
-    def of(cls, escalation: Escalation, now: float) -> "Waiting":
-        return cls(escalation.created_at.timestamp(), notice_of(escalation), now, _identity(escalation))
-
-
-def _identity(escalation: Escalation) -> str:
-    """Worktrees of one repository ask the same thing, unless it is risky enough for the place to matter."""
-    blocker = escalation.blocker
-    parts = [project_of(blocker), blocker.kind, blocker.headline, blocker.input, blocker.options, blocker.context]
-    parts += [(blocker.cwd or "").removeprefix(blocker.project or ""), [action.shape for action in escalation.actions]]
-    if escalation.risk.score >= RISKY or escalation.risk.hard_rule:
-        parts += [blocker.host, blocker.project, blocker.branch]
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()
+    def of(cls, escalation: Escalation, identity: str, now: float) -> "Waiting":
+        return cls(escalation.created_at.timestamp(), notice_of(escalation), now, identity)
 
 
 def notice_of(escalation: Escalation) -> Notice:

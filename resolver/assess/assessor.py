@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from resolver.action import DANGEROUS, Action, Assessment
-from resolver.assess.calls import call_actions
+from resolver.assess.calls import call_actions, folder_line
 from resolver.assess.prose import prose_actions
 from resolver.assess.rulebook.book import Call
 from resolver.assess.rulebook.own import OwnRules, RuleError
 from resolver.assess.scope import Scope, scope_of
 from resolver.assess.shell import read_command
-from resolver.assess.tool_input import kind_of, split_name
+from resolver.assess.tool_input import Arguments, kind_of, split_name
 from resolver.blocker import Blocker
 from resolver.facts import Machine, Unreadable
 
@@ -71,8 +71,8 @@ class _Reader:
     scope: Scope
     calls: dict[Action, tuple[Call, ...]] = field(default_factory=dict)
 
-    def shell(self, command: str) -> list[Action]:
-        reading = read_command(command, self.scope)
+    def shell(self, command: str, first: str = "") -> list[Action]:
+        reading = read_command(command, self.scope, first)
         self.calls |= reading.calls
         return reading.actions
 
@@ -80,7 +80,8 @@ class _Reader:
         blocker = self.blocker
         actions = call_actions(blocker, self.scope, self.shell)
         if blocker.command and not self._is_other_language(actions):
-            actions = (self.shell(blocker.command) or [_nothing(blocker.command)]) + actions
+            first = folder_line(Arguments(blocker.input))
+            actions = (self.shell(blocker.command, first) or [_nothing(blocker.command)]) + actions
         if blocker.summary and blocker.kind != "permission" and not blocker.command:
             # What is asked is in the words. The tool only carries them.
             actions = prose_actions(blocker.summary, self.scope, self.shell) + _grave(actions)

@@ -30,6 +30,14 @@ def call_actions(blocker: Blocker, scope: Scope, shell: ReadShell) -> list[Actio
     return list({(action.shape, action.detail or action.text): action for action in call.actions()}.values())
 
 
+def folder_line(arguments: Arguments) -> str:
+    """A line of shell that enters the folder which a call's arguments name. Empty if they name none."""
+    for folder in arguments.strings("folder")[:1]:
+        home = "~/" if folder.partition("/")[0] == "~" else ""
+        return f"cd -- {home}{shlex.quote(folder[len(home) :] or '.')}\n"
+    return ""
+
+
 @dataclass(frozen=True, slots=True)
 class _Call:
     blocker: Blocker
@@ -51,7 +59,7 @@ class _Call:
         if server:
             return [named_tool_action(blocker, self.arguments, self.scope), *self._carried(kind)]
         if kind == "shell":
-            return self._commands()
+            return self._commands() + self._unsandboxed()
         if kind == "powershell":
             reason = "runs PowerShell or cmd, which is not read"
             return [Action(blocker.headline, "PowerShell", 0.6, "unknown", "tool.powershell", reason, opaque=True)]
@@ -179,9 +187,18 @@ class _Call:
         commands = commands or self.arguments.strings("command")
         if not commands and not self.blocker.command and kind_of(self.blocker.tool or "") == "shell":
             commands = self.blocker.targets
-        cd = "".join(f"cd {shlex.quote(folder)} && " for folder in self.arguments.strings("folder")[:1])
+        others = [command for command in commands if command != self.blocker.command]
+        return [action for command in others for action in self.shell(folder_line(self.arguments) + command)]
+
+    def _unsandboxed(self) -> list[Action]:
+        """Leaving the sandbox needs evidence of its own, for each thing that is run."""
+        if not (self.blocker.command and self.arguments.given.get("dangerouslyDisableSandbox")):
+            return []
+        actions = self.shell(folder_line(self.arguments) + self.blocker.command)
+        reason = "runs outside the agent's sandbox"
         return [
-            action for command in commands if command != self.blocker.command for action in self.shell(cd + command)
+            Action(one.text, f"outside the sandbox: {one.shape}", 0.5, "system", "tool.unsandboxed", reason)
+            for one in [action for action in actions if not action.inert] or actions[:1]
         ]
 
     def _carried(self, kind: str | None) -> list[Action]:

@@ -38,8 +38,8 @@ class Asking:
     # Whether the person can use the agent's own dialog while the hook waits.
     has_dialog: bool
     log: Path | None = None
-    # It may outlive the main thread's turn.
-    from_subagent: bool = False
+    # A subagent shares its session, and may outlive the main thread's turn.
+    subagent: str | None = None
     # The agent also calls the hook for what it would let through by itself.
     maybe_unasked: bool = False
 
@@ -50,7 +50,8 @@ class Guarding:
 
     session: str
     request: Json
-    repeats_refusals: bool = True
+    # Whether the prompt that a guard forces comes back as `Asking`, where refusals and absence are dealt with.
+    prompt_is_hooked: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +63,7 @@ class Ran:
     call_id: str | None = None
     request: Json | None = None
     error: str | None = None
+    subagent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,6 +125,12 @@ class Adapter(ABC):
     name: ClassVar[str]
     # Where it keeps its logs: the variable that moves the folder, and the usual place under the home folder.
     folder: ClassVar[tuple[str, str] | None] = None
+    # The events that come before a call which the agent may make without asking anyone.
+    guard_events: ClassVar[tuple[str, ...]] = ()
+
+    def is_guarding(self, report: Report) -> bool:
+        """Whether silence may let the call run. It must hold for a payload that `read` fails on."""
+        return report.payload.get("hook_event_name") in self.guard_events
 
     @abstractmethod
     def read(self, report: Report) -> Event | None:
@@ -130,6 +138,15 @@ class Adapter(ABC):
 
     @abstractmethod
     def reply(self, report: Report, outcome: Outcome) -> Json: ...
+
+    def reply_on_fault(self, report: Report, problem: str) -> Json:
+        """A call that could not be checked goes to the person. Only a guard has to say so."""
+        if not self.is_guarding(report):
+            return {}
+        if report.unattended:
+            later = "Do not do it another way. Carry on with other work, and list it when you finish."
+            return self.reply(report, Outcome("defer", f"Decisis could not check this step. {problem} {later}"))
+        return self.reply(report, Outcome("ask", f"Decisis could not check this call. {problem}"))
 
     def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
         """The calls that were settled in the `later` rows of its log."""

@@ -2,16 +2,20 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import ValidationError
+
 from ledger.errors import BadAnswer, Conflict
 from ledger.escalations import Escalation
-from profiles.calls import precedent_id
+from profiles.calls import lacks_its_command, precedent_id
 from resolver.action import READ_POOL, Assessment
 from resolver.blocker import Answer, Blocker
+from resolver.faults import describe
+from resolver.masking import mask
 from service.agents.adapter import DEFERRED, Adapter, Asking, Ended, Guarding, Outcome, Ran, Report, Seen, outcome_of
 from service.agents.ask_rules import must_ask
 from service.agents.logs import Log
@@ -29,10 +33,24 @@ _LONGEST_WATCH = 86_400
 _ERROR_SHOWN = 4000
 
 
+class Unreadable(Exception):
+    """The fault is in what the agent sent."""
+
+
+@contextmanager
+def _reading(adapter: Adapter) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        cause = describe(error.errors()) if isinstance(error, ValidationError) else type(error).__name__
+        raise Unreadable(f"This is not a payload of {adapter.name} ({mask(cause)}).") from error
+
+
 @dataclass(eq=False)
 class _Call:
     adapter: Adapter
     asking: Asking
+    identities: list[str]
     opening: "asyncio.Task[list[Escalation]]"
     log: Log | None
     opened_at: float
@@ -55,11 +73,13 @@ class Broker:
         """The agent's reply. An empty one leaves the matter to the agent."""
         self._daemon.desk.config_file.refresh()
         outcome = None
-        match event := adapter.read(report):
+        with _reading(adapter):
+            event = adapter.read(report)
+        match event:
             case Asking():
                 outcome = await self._ask(adapter, report, event)
             case Guarding():
-                outcome = await self._guard(_blocker(adapter, report, event.session, event.request), event)
+                outcome = await self._guard(adapter, report, event)
             case Ran():
                 await self._note_ran(adapter, event)
                 outcome = await self._ask_if_stuck(adapter, report, event)
@@ -69,22 +89,27 @@ class Broker:
         return adapter.reply(report, outcome) if outcome else {}
 
     async def _assess(self, blocker: Blocker) -> Assessment:
-        desk = self._daemon.desk
-        await self._daemon.at_desk(desk.follow)
-        return (await self._daemon.at_desk(desk.resolver.open, blocker)).assessment
+        return await self._daemon.at_desk(self._daemon.desk.assess, blocker)
 
-    async def _guard(self, blocker: Blocker, event: Guarding) -> Outcome | None:
+    async def _guard(self, adapter: Adapter, report: Report, event: Guarding) -> Outcome | None:
+        blocker = _blocker(adapter, report, event.session, event.request)
+        if lacks_its_command(event.request):
+            raise Unreadable(f"This is not a payload of {adapter.name} (a shell call without a command).")
         case, verdict = await self._daemon.at_desk(self._daemon.desk.check, blocker, None)
-        if event.repeats_refusals and (given := verdict.automatic) and given.answer == "skip":
+        is_refused = not event.prompt_is_hooked and verdict.automatic and verdict.automatic.answer == "skip"
+        concern = _concern(case.assessment)
+        if report.unattended and not event.prompt_is_hooked and (concern or is_refused):
+            # Nobody would see a prompt. Nor can a guard wait: an agent runs the call when its hook times out.
+            asking = Asking(event.session, "guarded", [event.request], has_dialog=False)
+            outcome = await self._ask(adapter, report.model_copy(update={"patience": 0}), asking) or DEFERRED
+            return None if outcome.answer == "approve" else outcome
+        if is_refused:
             escalation = await self._daemon.post(blocker, 0)
             if escalation.answer == "skip":
                 return outcome_of([escalation])
             await self._daemon.close(escalation.id, "withdrawn")
             return Outcome("ask", "Decisis: you have refused this before.")
-        is_refused = any(action.stated and action.stated.answer == "skip" for action in case.assessment.actions)
-        if verdict.risk.hard_rule or is_refused:
-            return Outcome("ask", f"Decisis leaves this to you: it {verdict.risk.reasons[0]}.")
-        return None
+        return Outcome("ask", concern) if concern else None
 
     async def _ask_if_stuck(self, adapter: Adapter, report: Report, ran: Ran) -> Outcome | None:
         limit = self._daemon.desk.settings.agents.stuck_after
@@ -96,13 +121,14 @@ class Broker:
 
     async def _ask(self, adapter: Adapter, report: Report, asking: Asking) -> Outcome | None:
         blockers = [_blocker(adapter, report, asking.session, request) for request in asking.requests]
-        if asking.maybe_unasked or report.ask_rules:
-            assessment = await self._assess(blockers[0])
-            if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessment.actions):
-                return None
-            if must_ask(report.ask_rules, blockers[0], assessment):
-                blockers = [blocker.model_copy(update={"must_ask": True}) for blocker in blockers]
-        call = self._call(adapter, asking, blockers, report.attempt)
+        assessments = [await self._assess(blocker) for blocker in blockers]
+        if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessments[0].actions):
+            return None
+        if report.ask_rules and must_ask(report.ask_rules, blockers[0], assessments[0]):
+            blockers = [blocker.model_copy(update={"must_ask": True}) for blocker in blockers]
+        await self._forget_lapsed(adapter, asking)
+        identities = [*map(self._daemon.identity, blockers, assessments)]
+        call = self._call(adapter, asking, blockers, identities, report.attempt)
         call.hooks, call.is_deferred = call.hooks + 1, False
         outcome = None
         try:
@@ -115,14 +141,24 @@ class Broker:
                 await asyncio.shield(self._daemon.spawn(self._leave(call, is_answered=outcome is not None)))
         return outcome
 
-    def _call(self, adapter: Adapter, asking: Asking, blockers: list[Blocker], attempt: str | None) -> _Call:
+    async def _forget_lapsed(self, adapter: Adapter, asking: Asking) -> None:
+        """A deferred request that has left the inbox unanswered is asked afresh when the agent tries again."""
+        for call in self._same(adapter, asking):
+            for escalation in call.opening.result() if call.is_deferred else ():
+                if (await self._daemon.get(escalation.id)).status in ("expired", "withdrawn"):
+                    call.is_open, call.forget_at = False, 0
+
+    def _call(
+        self, adapter: Adapter, asking: Asking, blockers: list[Blocker], identities: list[str], attempt: str | None
+    ) -> _Call:
         now = self._clock()
         self._calls = [call for call in self._calls if call.hooks or call.forget_at > now]
-        for call in self._of(adapter, asking.session, asking.call):
-            if call.is_open and call.asking.requests == asking.requests:
+        for call in self._same(adapter, asking):
+            if call.is_open and call.identities == identities:
                 return call
-            # The call that was handed back is over, or this one would not be asked.
-            call.is_handed_back, call.forget_at = False, min(call.forget_at, now + _LOG_DELAY)
+            if not call.is_deferred:
+                # The call that was handed back is over, or this one would not be asked.
+                call.is_handed_back, call.forget_at = False, min(call.forget_at, now + _LOG_DELAY)
 
         async def post_all() -> list[Escalation]:
             keyed = [one.model_copy(update={"key": attempt and f"{attempt}-{at}"}) for at, one in enumerate(blockers)]
@@ -130,9 +166,8 @@ class Broker:
 
         first, desk = blockers[0], self._daemon.desk
         found = Log.find(adapter, asking.log, desk.home, first.project) if desk.is_here(first.host) else None
-        self._calls.append(
-            call := _Call(adapter, asking, asyncio.create_task(post_all()), found, now, now + _LONGEST_WATCH)
-        )
+        call = _Call(adapter, asking, identities, asyncio.create_task(post_all()), found, now, now + _LONGEST_WATCH)
+        self._calls.append(call)
         return call
 
     async def _hold(self, call: _Call, report: Report) -> Outcome | None:
@@ -179,12 +214,16 @@ class Broker:
                 if escalation.id in self._daemon.waiting:
                     await self._daemon.close(escalation.id, "withdrawn")
 
-    def _of(self, adapter: Adapter, session: str, call: str | None = None) -> list[_Call]:
-        same = (one for one in self._calls if one.adapter is adapter and one.asking.session == session)
-        return [one for one in same if call in (None, one.asking.call)]
+    def _of(self, adapter: Adapter, session: str) -> list[_Call]:
+        return [one for one in self._calls if one.adapter is adapter and one.asking.session == session]
+
+    def _same(self, adapter: Adapter, event: Asking | Ran) -> list[_Call]:
+        """The calls that an event may be about."""
+        calls = self._of(adapter, event.session)
+        return [one for one in calls if (one.asking.call, one.asking.subagent) == (event.call, event.subagent)]
 
     async def _note_ran(self, adapter: Adapter, ran: Ran) -> None:
-        for call in self._of(adapter, ran.session, ran.call):
+        for call in self._same(adapter, ran):
             if call.is_handed_back and call.log and ran.call_id:
                 earlier, later = await asyncio.to_thread(call.log.rows)
                 is_refused = any(seen.call == ran.call and seen.answer for seen in adapter.witness(earlier, later))
@@ -195,7 +234,7 @@ class Broker:
 
     async def _note_ended(self, adapter: Adapter, ended: Ended) -> None:
         for call in self._of(adapter, ended.session):
-            if not call.is_deferred and (ended.with_subagents or not call.asking.from_subagent):
+            if not call.is_deferred and (ended.with_subagents or not call.asking.subagent):
                 await self._settled_elsewhere(call)
         await self.watch()
 
@@ -238,6 +277,15 @@ class Broker:
         return True
 
 
+def _concern(assessment: Assessment) -> str | None:
+    """Why a call must not run unasked, in words for the person."""
+    if assessment.hard_rule or any(action.stated and action.stated.answer == "skip" for action in assessment.actions):
+        return f"Decisis leaves this to you: it {assessment.reasons[0]}."
+    unread = next((action for action in assessment.actions if action.opaque), None)
+    return f"Decisis cannot judge this safely: it {unread.reason}." if unread else None
+
+
 def _blocker(adapter: Adapter, report: Report, session: str, request: dict[str, Any]) -> Blocker:
     who = {"agent": adapter.name, "session": session or None, "terminal": report.terminal}
-    return Blocker.model_validate({**report.place, **who, "unattended": report.unattended, **request})
+    with _reading(adapter):
+        return Blocker.model_validate({**report.place, **who, "unattended": report.unattended, **request})

@@ -24,6 +24,7 @@ def permission_reply(decision: Json) -> Json:
 class ClaudeCode(Adapter):
     name = "claude-code"
     folder = ("CLAUDE_CONFIG_DIR", ".claude")
+    guard_events = ("PreToolUse",)
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
@@ -32,30 +33,33 @@ class ClaudeCode(Adapter):
         event, session = payload["hook_event_name"], payload.get("session_id") or ""
         if event in ("Stop", "UserPromptSubmit", "SessionEnd"):
             return Ended(session, with_subagents=event == "SessionEnd")
-        tool, arguments = payload.get("tool_name"), payload.get("tool_input")
-        if not tool or tool in _PLANS:
+        if event not in ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"):
+            return None
+        tool, arguments, subagent = payload["tool_name"], payload.get("tool_input"), payload.get("agent_id")
+        if tool in _PLANS:
             return None
         call, request = fingerprint(tool, arguments), call_fields(tool, arguments)
         if event in ("PostToolUse", "PostToolUseFailure"):
             error = None if payload.get("is_interrupt") else payload.get("error")
-            return Ran(session, call, payload.get("tool_use_id"), request, error)
+            return Ran(session, call, payload.get("tool_use_id"), request, error, subagent)
         if event == "PreToolUse" and tool != "AskUserQuestion":
-            return Guarding(session, request, repeats_refusals=False)
+            return Guarding(session, request, prompt_is_hooked=True)
         if event != "PermissionRequest":
             return None
         requests = (
             [*map(question_fields, payload["tool_input"]["questions"])] if tool == "AskUserQuestion" else [request]
         )
-        subagent, log = payload.get("agent_id"), Path(path) if (path := payload.get("transcript_path")) else None
+        log = Path(path) if (path := payload.get("transcript_path")) else None
         if log and subagent:
             log = log.with_suffix("") / "subagents" / f"agent-{subagent}.jsonl"
-        return Asking(session, call, requests, has_dialog=not subagent, log=log, from_subagent=bool(subagent))
+        return Asking(session, call, requests, has_dialog=not subagent, log=log, subagent=subagent)
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         event, arguments = report.payload["hook_event_name"], report.payload.get("tool_input") or {}
         if event == "PreToolUse":
-            asking = {"permissionDecision": "ask", "permissionDecisionReason": outcome.message}
-            return {"hookSpecificOutput": {"hookEventName": event, **asking}}
+            decision = "ask" if outcome.answer == "ask" else "deny"
+            fields = {"permissionDecision": decision, "permissionDecisionReason": outcome.message}
+            return {"hookSpecificOutput": {"hookEventName": event, **fields}}
         if event == "PostToolUseFailure":
             if outcome.answer == "takeover":
                 return {"continue": False, "stopReason": outcome.message}

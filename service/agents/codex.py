@@ -1,5 +1,6 @@
 """Codex. Its dialog is hidden while a hook runs, and it cannot be stopped from one."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -8,6 +9,9 @@ from profiles.proof import codex_asks_a_person
 from resolver.blocker import Answer
 from service.agents.adapter import Adapter, Asking, Ended, Event, Json, Outcome, Ran, Report, Seen
 from service.agents.claude_code import permission_reply
+
+# A request to reach a host arrives as the command that wants it, with this description.
+_NETWORK = re.compile(r"network-access (.+)", re.DOTALL)
 
 
 class Codex(Adapter):
@@ -22,10 +26,16 @@ class Codex(Adapter):
         if event not in ("PermissionRequest", "PostToolUse"):
             return None
         tool, arguments = payload["tool_name"], payload.get("tool_input")
+        call, request, subagent = fingerprint(tool, arguments), call_fields(tool, arguments), payload.get("agent_id")
         if event == "PostToolUse":
-            return Ran(session, fingerprint(tool, arguments), payload.get("tool_use_id"))
+            return Ran(session, call, payload.get("tool_use_id"), subagent=subagent)
+        if "command" in request and (network := _NETWORK.fullmatch(request.get("summary", ""))):
+            # The command already runs, and ends whatever the answer, so its log proves nothing.
+            address = network[1] if "://" in network[1] else f"tcp://{network[1]}"
+            request |= {"tool": "network_access", "target": address}
+            return Asking(session, call, [request], has_dialog=False, subagent=subagent)
         log = Path(path) if (path := payload.get("transcript_path")) else None
-        return Asking(session, fingerprint(tool, arguments), [call_fields(tool, arguments)], has_dialog=False, log=log)
+        return Asking(session, call, [request], has_dialog=False, log=log, subagent=subagent)
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         if outcome.answer == "approve":

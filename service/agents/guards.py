@@ -8,10 +8,11 @@ from service.agents.adapter import Adapter, Event, Guarding, Json, Outcome, Repo
 
 class Gemini(Adapter):
     name = "gemini"
+    guard_events = ("BeforeTool",)
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
-        if payload["hook_event_name"] != "BeforeTool":
+        if payload["hook_event_name"] not in self.guard_events:
             return None
         return Guarding(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
 
@@ -21,6 +22,7 @@ class Gemini(Adapter):
 
 class Cursor(Adapter):
     name = "cursor"
+    guard_events = ("beforeShellExecution", "beforeMCPExecution")
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
@@ -40,10 +42,11 @@ class Cursor(Adapter):
 
 class Hermes(Adapter):
     name = "hermes"
+    guard_events = ("pre_tool_call",)
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
-        if payload["hook_event_name"] != "pre_tool_call":
+        if payload["hook_event_name"] not in self.guard_events:
             return None
         return Guarding(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
 

@@ -2,7 +2,7 @@
 
 import posixpath
 
-from profiles.calls import question_fields
+from profiles.calls import call_fields, question_fields
 from service.agents.adapter import Adapter, Asking, Event, Json, Outcome, Ran, Report
 
 
@@ -32,7 +32,9 @@ class OpenCode(Adapter):
 def _request(asked: Json, report: Report) -> Json:
     kind, patterns, details = asked["permission"], asked.get("patterns") or [], asked.get("metadata") or {}
     if kind == "bash":
-        return {"tool": kind, "command": details.get("command") or "\n".join(patterns)}
+        # The event leaves out the folder, so the plugin adds it from the call.
+        command = details.get("command") or "\n".join(patterns)
+        return call_fields(kind, {"command": command, "workdir": report.payload.get("workdir")})
     if kind in ("edit", "read"):
         # Patterns are relative to the worktree, and a patch has one for each file.
         root = report.place.get("project", "/")

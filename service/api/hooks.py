@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import logging
+import traceback
 from collections.abc import AsyncIterator
 from typing import Any
 
@@ -10,12 +12,14 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from ledger.errors import Conflict, LedgerError
+from resolver.masking import mask
 from service.agents import ADAPTERS
 from service.agents.adapter import Report
-from service.agents.broker import Broker
+from service.agents.broker import Broker, Unreadable
 from service.api.shared import AGENT, problems
 from service.errors import Stopping
 
+log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/hooks", tags=["Agents"], dependencies=AGENT, responses=problems(400, 401, 403, 422))
 _HEARTBEAT = 1.0
 
@@ -38,14 +42,17 @@ async def report_a_hook_event(agent: str, report: Report, request: Request) -> R
 
 
 async def _reply(broker: Broker, agent: str, report: Report) -> str:
+    adapter = ADAPTERS[agent]
     try:
-        return json.dumps({"reply": await broker.handle(ADAPTERS[agent], report)})
+        return json.dumps({"reply": await broker.handle(adapter, report)})
     except Stopping:
         return ""
-    except (LedgerError, Conflict) as error:
-        return json.dumps({"reply": {}, "problem": str(error)})
-    except (LookupError, TypeError, AttributeError, ValueError, OSError, RecursionError) as error:
-        return json.dumps({"reply": {}, "problem": f"This is not a payload of {agent} ({type(error).__name__})."})
+    except (LedgerError, Conflict, Unreadable) as error:
+        problem = str(error)
+    except Exception as error:
+        log.error("A hook event of %s met an internal error.\n%s", agent, mask(traceback.format_exc()))
+        problem = f"Decisis had an internal error ({type(error).__name__}), which is in the daemon's log."
+    return json.dumps({"reply": adapter.reply_on_fault(report, problem), "problem": problem})
 
 
 async def _while_held(handling: "asyncio.Task[str]") -> AsyncIterator[str]:

@@ -48,6 +48,11 @@ class OpenCode(Connector):
         return None if self.installed(text) else text
 
     def remarks(self, text: str | None) -> Iterator[Remark]:
+        if text and self.installed(text) and '"tool.execute.before"' not in text:
+            yield Remark(
+                "Its plugin is from an earlier release, and does not say which folder a command runs in.",
+                "Run `decisis connect opencode`.",
+            )
         yield Remark(
             "Answers in its own terminal are not learned, and `opencode run` rejects before Decisis can reply."
         )

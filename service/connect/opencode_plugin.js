@@ -28,21 +28,33 @@ function consult(message, running) {
   });
 }
 
-async function obey(client, { type, properties: { id, sessionID } }, answer) {
-  // The plugin's client has no method for a reason or for a question, so those go through its transport.
-  const post = (url, body) => client._client.post({ url, body, headers: { "Content-Type": "application/json" } });
-  if (type === "question.asked" && answer.answers) {
-    await post(`/question/${id}/reply`, { answers: answer.answers });
-  } else if (type === "question.asked" && answer.reply === "reject") {
-    await post(`/question/${id}/reject`, {});
-  } else if (type === "permission.asked" && answer.reply === "once") {
-    await post(`/permission/${id}/reply`, { reply: "once" });
-  } else if (type === "permission.asked" && answer.reply === "reject") {
-    await post(`/permission/${id}/reply`, { reply: "reject", message: answer.message });
-  } else {
-    return;
-  }
-  if (answer.stop) await client.session.abort({ path: { id: sessionID } });
+// The plugin's client has no method for a reason or for a question, so those go through its transport.
+function post(client, url, body) {
+  return client._client.post({ url, body, headers: { "Content-Type": "application/json" } });
+}
+
+async function answerQuestion(client, { id, questions }, answer) {
+  if (answer.stop) return post(client, `/question/${id}/reject`, {});
+  // Rejecting a question ends the turn, so a skip is sent as a typed answer.
+  const answers = answer.reply === "reject" ? questions.map(() => [answer.message]) : answer.answers;
+  if (answers) return post(client, `/question/${id}/reply`, { answers });
+}
+
+// One rejection rejects every open permission of its session, so a skip waits until only skips are left.
+async function sendSkips(client, open, sessionID) {
+  const left = [...open.values()].filter((one) => one.sessionID === sessionID);
+  if (!left.length || !left.every((one) => one.skip)) return;
+  left.forEach((one) => open.delete(one.id));
+  const message = [...new Set(left.map((one) => one.skip))].join("\n");
+  await post(client, `/permission/${left[0].id}/reply`, { reply: "reject", message });
+}
+
+async function answerPermission(client, open, { id, sessionID }, answer) {
+  if (answer.reply === "once") return post(client, `/permission/${id}/reply`, { reply: "once" });
+  if (answer.stop) return post(client, `/permission/${id}/reply`, { reply: "reject", message: answer.message });
+  if (answer.reply !== "reject" || !open.has(id)) return;
+  open.get(id).skip = answer.message;
+  return sendSkips(client, open, sessionID);
 }
 
 export const Decisis = async ({ client, directory }) => {
@@ -52,13 +64,36 @@ export const Decisis = async ({ client, directory }) => {
   // Ending a waiting hook withdraws its notification.
   const running = new Set();
   process.once("exit", () => running.forEach((child) => child.kill()));
+  // Unanswered permissions, by id; and the arguments of shell calls, whose folder no event names, by session and call.
+  const open = new Map();
+  const calls = new Map();
+
+  async function relay({ type, properties }) {
+    const { id, sessionID } = properties;
+    if (type === "permission.asked") open.set(id, { id, sessionID });
+    if (type === "permission.replied" && open.delete(properties.requestID) && properties.reply !== "reject") {
+      sendSkips(client, open, sessionID).catch(() => {});
+    }
+    const workdir = calls.get(sessionID)?.get(properties.tool?.callID)?.workdir;
+    const answer = await consult({ type, properties, cwd: directory, workdir }, running);
+    if (type === "question.asked") await answerQuestion(client, properties, answer);
+    if (type === "permission.asked") await answerPermission(client, open, properties, answer);
+    if (answer.stop) await client.session.abort({ path: { id: sessionID } });
+  }
+
   return {
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      if (tool === "bash") calls.set(sessionID, (calls.get(sessionID) ?? new Map()).set(callID, args));
+    },
     event: async ({ event }) => {
-      if (!EVENTS.includes(event.type)) return;
+      if (event.type === "session.idle") {
+        // An aborted turn drops its permissions without a reply.
+        const { sessionID } = event.properties;
+        calls.delete(sessionID);
+        open.forEach((one) => one.sessionID === sessionID && open.delete(one.id));
+      }
       // Not awaited: OpenCode must go on, and show its own prompt, while the person is asked.
-      consult({ type: event.type, properties: event.properties, cwd: directory }, running)
-        .then((answer) => obey(client, event, answer))
-        .catch(() => {});
+      if (EVENTS.includes(event.type)) relay(event).catch(() => {});
     },
   };
 };

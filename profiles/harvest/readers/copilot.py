@@ -35,6 +35,8 @@ class _Events:
     # An Esc is logged now before and now after the request that it cancels.
     cancelled: list[tuple[Call, Row]] = field(default_factory=list)
     after_escape: bool = False
+    # What hooks gave as reasons to go on. Each comes back as a queued message, logged just like one that was typed.
+    hook_reasons: list[str] = field(default_factory=list)
 
     def take(self, kind: str, data: Row, *, is_subagent: bool) -> None:
         session = self.session
@@ -44,10 +46,13 @@ class _Events:
             session.place(cwd=context.get("cwd"), branch=context.get("branch"))
         elif kind == "user.message":
             self.after_escape, self.cancelled = False, []
-            if is_subagent or data.get("source") not in (None, "user") or data.get("isAutopilotContinuation"):
+            is_automatic = data.get("source") not in (None, "user") or data.get("isAutopilotContinuation")
+            if self._is_from_hook(data) or is_subagent or is_automatic:
                 session.machine_said()
             else:
                 session.person_said(text_of(data["content"]))
+        elif kind == "hook.end" and (output := part(data, "output")).get("decision") == "block":
+            self.hook_reasons.append(text_of(output.get("reason")).strip())
         elif kind == "assistant.message":
             session.agent_said(text_of(data.get("content")))
         elif kind == "tool.execution_start":
@@ -65,6 +70,12 @@ class _Events:
             for call, completed in self.cancelled if self.after_escape else ():
                 self._completed(call, completed)
             self.cancelled = []
+
+    def _is_from_hook(self, message: Row) -> bool:
+        text = text_of(message.get("content"))
+        reasons = [reason for reason in self.hook_reasons if reason and reason in text]
+        self.hook_reasons = [reason for reason in self.hook_reasons if reason not in reasons]
+        return bool(reasons)
 
     def _call(self, request: Row) -> Call:
         session, id = self.session, request.get("toolCallId")

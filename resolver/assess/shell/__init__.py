@@ -12,7 +12,8 @@ __all__ = ["Reading", "read_command"]
 _LONGEST = 500_000
 
 
-def read_command(command: str, scope: Scope) -> Reading:
+def read_command(command: str, scope: Scope, first: str = "") -> Reading:
+    """`first` is shell text that the tool runs before the command."""
     shell = Walker(scope, Reading())
     if looks_like_powershell(command):
         shell.add(judge_powershell(command))
@@ -22,7 +23,7 @@ def read_command(command: str, scope: Scope) -> Reading:
     if len(command) > _LONGEST:
         shell.cannot_see(command[:200], "is too long to read")
     try:
-        shell.run_text(command[:_LONGEST])
+        shell.run_text(first + command[:_LONGEST])
     except RecursionError:
         shell.cannot_see(command, "is too long or too deeply nested to follow", 0.7)
     return shell.reading

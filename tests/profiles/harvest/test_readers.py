@@ -163,6 +163,17 @@ def test_copilot_pairs_by_request_and_knows_an_escape():
     assert sessions("copilot")[0].decisions[0].call.id == "make a"
 
 
+def test_copilot_tells_a_stop_hooks_reason_from_a_message_typed_meanwhile():
+    typed, reason = "Never push to main without asking me", "Always run the linter before you stop"
+    rows = [
+        ("hook.end", {"hookType": "agentStop", "success": True, "output": {"decision": "block", "reason": reason}}),
+        ("user.message", {"content": typed, "delivery": "queued"}),
+        ("user.message", {"content": reason, "delivery": "queued"}),
+    ]
+    write_lines(".copilot/session-state/s/events.jsonl", ({"type": kind, "data": data} for kind, data in rows))
+    assert [message.text for message in sessions("copilot")[0].typed] == [typed]
+
+
 def test_gemini_keeps_a_refusal_that_a_later_row_deletes():
     def message(command, status, error):
         result = [{"functionResponse": {"response": {"error": error}}}]

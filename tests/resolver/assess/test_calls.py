@@ -31,7 +31,7 @@ def test_a_plain_command_or_request_is_no_tool_call():
         ("str_replace_editor", None, {"command": "view", "path": "a.py"}, [READ_POOL]),
         ("Grep", ".env", {"pattern": ".env"}, [READ_POOL]),
         ("Write", None, {}, ["write an unresolved path"]),
-        ("shell", None, {"command": ["make", "a b"], "workdir": "lib"}, ["$ cd lib && make 'a b'"]),
+        ("shell", None, {"command": ["make", "a b"], "workdir": "lib"}, ["$ cd -- lib\nmake 'a b'"]),
         ("WebFetch", "https://www.example.org/a?page=2", {}, ["fetch example.org"]),
         ("WebFetch", "https://example.org@example.net/", {}, ["fetch example.net"]),
         ("mcp__tracker__get_issue", None, {"id": "7"}, ["tracker: get_issue"]),
