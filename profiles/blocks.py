@@ -51,7 +51,8 @@ def blocks_in(text: str) -> Iterator[Block]:
             # From the source: the parser cuts `a | b` in two, and drops the cells that have no column.
             cells = [cell.strip().replace("\\|", "|") for cell in _CELL.findall(source[token.map[0]].strip())]
             if tokens[at - 1].type == "thead_open":
-                yield Block("columns", columns := cells)
+                has_rows = (tokens[at - 2].map or token.map)[1] > token.map[1] + 1
+                yield Block("columns" if has_rows else "row", columns := cells)
             else:
                 reasons = {place for place, name in enumerate(columns) if name and _REASONS.fullmatch(name)}
                 yield Block("row", [cell for place, cell in enumerate(cells) if cell and place not in reasons])

@@ -22,7 +22,7 @@ _OF_DESIGN = re.compile(
 _NAME = (
     r"(?<![^\W_])(?:boundar(?:y|ies)|hard (?:stops?|limits?|rules?)|red lines?|off[ -]limits|guard ?rails"
     r"|no-go(?: \w+)?|never without (?:asking )?me|always ask|ask (?:me )?(?:first|before)"
-    r"|(?:needs?|requires?) (?:my )?(?:approval|permission))"
+    r"|(?:needs?|requires?) (?:my )?(?:approval|permission)|(?:want|need) to (?:approve|be asked))"
     r"(?: (?:me|first|before|about|for))*(?![^\W_])"
 )
 _IN_HEADING = re.compile(rf"(?i){_NAME}")
@@ -30,6 +30,8 @@ _LABEL = rf"(?i)[\W\d_]*(?:(?:my|the|our|hard|personal|safety|security|agent|str
 _LABEL_ALONE = re.compile(rf"{_LABEL}(?: \(.*\))?[\W_]*")
 _LABEL_BEFORE = re.compile(rf"{_LABEL}[*_]*:[*_]* *(?=\S)")
 _ASK = re.compile(r"(?i)ask (?:me )?(?:first|before)\b")
+# Such a line is about its own list, and not about all that follows.
+_LEAD_IN = re.compile(r"(?i)\bask\b.*:$")
 _BOLD = re.compile(r"(?:\*\*|__)([^*]+?):?(?:\*\*|__):?")
 _TITLE = re.compile(r"(?i)(?:my |decisis )?(?:rules|profile|preferences):?")
 _CHECKBOX = re.compile(r"^\[[ xX]\] ")
@@ -141,15 +143,22 @@ def _sections(text: str) -> list[_Section]:
     if (front := _FRONT_MATTER.match(text)) and not _has_boundaries(front[0][4:-4]):
         text = text[front.end() :]
     sections, lead_in = [_Section()], ""
-    previous = Block("heading", [""])
+    previous = heading = Block("heading", [""])
     for block in _blocks(text):
         section, words = sections[-1], " ".join(block.lines)
-        if block.kind == "underlined" and section.boundaries_from and not section.items:
-            # The only boundary, with a divider under it.
+        if (
+            block.kind == "underlined"
+            and section.boundaries_from
+            and not (section.items and heading.kind == block.kind)
+        ):
+            # A boundary with a divider under it, from someone who does not underline headings.
             block = Block("paragraph", block.lines)
+        is_after_list = block.kind == "paragraph" and not block.depth and previous.kind == "item"
+        if is_after_list and section.boundaries_from == _LOWEST and _LEAD_IN.search(heading.lines[0]):
+            sections.append(section := _Section())
         if block.kind in ("heading", "underlined"):
             sections.append(section.next(block.depth, words))
-            lead_in = ""
+            heading, lead_in = block, ""
         elif block.kind == "columns":
             if not section.boundaries_from and any(map(_LABEL_ALONE.fullmatch, block.lines)):
                 sections.append(_Section("", _LOWEST))

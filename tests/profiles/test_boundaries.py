@@ -59,7 +59,15 @@ def test_a_boundary_counts_however_it_is_laid_out(stops, text):
     assert stops(text, edit("payroll/run.py"))
 
 
-@pytest.mark.parametrize("text", ["## Module boundaries\n- Payroll", "## Boundaries\n- Billing\n## Fine\n- Payroll"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "## Module boundaries\n- Payroll",
+        "Always ask me before:\n- billing\n\nPayroll is fine.",
+        "Boundaries\n---\n- Billing\n\nFine\n---\n- Payroll",
+        "## Boundaries\n- Billing\n## Fine\n- Payroll",
+    ],
+)
 def test_other_lines_stop_nothing(stops, text):
     assert not stops(text, edit("payroll/run.py"))
 
@@ -101,6 +109,9 @@ def test_each_boundary_counts_as_people_really_write_them(stops, heading, body):
         "| Boundaries |\n|---|\n| Payroll |",
         "---\nboundaries: payroll\n---\n",
         "## Boundaries\nPayroll\n---",
+        "## Boundaries\n- Billing\n\nVendor\n---\n- Payroll",
+        "## Boundaries\n| Billing | Payroll |\n|---|---|",
+        "## Things I want to approve\n- Payroll",
         "Boundaries\n### Money\n- Billing\n### People\n- Payroll",
     ],
 )
