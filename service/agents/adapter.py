@@ -23,6 +23,8 @@ class Report(BaseModel):
     terminal: str | None = None
     unattended: bool = False
     ask_rules: list[str] = Field(default=[], description="What the person has told the agent always to ask about.")
+    deny_rules: list[str] = Field(default=[], description="Denials that an approval would override. It hands back.")
+    unreadable_rules: list[str] = Field(default=[], description="The agent's rule files that could not be read.")
     attempt: str | None = Field(default=None, description="The same when one hook process sends its report again.")
     patience: float = Field(default=0, ge=0, le=1e9, description="Seconds until the agent gives up on its hook.")
 

@@ -1,31 +1,159 @@
-"""The person's "always ask" rules in an agent's own settings. A doubtful match counts, since it only asks."""
+"""Whether the person's ask or deny rules in an agent's own settings cover a call.
 
+The agents' patterns differ in small ways, and the widest reading is used: a doubtful match only withholds an approval.
+"""
+
+import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import product
+from typing import Any
 
 from resolver.action import Assessment
 from resolver.blocker import Blocker
 
 _RULE = re.compile(r"([^(]+)(?:\((.*)\))?", re.DOTALL)
-_FAMILIES = {"edit": ("write", "multiedit", "notebookedit", "apply_patch"), "read": ("grep", "glob")}
+_SHELLS = ("bash", "shell", "monitor", "powershell")
+_EDITS = ("edit", "write", "multiedit", "notebookedit", "apply_patch", "create", "str_replace_editor")
+_READS = ("read", "grep", "glob", "view", "lsp")
+_FAMILIES = {"bash": _SHELLS, "shell": _SHELLS, "edit": _EDITS, "write": _EDITS, "read": _READS, "task": ("agent",)}
+# PowerShell rules hold for a cmdlet under any of its names.
+_CMDLETS = {
+    "remove-item": "rm ri del erase rd rmdir",
+    "get-childitem": "ls dir gci",
+    "get-content": "cat gc type",
+    "copy-item": "cp copy cpi",
+    "move-item": "mv move mi",
+    "rename-item": "ren rni",
+    "new-item": "ni",
+    "add-content": "ac",
+    "set-location": "cd chdir sl",
+    "start-process": "start saps",
+    "stop-process": "kill spps",
+    "invoke-expression": "iex",
+    "invoke-webrequest": "iwr",
+    "invoke-restmethod": "irm",
+}
+_ALIASES = {alias: cmdlet for cmdlet, aliases in _CMDLETS.items() for alias in aliases.split()}
+# The words of such actions are subcommands and task names more often than files.
+_NOT_ON_FILES = ("run", "git", "install")
+_MOST_GLOBSTARS = 4
+_MOST_FOLDERS = 16
 
 
-def must_ask(rules: Iterable[str], blocker: Blocker, assessment: Assessment) -> bool:
-    tool = (blocker.tool or "").lower()
-    for rule in filter(None, map(_RULE.fullmatch, rules)):
-        name, pattern = rule[1].strip().lower(), rule[2]
-        is_named = fnmatchcase(tool, name) or tool.startswith(f"{name}__") or tool in _FAMILIES.get(name, ())
-        if is_named and (not pattern or _fits(pattern, blocker, assessment)):
+def covers(rules: Iterable[str], blocker: Blocker, assessment: Assessment, arguments: object = None) -> bool:
+    """`arguments` are the call's own, of which a blocker may keep only the command."""
+    call = _Call(blocker, assessment, arguments if isinstance(arguments, dict) else blocker.input or {})
+    parsed = filter(None, (_RULE.fullmatch(rule.strip().lower()) for rule in rules))
+    return any(call.is_covered(rule[1].strip(), rule[2]) for rule in parsed)
+
+
+class _Call:
+    """Everything is compared in lower case, as PowerShell and some file systems do."""
+
+    def __init__(self, blocker: Blocker, assessment: Assessment, arguments: dict[str, Any]) -> None:
+        self._blocker, self._actions, self._tool = blocker, assessment.actions, (blocker.tool or "").lower()
+        self._arguments = {name.lower(): str(value).lower() for name, value in arguments.items()}
+        self._command = (blocker.command or "").lower()
+        if self._tool in _SHELLS and not self._command:
+            self._command = self._arguments.get("command", "")
+        self._targets = [target.lower() for target in blocker.targets]
+
+    def is_covered(self, name: str, pattern: str | None) -> bool:
+        if name == "domain":
+            return self._reaches(pattern or "*")
+        if pattern and self._command and name in ("edit", "write", "read"):
+            return self._has_path(pattern, self._paths_read if name == "read" else self._paths_written)
+        tool = self._tool
+        if not (fnmatchcase(tool, name) or tool.startswith(f"{name}__") or tool in _FAMILIES.get(name, ())):
+            return False
+        if not pattern:
             return True
-    return False
+        parameter, colon, value = (part.strip() for part in pattern.partition(":"))
+        if colon and parameter in self._arguments and _fits(self._arguments[parameter], value):
+            return True
+        if self._command:
+            return self._runs(pattern)
+        if not self._targets:
+            return True
+        if parameter == "domain":
+            return self._reaches(value)
+        return any(_fits(target, pattern) for target in self._targets) or self._has_path(pattern, self._targets)
+
+    def _runs(self, pattern: str) -> bool:
+        """The rule may name any command of a chain, with or without wrappers before it."""
+        body = re.sub(r":\*$", " *", self._plain(pattern))
+        globs = {f"*{before}{one}" for one in (body, body.removesuffix(" *")) for before in " /"}
+        return any(_fits(f" {text}", glob) for text in self._commands for glob in globs)
+
+    @cached_property
+    def _commands(self) -> set[str]:
+        texts = (self._command, *re.split(r"[;&|\n(){}`]|\d?[<>]", self._command), *(one.text for one in self._actions))
+        return {self._plain(text.lower()) for text in texts}
+
+    def _plain(self, text: str) -> str:
+        words = re.sub(r"""["']|\\\n""", "", text).split()
+        if self._tool == "powershell":
+            words = [_ALIASES.get(word, word).removesuffix(".exe") for word in words]
+        return " ".join(words)
+
+    @cached_property
+    def _paths_read(self) -> list[str]:
+        texts = (action.text for action in self._actions if not action.inert and action.category not in _NOT_ON_FILES)
+        return self._redirected("<") + _words(texts)
+
+    @cached_property
+    def _paths_written(self) -> list[str]:
+        paths = self._redirected(">")
+        for action in self._actions:
+            if action.category == "edit" and action.detail:
+                paths.append(action.detail)
+            elif not action.inert and action.category not in ("read", *_NOT_ON_FILES):
+                paths += _words([action.text])
+        return paths
+
+    def _redirected(self, sign: str) -> list[str]:
+        found = re.findall(rf"""{sign}\|?\s*((?:"[^"]*"|'[^']*'|[^\s;&|<>()])+)""", self._command)
+        return [path for path in (re.sub("[\"']", "", word) for word in found) if path != "/dev/null"]
+
+    def _has_path(self, pattern: str, paths: list[str]) -> bool:
+        """A pattern may start in any folder, since its root depends on the file that holds it."""
+        entered = re.findall(r"""\b(?:cd|pushd)\s+["']?([^\s;&|"']+)""", self._command)
+        if len(entered) > _MOST_FOLDERS:
+            return bool(paths)
+        folders = [self._blocker.cwd or self._blocker.project or "/"]
+        for folder in entered:
+            folders += [posixpath.join(folders[0], folder), posixpath.join(folders[-1], folder)]
+        whole = {posixpath.join(folder, path).replace("\\", "/").lower() for folder in folders for path in paths}
+        # The closing slash lets a folder match the rule for what is in it.
+        places = {"/" + re.sub(r"\b([a-z]):/", r"\1/", posixpath.normpath(path)) + "/" for path in whole}
+        globs = list(_path_globs(pattern))
+        return any(fnmatchcase(place, glob) or _fits(place, glob) for place in places for glob in globs)
+
+    def _reaches(self, pattern: str) -> bool:
+        """Whether the call names the pattern's host, or one below it."""
+        host = re.split(r"[/:]", pattern.rpartition("://")[2])[0].removeprefix("*.").rstrip(".")
+        text = " ".join((self._command, *self._targets))
+        # `curl example.com` needs no scheme, but not every word with a dot is a host.
+        is_fetching = any(action.category in ("network", "outbound") for action in self._actions)
+        words = re.findall(r"[\w.-]+", text if is_fetching else " ".join(re.findall(r"://([^\s/]+)", text)))
+        return any(_fits(f".{word.rstrip('.')}", f"*.{host}") for word in words)
 
 
-def _fits(pattern: str, blocker: Blocker, assessment: Assessment) -> bool:
-    if blocker.command:
-        # The rule may name any command of a chain, with or without wrappers before it.
-        body = re.escape(re.sub(r"(:| )\*$", "*", pattern)).replace(r"\*", ".*")
-        texts = (blocker.command, *(action.text for action in assessment.actions))
-        return any(re.search(rf"(?:^|[\s;&|(]){body}$", " ".join(text[:4000].split())) for text in texts)
-    glob = re.sub(r"^(domain:|~/|\./|/+)|\*\*/", "", pattern).rstrip("/")
-    return not blocker.targets or any(fnmatchcase(target, f"*{glob}*") for target in blocker.targets)
+def _fits(text: str, pattern: str) -> bool:
+    """`*` and `?` are the only wildcards."""
+    return fnmatchcase(text, pattern.replace("[", "[[]"))
+
+
+def _words(texts: Iterable[str]) -> list[str]:
+    found = (re.findall(r""""([^"]*)"|'([^']*)'|([^\s"'<>=]+)""", text) for text in texts)
+    return ["".join(groups) for words in found for groups in words]
+
+
+def _path_globs(pattern: str) -> Iterator[str]:
+    """As in gitignore, `/**/` is any number of folders or none, and a rule for a folder covers what is in it."""
+    parts = re.sub(r"^(?:~/|\.{1,2}/|/|\*\*/|[a-z]:/)+|(?:/\*\*?|/)$", "", pattern).split("/**/")
+    for joints in product(("/", "/*/") if len(parts) <= _MOST_GLOBSTARS + 1 else ("*",), repeat=len(parts) - 1):
+        yield "*/" + "".join(part + joint for part, joint in zip(parts, (*joints, "/*"), strict=True))

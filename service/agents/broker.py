@@ -17,7 +17,7 @@ from resolver.blocker import Answer, Blocker
 from resolver.faults import describe
 from resolver.masking import mask
 from service.agents.adapter import DEFERRED, Adapter, Asking, Ended, Guarding, Outcome, Ran, Report, Seen, outcome_of
-from service.agents.ask_rules import must_ask
+from service.agents.ask_rules import covers
 from service.agents.logs import Log
 from service.agents.stuck import Stuck
 from service.daemon import Daemon
@@ -124,8 +124,10 @@ class Broker:
         assessments = [await self._assess(blocker) for blocker in blockers]
         if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessments[0].actions):
             return None
-        if report.ask_rules and must_ask(report.ask_rules, blockers[0], assessments[0]):
-            blockers = [blocker.model_copy(update={"must_ask": True}) for blocker in blockers]
+        if covers(report.deny_rules, blockers[0], assessments[0]):
+            return None
+        if covers(report.ask_rules, blockers[0], assessments[0], report.payload.get("tool_input")):
+            blockers = [_for_the_person(blocker, report) for blocker in blockers]
         await self._forget_lapsed(adapter, asking)
         identities = [*map(self._daemon.identity, blockers, assessments)]
         call = self._call(adapter, asking, blockers, identities, report.attempt)
@@ -283,6 +285,11 @@ def _concern(assessment: Assessment) -> str | None:
         return f"Decisis leaves this to you: it {assessment.reasons[0]}."
     unread = next((action for action in assessment.actions if action.opaque), None)
     return f"Decisis cannot judge this safely: it {unread.reason}." if unread else None
+
+
+def _for_the_person(blocker: Blocker, report: Report) -> Blocker:
+    unread = "\n".join(f"Your agent's rules could not be read: {source}" for source in report.unreadable_rules)
+    return blocker.model_copy(update={"must_ask": True, "context": blocker.context or unread or None})
 
 
 def _blocker(adapter: Adapter, report: Report, session: str, request: dict[str, Any]) -> Blocker:

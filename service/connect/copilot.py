@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from service.connect import json_text
 from service.connect.connector import SHORT, Remark, Wiring, dig, read_text
 from service.connect.hook_table import HookTable
 from service.connect.launcher import WINDOWS
+from service.hook.rules import rules_of
 
 
 class Copilot(HookTable):
@@ -40,3 +42,17 @@ class Copilot(HookTable):
                 if dig(json_text.parse(read_text(path) or "{}", comments=True), "disableAllHooks"):
                     yield Remark("Its hooks are switched off.", f'Remove "disableAllHooks" from {path}.', is_fault=True)
         yield Remark("Decisis is asked before Copilot's own rules, so it also sees calls that those would settle.")
+        yield Remark(
+            "An approval would override Copilot's denials, so a call that one may cover is handed back. "
+            f"Decisis cannot see {'--deny-tool, --deny-url or ' if WINDOWS else ''}rules from a server or from MDM.",
+            "If you have such denials, repeat them as rules in Decisis's config.",
+        )
+        rules = rules_of(self.name, str(Path.cwd()))
+        if "*" in rules.deny:
+            yield Remark(
+                "Another permissionRequest hook is installed. An approval could override it, "
+                "so Decisis hands every call back.",
+                "Move that hook to preToolUse.",
+            )
+        for source in rules.unreadable:
+            yield Remark(f"Decisis hands every call back, because it cannot read {source}.", "Mend that file.")

@@ -6,6 +6,8 @@ from typing import Any
 
 from service.connect.connector import SHORT, Remark, Wiring, dig, folder_from
 from service.connect.hook_table import HookTable
+from service.connect.launcher import WINDOWS
+from service.hook.rules import rules_of
 
 
 class Gemini(HookTable):
@@ -38,3 +40,11 @@ class Gemini(HookTable):
             )
         if isinstance(disabled := dig(switches, "disabled"), list) and "decisis" in disabled:
             yield Remark("Decisis's hook is switched off.", "Run `/hooks enable decisis` in Gemini.", is_fault=True)
+        yield Remark("A forced prompt would lift a denial, so a call that your policies may deny is blocked instead.")
+        if WINDOWS:
+            yield Remark(
+                "Decisis cannot see --policy, nor that a run is headless, where a forced prompt waits for ever.",
+                "Set DECISIS_UNATTENDED=1 for `gemini -p`.",
+            )
+        for source in rules_of(self.name, str(Path.cwd())).unreadable:
+            yield Remark(f"Hard-rule calls are blocked, because Decisis cannot read {source}.", "Mend that file.")

@@ -3,53 +3,116 @@
 usage: decisis hook AGENT [--event NAME] [--timeout SECONDS] [--home FOLDER]
 
 It is on every prompt's path, so it imports little, and only the standard library. It also works as one copied file,
-on Python 3.8 or later, with DECISIS_URL and DECISIS_TOKEN. On any failure it prints {}, and the agent does what it
-would have done without Decisis. Set DECISIS_DEBUG=1 to see why.
+on Python 3.8 or later, with DECISIS_URL and DECISIS_TOKEN. On a failure it decides nothing, and the agent does what it
+would have done without Decisis. Set DECISIS_DEBUG=1 to see why. A call that the guard cannot read goes to the person.
 """
 
 from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 import time
 
-from .connection import post
+from .connection import Unread, post
 from .files import data_folder
 from .place import is_unattended, terminal_pane, workplace
-from .rules import ask_rules_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-__all__ = ["ask_rules_of", "data_folder", "main", "terminal_pane", "workplace"]
+__all__ = ["data_folder", "main", "terminal_pane", "workplace"]
 
 # How long to look for a daemon that stopped while it held the request.
 _RESTART, _UNATTENDED_RESTART = 3.0, 60.0
 _BULKY = ("tool_response", "toolResult", "tool_calls", "last_assistant_message", "prompt")
+# Where an approval can be given, so the person's own rules are needed. OpenCode's payload may name no event.
+_ASKING_EVENTS = (
+    "PermissionRequest",
+    "permissionRequest",
+    "PostToolUseFailure",
+    "permission.asked",
+    "question.asked",
+    None,
+)
+# Where the agent can be made to ask, and may run the call unasked otherwise.
+_GUARD_EVENTS = {
+    "claude-code": ("PreToolUse",),
+    "cursor": ("beforeShellExecution", "beforeMCPExecution"),
+    "gemini": ("BeforeTool",),
+}
 
 
-def _reply(arguments: list[str], payload: dict[str, Any]) -> Any:
-    agent, options = arguments[0], dict(zip(arguments[1::2], arguments[2::2]))  # noqa: B905 (Python 3.8)
-    if not agent.replace("-", "").isalnum():
-        raise ValueError("the first argument must name an agent")
+def _reply(agent: str, options: dict[str, str], text: bytes) -> Any:
+    try:
+        payload, fault = {**json.loads(text)}, None
+    except (ValueError, TypeError, RecursionError) as error:
+        named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', text)
+        payload, fault = {"hook_event_name": named and named[1].decode()}, error
+    event = options.get("--event") or payload.get("hook_event_name") or payload.get("hookName") or payload.get("type")
+    if event not in _GUARD_EVENTS.get(agent, ()):
+        if fault:
+            raise fault
+        return _consult(agent, options, _report(agent, options, payload, event))["reply"]
+    try:
+        reply = _guard_reply(agent, options, payload, fault)
+    except Unread as error:
+        from .guard import asking
+
+        reason = f"Decisis could not check this call, so it is left to you: {error}"
+        reply = asking(agent, reason, unattended=is_unattended(agent, payload))
+    except (OSError, ValueError) as error:
+        from .guard import off_notice
+
+        return off_notice(agent, payload, data_folder(options.get("--home")), error)
+    if agent == "gemini" and reply.get("decision") == "ask":
+        from .guard import within_policies
+
+        return within_policies(reply, payload, os.environ.get("GEMINI_PROJECT_DIR") or str(payload.get("cwd", ".")))
+    return reply
+
+
+def _guard_reply(agent: str, options: dict[str, str], payload: dict[str, Any], fault: Exception | None) -> Any:
+    """Raises `Unread` if the fault is in this call, and another error if the daemon cannot be reached."""
+    if fault:
+        raise Unread(f"its payload is malformed ({type(fault).__name__})")
+    try:
+        report = _report(agent, options, payload, payload.get("hook_event_name"))
+    except (OSError, ValueError, TypeError) as error:
+        raise Unread(f"its folder is not usable ({type(error).__name__})") from error
+    response = _consult(agent, options, report)
+    if response.get("problem") and not response["reply"]:
+        raise Unread(response["problem"])
+    return response["reply"]
+
+
+def _report(agent: str, options: dict[str, str], payload: dict[str, Any], event: object) -> dict[str, Any]:
     folder = payload.get("cwd") or next(iter(payload.get("workspace_roots") or ()), None) or os.getcwd()
-    place, unattended = workplace(folder), is_unattended(agent, payload)
+    place = workplace(folder)
     if agent == "claude-code" and "project" not in place and os.environ.get("CLAUDE_PROJECT_DIR"):
         place["project"] = os.environ["CLAUDE_PROJECT_DIR"]
-    # With no time-out named, the shortest of the agents' own defaults that could apply.
-    timeout = float(options.get("--timeout", 30 if agent in ("copilot", "cursor", "gemini", "hermes") else 600))
-    deadline = time.monotonic() + timeout - min(2, timeout / 4)
-    report = {
+    report: dict[str, Any] = {
         "payload": {key: value for key, value in payload.items() if key not in _BULKY},
         "event": options.get("--event"),
         "place": place,
         "terminal": terminal_pane(),
-        "unattended": unattended,
-        "ask_rules": ask_rules_of(agent, place.get("project", folder)),
+        "unattended": is_unattended(agent, payload),
         "attempt": os.urandom(12).hex(),
     }
+    if event in _ASKING_EVENTS:
+        from .rules import rules_to_report
+
+        report.update(rules_to_report(agent, place.get("project", folder), folder))
+    return report
+
+
+def _consult(agent: str, options: dict[str, str], report: dict[str, Any]) -> Any:
+    """The daemon's response. A daemon that stops while it holds the request is given time to come back."""
+    # With no time-out named, the shortest of the agents' own defaults that could apply.
+    timeout = float(options.get("--timeout", 30 if agent in ("copilot", "cursor", "gemini", "hermes") else 600))
+    deadline = time.monotonic() + timeout - min(2, timeout / 4)
     give_up_at = None
     while True:
         body = json.dumps({**report, "patience": max(deadline - time.monotonic() - 1, 0)}).encode()
@@ -60,8 +123,8 @@ def _reply(arguments: list[str], payload: dict[str, Any]) -> Any:
                 raise
         else:
             if response is not None:
-                return response["reply"]
-            give_up_at = min(time.monotonic() + (_UNATTENDED_RESTART if unattended else _RESTART), deadline)
+                return response
+            give_up_at = min(time.monotonic() + (_UNATTENDED_RESTART if report["unattended"] else _RESTART), deadline)
         if time.monotonic() > deadline:
             raise TimeoutError("no reply in time")
         time.sleep(0.25)
@@ -71,7 +134,10 @@ def main(arguments: list[str]) -> None:
     if not arguments or arguments[0] in ("-h", "--help"):
         return print(__doc__)
     try:
-        reply = json.dumps(_reply(arguments, json.loads(sys.stdin.buffer.read())))
+        agent, options = arguments[0], dict(zip(arguments[1::2], arguments[2::2]))  # noqa: B905 (Python 3.8)
+        if not agent.replace("-", "").isalnum():
+            raise ValueError("the first argument must name an agent")
+        reply = json.dumps(_reply(agent, options, sys.stdin.buffer.read()))
     except (Exception, KeyboardInterrupt) as error:
         reply = "{}"
         if os.environ.get("DECISIS_DEBUG"):

@@ -16,6 +16,14 @@ if TYPE_CHECKING:
 
 # A daemon that holds a request sends a space every second.
 _SILENCE = 5.0
+# The daemon hangs up on a larger body, perhaps before its refusal can be read.
+LARGEST_BODY = 2 * 1024 * 1024
+# These say that the daemon takes no call from this hook, whatever the call is.
+_OFF = (b"401", b"403", b"404", b"503")
+
+
+class Unread(Exception):
+    """The daemon is there, and did not judge this call."""
 
 
 def _daemon(home: str | None) -> tuple[str, int, str]:
@@ -41,21 +49,31 @@ def post(agent: str, body: bytes, home: str | None, deadline: float) -> Any:
     """The daemon's response, or None if it stopped while it held the request."""
     host, port, token = _daemon(home)
     connection = _socket.socket(_socket.AF_INET6 if ":" in host else _socket.AF_INET)
+    received = b""
     try:
         connection.settimeout(_SILENCE)
         connection.connect((host.encode(), port))
+        if len(body) > LARGEST_BODY:
+            raise Unread("it is too large")
         head = f"POST /v1/hooks/{agent} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
         connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
-        received = b""
         while True:
             connection.settimeout(max(min(_SILENCE, deadline - time.monotonic()), 0.01))
             part = connection.recv(1 << 16)
             received += part
-            if not part or time.monotonic() > deadline:
+            if not part:
                 break
+            if time.monotonic() > deadline:
+                raise Unread("it took too long to judge")
+    except _socket.timeout:
+        if received:
+            raise Unread("it took too long to judge") from None
+        raise
     finally:
         connection.close()
     status, _, content = received.partition(b"\r\n\r\n")
-    if status[8:13] != b" 200 ":
-        raise ValueError(f"the daemon said {received[9:12]!r}: {content[:300]!r}")
+    code = status[9:12]
+    if code != b"200":
+        failure = Unread if code.isdigit() and code not in _OFF else ValueError
+        raise failure(f"the daemon said {code.decode()}: {content[:300].decode(errors='replace')!r}")
     return json.loads(content) if content.strip() else None

@@ -7,6 +7,7 @@ import os
 import re
 
 from .files import read_text
+from .process import agent_process
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,12 +26,23 @@ def workplace(folder: str) -> dict[str, str]:
     return fields
 
 
-def _repository(root: str) -> dict[str, str]:
-    """Read from `.git`, since running git would take longer than all the rest."""
+def main_checkout(root: str) -> str:
+    """The checkout that a worktree belongs to. Any other folder is its own."""
+    common = _git_folders(root)[1]
+    return os.path.dirname(common) if os.path.basename(common) == ".git" else root
+
+
+def _git_folders(root: str) -> tuple[str, str]:
+    """The worktree's own, and the one that all worktrees share."""
     own = os.path.join(root, ".git")
     if os.path.isfile(own):
         own = os.path.join(root, read_text(own).partition("gitdir:")[2].strip())
-    common = os.path.realpath(os.path.join(own, read_text(own, "commondir").strip()))
+    return own, os.path.realpath(os.path.join(own, read_text(own, "commondir").strip()))
+
+
+def _repository(root: str) -> dict[str, str]:
+    """Read from `.git`, since running git would take longer than all the rest."""
+    own, common = _git_folders(root)
     remotes, section = {}, ""
     for line in read_text(common, "config").splitlines():
         key, _, value = (part.strip() for part in line.partition("="))
@@ -50,7 +62,19 @@ def is_unattended(agent: str, payload: dict[str, Any]) -> bool:
         return os.environ["DECISIS_UNATTENDED"] != "0"
     if agent == "codex":
         return '"source":"exec"' in read_text(payload.get("transcript_path") or "", limit=4000)
-    return agent == "claude-code" and os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+    if agent == "claude-code":
+        return os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+    process = agent_process(agent) if agent in ("gemini", "copilot") else None
+    if process is None:
+        return False
+    if agent == "copilot":
+        # A run that was given permissions is meant to go on by itself, and its hook sees the permitted calls too.
+        has_permissions = process.has("--allow-tool", "--allow-all-tools", "--allow-all", "--yolo")
+        return process.has("-p", "--prompt") and not (has_permissions or os.environ.get("COPILOT_ALLOW_ALL"))
+    if process.has("-i", "--prompt-interactive", "--acp", "--experimental-acp"):
+        return False
+    in_ci = "true" in (os.environ.get("CI"), os.environ.get("GITHUB_ACTIONS"))
+    return in_ci or process.has("-p", "--prompt") or not process.has_terminal
 
 
 def terminal_pane() -> str | None:

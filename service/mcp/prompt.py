@@ -15,7 +15,8 @@ from mcp.server.mcpserver import Context
 
 from service.agents.adapter import Json
 from service.errors import Refused, UserError
-from service.hook import ask_rules_of, terminal_pane
+from service.hook import terminal_pane
+from service.hook.rules import rules_to_report
 from service.mcp.link import Link
 from service.workplace import workplace
 
@@ -55,13 +56,15 @@ class PromptTool:
             call = {"tool_name": "AskUserQuestion", "tool_input": {"questions": [question]}}
         # An earlier plan or answer says nothing about this one.
         is_personal = call["tool_name"] == "AskUserQuestion"
+        project = place.get("project", place["cwd"])
+        rules = {"ask_rules": ["*"]} if is_personal else rules_to_report(_AGENT, project, place["cwd"])
         response = await self._report(
             {
                 "payload": {"hook_event_name": "PermissionRequest", "session_id": self._link.session, **call},
                 "place": place,
                 "terminal": terminal_pane(),
                 "unattended": True,
-                "ask_rules": ["*"] if is_personal else ask_rules_of(_AGENT, place.get("project", place["cwd"])),
+                **rules,
                 "attempt": secrets.token_hex(12),
                 "patience": _PATIENCE,
             }

@@ -162,7 +162,7 @@ async def test_the_prompt_tool_relays_each_answer(daemon, home, project):
         assert (await prompt(client, "AskUserQuestion", {"questions": 3}))["behavior"] == "deny"
         assert (await prompt(client, "AskUserQuestion", {"questions": []}))["behavior"] == "deny"
         (project / ".claude/settings.json").write_text("{")
-        assert (await prompt(client, "Bash", tests))["behavior"] == "deny"
+        assert (await answered(daemon, prompt(client, "Bash", tests), "skip"))["behavior"] == "deny"
 
 
 async def test_questions_and_plans_always_reach_the_person(daemon, home, project):

@@ -1,0 +1,101 @@
+"""What a reader finds, and the ways of reading that the readers share."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+_UNREADABLE = (OSError, ValueError, SyntaxError, TypeError, LookupError, AttributeError, RecursionError, re.error)
+
+
+class Rules:
+    """Rules in Claude Code's `Tool(pattern)` form, and the sources that may hold more but could not be read."""
+
+    def __init__(self) -> None:
+        self.allow: list[str] = []
+        self.ask: list[str] = []
+        self.deny: list[str] = []
+        self.unreadable: list[str] = []
+
+    def add(self, verdict: str, rule: str) -> None:
+        {"allow": self.allow, "ask": self.ask, "deny": self.deny}[verdict].append(rule)
+
+    def add_permissions(self, text: str) -> None:
+        """Adds the `permissions` lists of a settings file."""
+        permissions = parse_json(text).get("permissions") or {}
+        for verdict in ("allow", "ask", "deny"):
+            for rule in strings(permissions.get(verdict)):
+                self.add(verdict, rule)
+
+    def read(self, path: str, take: Callable[[str], object]) -> None:
+        """Gives `take` the text of the file, if there is one."""
+
+        def load() -> None:
+            with open(path, encoding="utf-8-sig") as file:
+                take(file.read())
+
+        self.attempt(path, load)
+
+    def files(self, folder: str, ending: str, *, deep: bool = False) -> list[str]:
+        names: list[str] = []
+        self.attempt(folder, lambda: names.extend(sorted(os.listdir(folder))))
+        paths = [os.path.join(folder, name) for name in names]
+        below = [
+            found for path in paths if deep and os.path.isdir(path) for found in self.files(path, ending, deep=True)
+        ]
+        return [path for path in paths if path.endswith(ending)] + below
+
+    def attempt(self, source: str, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except _ABSENT:
+            pass
+        except _UNREADABLE as error:
+            self.unreadable.append(f"{source} ({type(error).__name__}: {error})")
+
+
+def strings(value: Any) -> list[str]:
+    """A setting that is one string, a list of them, or absent."""
+    items = [value] if isinstance(value, str) else value or []
+    if not (isinstance(items, list) and all(isinstance(item, str) for item in items)):
+        raise TypeError("a list of strings was expected")
+    return items
+
+
+def parse_json(text: str) -> Any:
+    """Comments and trailing commas are allowed."""
+    try:
+        return json.loads(text.strip() or "{}")
+    except ValueError:
+        for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
+            text = re.sub(rf'("(?:\\.|[^"\\])*")|{noise}', r"\1", text, flags=re.S)
+        return json.loads(text.strip() or "{}")
+
+
+def parse_toml(text: str) -> Any:
+    try:
+        import tomllib
+    except ImportError:
+        raise ValueError("reading TOML needs Python 3.11") from None
+    return tomllib.loads(text)
+
+
+def folders_between(project: str, cwd: str) -> list[str]:
+    """From the working folder up to the project's root, or to the disk's if it is outside the project."""
+    folders = [cwd]
+    while folders[-1] not in (project, os.path.dirname(folders[-1])):
+        folders.append(os.path.dirname(folders[-1]))
+    return folders if folders[-1] == project else [*folders, project]
+
+
+def system_folder(linux: str, macos: str, windows: str) -> str:
+    """Where an administrator keeps an agent's settings."""
+    return os.path.expandvars({"darwin": macos, "win32": windows}.get(sys.platform, linux))
