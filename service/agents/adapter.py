@@ -48,12 +48,14 @@ class Asking:
 
 @dataclass(frozen=True, slots=True)
 class Guarding:
-    """The agent is about to make a call, and cannot be told to skip its own prompt."""
+    """The agent is about to make a call, perhaps without asking anyone."""
 
     session: str
     request: Json
-    # Whether the prompt that a guard forces comes back as `Asking`, where refusals and absence are dealt with.
+    # Whether its own prompt comes back as `Asking`. Refusals are then repeated there, and an approval must be passed
+    # on, or the person would be asked twice.
     prompt_is_hooked: bool = False
+    subagent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,11 +98,11 @@ class Broker:
         case, verdict = await self._daemon.at_desk(self._daemon.desk.check, blocker, None)
         is_refused = not event.prompt_is_hooked and verdict.automatic and verdict.automatic.answer == "skip"
         concern = _concern(case.assessment)
-        if report.unattended and not event.prompt_is_hooked and (concern or is_refused):
+        if report.unattended and (concern or is_refused):
             # Nobody would see a prompt. Nor can a guard wait: an agent runs the call when its hook times out.
-            asking = Asking(event.session, "guarded", [event.request], has_dialog=False)
+            asking = Asking(event.session, "guarded", [event.request], has_dialog=False, subagent=event.subagent)
             outcome = await self._ask(adapter, report.model_copy(update={"patience": 0}), asking) or DEFERRED
-            return None if outcome.answer == "approve" else outcome
+            return outcome if outcome.answer != "approve" or event.prompt_is_hooked else None
         if is_refused:
             escalation = await self._daemon.post(blocker, 0)
             if escalation.answer == "skip":

@@ -43,7 +43,7 @@ class ClaudeCode(Adapter):
             error = None if payload.get("is_interrupt") else payload.get("error")
             return Ran(session, call, payload.get("tool_use_id"), request, error, subagent)
         if event == "PreToolUse" and tool != "AskUserQuestion":
-            return Guarding(session, request, prompt_is_hooked=True)
+            return Guarding(session, request, prompt_is_hooked=True, subagent=subagent)
         if event != "PermissionRequest":
             return None
         requests = (
@@ -57,7 +57,7 @@ class ClaudeCode(Adapter):
     def reply(self, report: Report, outcome: Outcome) -> Json:
         event, arguments = report.payload["hook_event_name"], report.payload.get("tool_input") or {}
         if event == "PreToolUse":
-            decision = "ask" if outcome.answer == "ask" else "deny"
+            decision = {"ask": "ask", "approve": "allow"}.get(outcome.answer, "deny")
             fields = {"permissionDecision": decision, "permissionDecisionReason": outcome.message}
             return {"hookSpecificOutput": {"hookEventName": event, **fields}}
         if event == "PostToolUseFailure":

@@ -59,15 +59,16 @@ def test_headless_gemini_defers_a_hard_rule_call_instead_of_hanging(connected):
     assert scene.asked()["request"] == "git clean -f"
 
 
-def test_headless_claude_codes_guard_brings_a_hard_rule_call_to_the_inbox(connected):
+def test_headless_claude_codes_guard_defers_and_one_approval_lets_the_retry_run(connected):
     scene = connected(ClaudeCode, "--guard")
     client = scene.client
-    client.headless_flags = ("--allowedTools", "Bash", *client.headless_flags)
     (client.project / "made").touch()
 
-    run = client.run(client.shell("git clean -f"))
-    scene.asked()
-    assert scene.made()
+    client.run(turn := client.shell("git clean -f")).finish()
+
+    assert "not a refusal" in turn.result and scene.made()
     scene.answer("approve")
-    run.finish()
-    assert not scene.made()
+    [session] = {one["blocker"]["session"] for one in scene.escalations()}
+    client.headless_flags = ("--resume", session, *client.headless_flags)
+    client.run(client.shell("git clean -f")).finish()
+    assert not scene.made() and len(scene.escalations()) == 1

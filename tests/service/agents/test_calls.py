@@ -145,6 +145,14 @@ def test_an_unattended_guard_defers_and_an_approval_lets_one_retry_through(home)
         assert "not today" in report(app, "gemini", gemini(PUSH))["reply"]["reason"]
 
 
+def test_an_approval_at_claude_codes_guard_is_passed_on_once_to_the_subagent_that_asked(app):
+    asking, other = (claude(PUSH, "PreToolUse", agent_id=name) for name in "ab")
+    assert guard(app, "claude-code", asking, True) == "deny"
+    app.answer(pending(app)[0]["id"])
+    assert [guard(app, "claude-code", call, True) for call in (other, asking, asking)] == ["deny", "allow", "deny"]
+    assert guard(app, "claude-code", claude("npm test", "PreToolUse"), True) is None
+
+
 def test_a_deferred_request_that_expired_is_asked_afresh(app):
     report(app, "gemini", gemini(PUSH))
     app.skew += 601
