@@ -51,7 +51,7 @@ class Daemon:
         self.consultant = Consultant(desk.settings.model, model)
         self.notifier = notifier(self._pressed)
         self.waker = Waker(self.notifier, lambda: desk.settings.notifications, desk.clock, self._open_page)
-        self.sessions, self.changes = Sessions(secret, desk.clock), Changes()
+        self.sessions, self.changes = Sessions(secret, desk.clock, desk.home.signed_out), Changes()
         self.waiting: dict[str, Waiting] = {}
         self._secret = secret.encode()
         self._tasks: set[asyncio.Task[None]] = set()

@@ -53,6 +53,11 @@ class Home:
         return self.data_folder / "backups"
 
     @property
+    def signed_out(self) -> Path:
+        """Names the page's sessions that were ended early."""
+        return self.data_folder / "signed-out"
+
+    @property
     def lock(self) -> Path:
         return self.data_folder / "daemon.lock"
 

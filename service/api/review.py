@@ -15,6 +15,8 @@ from ledger.history import HistoryRow
 from resolver.policy import Mode
 from service.api.shared import OWNER, TheDaemon, problems
 from service.config import BAR_NAMES, Bar, change_settings
+from service.errors import UserError
+from service.page.sessions import KEY_HEADER
 from service.takeover import whereabouts
 
 router = APIRouter(prefix="/v1", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))
@@ -64,8 +66,12 @@ async def make_a_sign_in_link(daemon: TheDaemon, request: Request) -> Link:
 
 
 @router.delete("/sign-ins")
-async def sign_out(daemon: TheDaemon, response: Response) -> dict[str, str]:
-    """Removes the page's cookie."""
+async def sign_out(daemon: TheDaemon, request: Request, response: Response) -> dict[str, str]:
+    """Ends the page's session, and removes its cookie."""
+    try:
+        daemon.sessions.end(request.cookies.get(daemon.sessions.cookie_name, ""), request.headers.get(KEY_HEADER, ""))
+    except UserError as error:
+        raise HTTPException(503, f"You are still signed in. {error}") from error
     response.delete_cookie(daemon.sessions.cookie_name, httponly=True, samesite="strict")
     return {"status": "signed out"}
 

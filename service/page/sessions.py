@@ -9,7 +9,11 @@ import hashlib
 import hmac
 import secrets
 from collections.abc import Callable
+from pathlib import Path
 from typing import NamedTuple
+
+from service.errors import UserError
+from service.home import write_privately
 
 KEY_HEADER = "x-decisis-key"
 LIFETIME = 30 * 86_400
@@ -22,10 +26,13 @@ class Session(NamedTuple):
 
 
 class Sessions:
-    """Sessions are signed with the owner token: they survive a restart, and end when that token is replaced."""
+    """Sessions are signed with the owner token: they survive a restart, and end when that token is replaced.
 
-    def __init__(self, secret: str, clock: Callable[[], float]) -> None:
-        self._secret, self._clock = secret.encode(), clock
+    One that was signed out has an empty file of its name in the folder `ended`, until it would have run out.
+    """
+
+    def __init__(self, secret: str, clock: Callable[[], float], ended: Path) -> None:
+        self._secret, self._clock, self._ended = secret.encode(), clock, ended
         self._codes: dict[str, float] = {}
         # One browser may be signed in to several daemons.
         self.cookie_name = f"decisis-{self._signature('name')[:8]}"
@@ -48,7 +55,25 @@ class Sessions:
             signature + " " + key,
             self._signature(f"cookie {name}") + " " + self._signature(f"key {name}"),
         )
-        return hmac.compare_digest(given.encode(), expected.encode()) and int(name.partition("-")[0]) > self._clock()
+        is_ours = hmac.compare_digest(given.encode(), expected.encode())
+        return is_ours and not self._has_run_out(name) and not (self._ended / name).exists()
+
+    def end(self, cookie: str, key: str) -> None:
+        """Ends a session for good, wherever copies of its cookie and key are."""
+        if not self.is_valid(cookie, key):
+            return
+        try:
+            self._ended.mkdir(mode=0o700, exist_ok=True)
+            for path in self._ended.iterdir():
+                if self._has_run_out(path.name):
+                    path.unlink()
+        except OSError as error:
+            raise UserError(f"{self._ended} cannot be written: {error.strerror}.") from error
+        write_privately(self._ended / cookie.partition(".")[0], "")
+
+    def _has_run_out(self, name: str) -> bool:
+        ends = name.partition("-")[0]
+        return ends.isdecimal() and int(ends) <= self._clock()
 
     def _signature(self, text: str) -> str:
         return hmac.new(self._secret, f"page {text}".encode(), hashlib.sha256).hexdigest()

@@ -1,7 +1,7 @@
 import pytest
 
 from service.page.sessions import LIFETIME
-from tests.support.inprocess import AGENT, OWNER
+from tests.support.inprocess import AGENT, OWNER, running
 
 
 def link(app):
@@ -32,6 +32,34 @@ def test_a_session_needs_its_cookie_its_key_and_its_origin(app):
     app.skew = 0
     app.http.cookies.clear()
     assert app.http.get("/v1/inbox", headers=key).status_code == 401
+
+
+def copied_session(app):
+    key = sign_in(app)
+    cookie = "; ".join(f"{name}={value}" for name, value in app.http.cookies.items())
+    app.http.cookies.clear()
+    return key | {"Cookie": cookie}
+
+
+def test_signing_out_ends_that_session_alone_and_a_restart_does_not_bring_it_back(home):
+    with running(home) as app:
+        sessions = [copied_session(app), copied_session(app)]
+        assert app.http.delete("/v1/sign-ins", headers=sessions[0]).status_code == 200
+        assert [app.http.get("/v1/inbox", headers=one).status_code for one in sessions] == [401, 200]
+    with running(home) as app:
+        assert [app.http.get("/v1/inbox", headers=one).status_code for one in sessions] == [401, 200]
+
+
+def test_an_ended_session_is_forgotten_once_it_would_have_run_out(app):
+    for app.skew in (0, LIFETIME + 1):
+        app.http.delete("/v1/sign-ins", headers=copied_session(app))
+    assert len(list(app.home.signed_out.iterdir())) == 1
+
+
+def test_a_sign_out_that_cannot_be_recorded_says_so(app):
+    app.home.signed_out.touch()
+    response = app.http.delete("/v1/sign-ins", headers=sign_in(app))
+    assert response.is_error and "still signed in" in response.json()["detail"]
 
 
 def test_neither_an_agent_nor_the_page_can_make_a_link(app):
