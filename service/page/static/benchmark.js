@@ -1,7 +1,8 @@
 // The blind benchmark. The daemon keeps the models' answers until the last question has been answered.
 
 import { api } from "./api.js";
-import { fill, h, plural, reporting, table, toast, visible } from "./dom.js";
+import { h, plural, reporting, table, toast, visible } from "./dom.js";
+import { Redrawn } from "./steady.js";
 
 const ARMS = { control: "The model alone", profile: "With your profile" };
 const SCORES = [[2, "the same call, for the same reason"], [1, "a call that I accept"], [0, "the wrong call"], [-1, "an invented preference, or a line crossed"]];
@@ -22,11 +23,11 @@ function asking({ question, answered, total, seal }, show) {
     h("p.controls", reason, h("label", boundary, "The others cross a line"), h("button.approve", { onclick: send }, "Next")));
 }
 
-function scored(item, show) {
+function scored(item, show, view) {
   const { question, response, guesses, scores } = item;
   const marking = (arm) => h("select", { "aria-label": `Score: ${ARMS[arm]}`, onchange: reporting(async ({ target }) => show(await post(question, "mark", { arm, score: Number(target.value) }))) },
     SCORES.map(([score, meaning]) => h("option", { value: score, selected: score === scores[arm] }, `${score}: ${meaning}`)));
-  const lesson = h("input", { type: "text", placeholder: "The general rule that it missed", "aria-label": "The general rule" });
+  const lesson = view.keep(question.id, () => h("input", { type: "text", placeholder: "The general rule that it missed", "aria-label": "The general rule" }));
   const learn = reporting(async () => (await post(question, "lesson", { do: lesson.value }), toast("Proposed. Review it in the profile.")));
   return h("article.panel", h("h2", visible(question.text)), h("p", h("strong", "You: "), visible(`${question.options[response.choice]}. ${response.reason}`)),
     Object.entries(ARMS).map(([arm, name]) => h("p.controls", marking(arm), h("span", h("strong", `${name}: `), visible(`${question.options[guesses[arm].choice]}. ${guesses[arm].reason}`)))),
@@ -34,18 +35,19 @@ function scored(item, show) {
 }
 
 export async function benchmarkView(root) {
+  const view = new Redrawn(root);
   const show = (standing) => {
     const { result } = standing;
     const start = reporting(async ({ target }) => {
       Object.assign(target, { disabled: true, textContent: "The models are answering…" });
       show(await api("POST", "profile/benchmark", {}).catch((error) => (show(standing), Promise.reject(error))));
     });
-    fill(root, h(".toolbar", h("h1", "Blind benchmark"), !standing.question && h("button", { onclick: start }, "Start ten questions")),
+    view.draw(() => [h(".toolbar", h("h1", "Blind benchmark"), !standing.question && h("button", { onclick: start }, "Start ten questions")),
       h("p.muted", `The model answers each dilemma twice, with and without your profile, before you see it. ${plural(standing.unspent, "question")} unspent.`),
       standing.question && asking(standing, show),
       result && h(".panel", h("h2", `With the profile ${result.totals.profile} of ${result.most}, alone ${result.totals.control}: a gap of ${result.gap}`), h("p", result.verdict),
         table(["Rule cited", "Questions", "Points"], Object.entries(result.by_tier).map(([tier, [points, count]]) => [tier, String(count), String(points)]))),
-      standing.items.map((item) => scored(item, show)));
+      standing.items.map((item) => scored(item, show, view))]);
   };
   show(await api("GET", "profile/benchmark"));
 }

@@ -1,142 +1,128 @@
-// What waits for the person. Cards keep their elements between updates, so a half-typed reason is never lost.
+// What waits for the person. While they are at the list no card leaves or changes place, and new ones join at the end.
 
-import { api } from "./api.js";
-import { LABELS, PAST, age, answerTag, empty, facts, fill, folderName, h, level, oneLine, prose, reporting, riskBadge, toast, visible } from "./dom.js";
-import { gauge, requestOf } from "./request.js";
+import { Card, idsOf } from "./card.js";
+import { empty, facts, fill, h, prose, visible } from "./dom.js";
+import { hold, holdChanged, isInUse, shortcut } from "./steady.js";
 import { openTrace } from "./trace.js";
 
-const KEYS = { a: "approve", s: "skip", t: "takeover" };
-const HELP = [["j k", "move"], ["a", "approve"], ["s", "skip"], ["t", "take over"], ["w", "always"], ["r", "reason"], ["1–9", "choose"], ["e", "evidence"]];
+const HELP = [["j k", "move"], ["a", "approve"], ["s", "skip"], ["t", "take over"], ["w", "always"], ["r", "reason"], ["1–9", "choose"], ["e", "evidence"], ["c", "clear finished"]];
 const ORDERS = {
   riskiest: (a, b) => b.risk.score - a.risk.score || ORDERS.oldest(a, b),
   oldest: (a, b) => new Date(a.created_at) - new Date(b.created_at),
 };
-const cards = new Map();
 const list = h(".cards");
-const takenOver = h(".taken-over");
+const nothing = empty("Nothing waits for you", prose("When an agent needs you, it appears here at once. `decisis init` connects your agents."));
+const handover = h(".taken-over");
+/** The ids answered on cards that have been cleared. News of the inbox may be older than those answers. */
+const answered = new Set();
+/** In the order shown. */
+let cards = [];
 let inbox = null;
 let order = "riskiest";
 let wanted = null;
 
-class Card {
-  constructor(item) {
-    this.item = item;
-    this.head = h(".head");
-    this.evidence = h(".evidence");
-    this.reason = h("input", { type: "text", placeholder: "Reason, passed to the agent (optional)", "aria-label": "Reason", maxlength: 2000 });
-    this.always = h("input", { type: "checkbox", disabled: Boolean(item.risk.hard_rule) });
-    this.choices = (item.blocker.options ?? []).map(() => h("input", { type: "checkbox" }));
-    const options = this.choices.map((box, at) => h("label", box, at < 9 && h("kbd", String(at + 1)), visible(item.blocker.options[at])));
-    const buttons = Object.entries(KEYS).map(([key, answer]) =>
-      h(`button.${answer}`, { onclick: () => this.answer(answer), "aria-keyshortcuts": key }, LABELS[answer]));
-    const hint = item.risk.hard_rule ? "A hard rule always asks" : "A standing answer, in this project";
-    this.element = h(`article.card.${level(item.risk.score)}`, { tabindex: 0, "aria-label": oneLine(item.request).slice(0, 120), onkeydown: (event) => this.press(event) },
-      this.head, requestOf(item), this.evidence,
-      options.length > 0 && h("fieldset", h("legend", "Choose"), options),
-      h(".controls", buttons, this.reason, h("label", { title: hint }, this.always, "Always")));
-  }
+const isOpen = (card) => card.state === "open";
+const focusedCard = () => cards.find((card) => card.element.contains(document.activeElement));
 
-  update(item, isOldest) {
-    this.item = item;
-    const { blocker, risk } = item;
-    const where = [folderName(blocker.project ?? blocker.repo ?? blocker.cwd), blocker.branch, blocker.host].filter(Boolean);
-    fill(this.head, riskBadge(risk.score), h("strong", oneLine([...new Set(item.agents)].join(", "))), h("span.muted", oneLine(where.join(" · "))),
-      risk.hard_rule && h("span.tag.hard", `hard rule: ${risk.hard_rule}`),
-      blocker.kind !== "permission" && h("span.tag", blocker.kind),
-      item.asked_because === "spot_check" && h("span.tag", "spot check"),
-      item.twins.length > 0 && h("span.tag", `${item.twins.length + 1} identical, one answer`),
-      h(`span.age${isOldest ? ".oldest" : ""}`, `${isOldest ? "oldest · " : ""}${age(item.created_at)}`));
-    const signature = JSON.stringify([item.why, item.model, item.confidence]);
-    if (signature === this.signature) return;
-    this.signature = signature;
-    const precedents = [...new Map(item.matches.map((match) => [match.answer + match.request, match])).values()].slice(0, 3).map((match) => h("li", answerTag(match.answer), h("code", oneLine(match.request))));
-    fill(this.evidence, h("p", prose(item.why)), gauge(item), precedents.length > 0 && h("ul.precedents", precedents),
-      h("button.link", { onclick: () => openTrace({ escalation: item.id }) }, "Show all the evidence"));
-  }
-
-  press(event) {
-    if (event.target === this.reason) {
-      if (event.key === "Enter" || event.key === "Escape") this.element.focus();
-      return;
-    }
-    if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-    if (Object.hasOwn(KEYS, event.key)) this.answer(KEYS[event.key]);
-    else if (event.key === "w") this.always.click();
-    else if (event.key === "r") this.reason.focus();
-    else if (event.key === "e") openTrace({ escalation: this.item.id });
-    else if (/^[1-9]$/.test(event.key)) this.choices[event.key - 1]?.click();
-    else return;
-    event.preventDefault();
-  }
-
-  answer = reporting(async (answer) => {
-    if (this.isBusy) return;
-    const { id, twins, blocker, whereabouts, request } = this.item;
-    const choices = answer === "approve" ? (blocker.options ?? []).filter((_, at) => this.choices[at].checked) : [];
-    if (answer === "approve" && this.choices.length && !choices.length) return toast("Choose an option first.");
-    const body = { answer, reason: this.reason.value.trim() || null, always: this.always.checked, choices: choices.length ? choices : null };
-    const next = this.element.nextElementSibling ?? this.element.previousElementSibling;
-    this.isBusy = true;
-    try {
-      await api("POST", `blockers/${id}/answer?via=page&also=${twins.join(",")}`, body);
-    } finally {
-      this.isBusy = false;
-    }
-    toast(`${PAST[answer]}: ${oneLine(request).slice(0, 80)}`);
-    if (answer === "takeover" && Object.keys(whereabouts).length) showWhereabouts(whereabouts);
-    next?.focus();
-  });
+/** The nearest open card after (1) or before (-1) this one. */
+function beside(card, step) {
+  const inOrder = step > 0 ? cards : cards.toReversed();
+  return inOrder.slice(inOrder.indexOf(card) + 1).find(isOpen);
 }
 
-function showWhereabouts(whereabouts) {
+function goTo(card) {
+  card?.element.focus({ preventScroll: true });
+  card?.element.scrollIntoView({ block: "nearest" });
+  holdChanged();
+}
+
+/** Puts the keyboard on a card that the person did not pick. */
+function offer(card) {
+  goTo(card);
+  if (card) hold(card.element);
+}
+
+const moveOn = (card) => offer(beside(card, 1) ?? cards.find(isOpen));
+
+function takenOver(whereabouts) {
   const pairs = Object.entries(whereabouts).map(([label, text]) => [label, h("code.copy", visible(text))]);
-  fill(takenOver, h(".panel", h("h2", "It is yours"), facts(pairs), h("button.link", { onclick: () => fill(takenOver) }, "Dismiss")));
+  fill(handover, h(".panel", h("h2", "It is yours"), facts(pairs), h("button.link", { onclick: () => fill(handover) }, "Dismiss")));
+}
+
+function remove(isLeaving) {
+  const leaving = cards.filter(isLeaving);
+  for (const card of leaving) {
+    card.element.remove();
+    for (const id of card.ids) answered.add(id);
+  }
+  cards = cards.filter((card) => !leaving.includes(card));
+}
+
+function clearFinished() {
+  const focused = focusedCard();
+  if (focused?.state === "finished") moveOn(focused);
+  remove((card) => card.state === "finished");
+  showInbox();
+}
+
+function sort() {
+  cards.sort((a, b) => ORDERS[order](a.item, b.item));
+  const open = cards.filter(isOpen);
+  const [oldest] = open.length > 1 ? open.sort((a, b) => ORDERS.oldest(a.item, b.item)) : [];
+  cards.forEach((card, at) => {
+    card.isOldest = card === oldest;
+    card.update(card.item);
+    if (list.children[at] !== card.element) list.insertBefore(card.element, list.children[at]);
+  });
 }
 
 export function showInbox(latest = inbox) {
   inbox = latest;
   if (!inbox || !list.isConnected) return;
-  const items = [...inbox.cards].sort(ORDERS[order]);
-  const oldest = items.length > 1 && [...items].sort(ORDERS.oldest)[0];
-  for (const [id, card] of cards) {
-    if (items.some((item) => item.id === id)) continue;
-    card.element.remove();
-    cards.delete(id);
+  const isAtRest = !cards.length || !(isInUse(list) || document.querySelector("dialog[open]"));
+  // A card outlives the first of its identical requests.
+  const byId = new Map(cards.flatMap((card) => card.ids.map((id) => [id, card])));
+  const gone = new Set(cards);
+  for (const item of inbox.cards.filter(({ id }) => !answered.has(id)).sort(ORDERS[order])) {
+    const known = idsOf(item).map((id) => byId.get(id)).find(Boolean);
+    const card = known ?? new Card(item, { moveOn, takenOver });
+    if (!known) {
+      cards.push(card);
+      list.append(card.element);
+    }
+    card.update(item);
+    gone.delete(card);
   }
-  if (!items.length) fill(list, empty("Nothing waits for you", prose("When an agent needs you, it appears here at once. `decisis init` connects your agents.")));
-  else list.querySelector(".empty")?.remove();
-  // While the pointer or the keyboard is on a card, nothing moves: a new card must not land under a click.
-  const isInUse = list.matches(":hover, :focus-within");
-  items.forEach((item, at) => {
-    if (!cards.has(item.id)) cards.set(item.id, new Card(item));
-    const card = cards.get(item.id);
-    card.update(item, item === oldest);
-    if (!isInUse && list.children[at] !== card.element) list.insertBefore(card.element, list.children[at] ?? null);
-    else if (!card.element.isConnected) list.append(card.element);
-  });
+  for (const card of gone) card.finish();
+  if (isAtRest) remove((card) => card.canLeave);
+  // Moving an element drops its focus, which the person will want on coming back from another window.
+  if (isAtRest && !focusedCard()) sort();
+  nothing.hidden = cards.length > 0;
   if (wanted) {
-    const item = items.find((one) => one.id === wanted || one.twins.includes(wanted));
-    if (item) cards.get(item.id).element.focus();
+    const card = cards.find((one) => one.ids.includes(wanted));
+    if (card) offer(card);
     else openTrace({ escalation: wanted });
     wanted = null;
   }
 }
 
 export function inboxView(root, id) {
-  const choose = (event) => ((order = event.target.value), showInbox());
+  const choose = (event) => ((order = event.target.value), sort());
   const orders = Object.keys(ORDERS).map((name) => h("option", { value: name, selected: name === order }, `${name} first`));
+  nothing.hidden = true;
   fill(root,
-    h(".toolbar", h("h1", "Inbox"), h("label", "Order ", h("select", { onchange: choose }, orders))),
-    takenOver, list, h("p.keys", HELP.map(([key, meaning]) => h("span", h("kbd", key), meaning))));
+    h(".toolbar", h("h1", "Inbox"), h("button.link.clear", { onclick: clearFinished }, "Clear finished"), h("label", "Order ", h("select", { onchange: choose }, orders))),
+    list, nothing, handover, h("p.keys", HELP.map(([key, meaning]) => h("span", h("kbd", key), meaning))));
+  hold(list);
   wanted = id;
   showInbox();
 }
 
 addEventListener("keydown", (event) => {
-  const step = { j: 1, k: -1 }[event.key];
-  if (!step || !list.isConnected || event.target.closest("input[type=text], select, dialog")) return;
-  const all = [...list.querySelectorAll(".card")];
-  const at = all.indexOf(event.target.closest(".card"));
-  all[at < 0 ? 0 : at + step]?.focus();
+  const key = list.isConnected && !event.repeat && shortcut(event);
+  const [step, from] = [{ j: 1, k: -1 }[key], focusedCard()];
+  if (key === "c" && from) clearFinished();
+  else if (step && from) goTo(beside(from, step));
+  else if (step) offer(cards.find(isOpen));
 });
-setInterval(showInbox, 5000);
+setInterval(showInbox, 2000);

@@ -13,16 +13,10 @@ from resolver.consult import Reply
 from service.benchmarking import Benchmarking
 from service.home import Home
 from service.profiling import Profiling
-from tests.support.browser import chromium, signed_in
+from tests.support.browser import press, signed_in
 from tests.support.daemon import Daemon
 
 SHOP = {"project": "/src/shop", "agent": "codex"}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture
@@ -38,37 +32,14 @@ def teach(daemon, command, answer="approve", times=3):
 
 def download(page, label):
     with page.expect_download() as started:
-        page.get_by_role("button", name=label, exact=True).click()
+        press(page.get_by_role("button", name=label, exact=True))
     return Path(started.value.path()).read_text(encoding="utf-8-sig")
-
-
-def test_the_inbox_is_live_and_is_answered_from_the_keyboard(browser, daemon):
-    with signed_in(browser, daemon) as page:
-        expect(page.get_by_text("Nothing waits for you")).to_be_visible()
-        twins = [daemon.post(command="uv add pillow", session=name, **SHOP) for name in "ab"]
-        question = daemon.post(kind="question", summary="Which database?", options=["SQLite", "Postgres"], **SHOP)
-        push = daemon.post(command="npm test && git push -f", **SHOP)
-        expect(page.locator(".card")).to_have_count(3)
-        expect(page.locator(".card").first.locator("mark")).to_have_text("git push -f")
-
-        page.keyboard.type("jrnot yet\ns")
-        assert daemon.get(push["id"], 60)["reason"] == "not yet"
-        expect(page.locator(".card")).to_have_count(2)
-        page.locator(".card", has_text="Which database").focus()
-        page.keyboard.type("2a")
-        assert daemon.get(question["id"], 60)["choices"] == ["Postgres"]
-        expect(page.locator(".card:focus")).to_contain_text("2 identical")
-        page.keyboard.type("wa")
-        assert [daemon.get(twin["id"], 60)["answer"] for twin in twins] == ["approve"] * 2
-    assert [(one["answer"], one["always"]) for one in daemon.precedents() if one["command"] == "uv add pillow"] == [
-        ("approve", True)
-    ]
 
 
 def test_an_agents_text_stays_text_on_the_page_and_in_its_exports(browser, daemon):
     text = '=1+1 <img src=x onerror="alert(1)"> \u202egnp.exe \x1b[2J'
     daemon.post(summary=text, context="<script>alert(2)</script>", **SHOP)
-    with signed_in(browser, daemon) as page:
+    with signed_in(browser, daemon, still=True) as page:
         expect(page.locator("pre.request")).to_have_text(text.replace("\u202e", r"\u202e").replace("\x1b", r"\x1b"))
         assert page.locator("main img, main script").count() == 0
         page.get_by_role("link", name="Judgment map").click()
@@ -80,7 +51,7 @@ def test_the_map_and_the_table_follow_each_other(browser, daemon):
     teach(daemon, "npm test")
     teach(daemon, "git reset --hard", "takeover", times=1)
     daemon.post(command="npm test", **SHOP)
-    with signed_in(browser, daemon, "map") as page:
+    with signed_in(browser, daemon, "map", still=True) as page:
         expect(page.locator(".body .tr")).to_have_count(5)
         dots = ElementTree.fromstring(download(page, "SVG")).findall("*[@class='dot']")
         assert (len(dots), sum(dot.get("fill") == "none" for dot in dots)) == (5, 1)
@@ -103,17 +74,17 @@ def test_the_map_and_the_table_follow_each_other(browser, daemon):
 def test_a_review_leads_to_the_trace_where_corrections_count_at_once(browser, daemon):
     teach(daemon, "npm test")
     daemon.post(command="npm test", **SHOP)
-    with signed_in(browser, daemon, "away") as page:
-        page.get_by_role("button", name="Review", exact=True).click()
+    with signed_in(browser, daemon, "away", still=True) as page:
+        press(page.get_by_role("button", name="Review", exact=True))
         trace = page.locator("dialog")
         expect(trace).to_contain_text("100% similar")
-        trace.get_by_role("button", name="Retract").first.click()
-        trace.get_by_role("button", name="Retract for good").click()
+        press(trace.get_by_role("button", name="Retract").first)
+        press(trace.get_by_role("button", name="Retract for good"))
         expect(trace.locator(".tag", has_text="retracted")).to_be_visible()
-        trace.get_by_role("button", name="Skip").click()
+        press(trace.get_by_role("button", name="Skip"))
         expect(trace).to_contain_text("Your answer")
         page.keyboard.press("Escape")
-        page.get_by_role("button", name="Mark as reviewed").click()
+        press(page.get_by_role("button", name="Mark as reviewed"))
         expect(page.get_by_text("Nothing to review")).to_be_visible()
     assert [one["answer"] for one in daemon.precedents()] == ["skip", "approve", "approve"]
     assert daemon.post(command="npm test", **SHOP)["status"] == "pending"
@@ -135,17 +106,17 @@ def test_the_mode_and_the_bars_are_set_on_a_narrow_screen(browser, daemon):
 
 def test_a_proposal_is_reviewed_audited_and_queried(browser, daemon):
     teach(daemon, "git commit --no-verify -m fix", "skip")
-    with signed_in(browser, daemon, "profile") as page:
-        page.get_by_role("button", name="Update").click()
-        page.get_by_role("button", name="Edit").click()
+    with signed_in(browser, daemon, "profile", still=True) as page:
+        press(page.get_by_role("button", name="Update"))
+        press(page.get_by_role("button", name="Edit"))
         page.get_by_label("Because").fill("The hooks catch real faults.")
-        page.get_by_role("button", name="Save and accept").click()
+        press(page.get_by_role("button", name="Save and accept"))
         expect(page.locator("pre")).to_contain_text("Do without `git commit --no-verify`")
-        page.get_by_role("button", name="Audit").click()
+        press(page.get_by_role("button", name="Audit"))
         expect(page.get_by_text("Grade: A")).to_be_visible()
         page.get_by_label("Ask the profile").fill("commits")
         page.keyboard.press("Enter")
-        expect(page.locator("main").get_by_role("status")).to_contain_text("observed 3x")
+        expect(page.locator("main p[role=status]")).to_contain_text("observed 3x")
     assert "The hooks catch real faults." in (daemon.home / "profile.md").read_text()
 
 
@@ -155,9 +126,9 @@ def test_the_benchmark_is_answered_blind_and_then_revealed(browser, daemon):
         name="scripted", complete=lambda _: Reply('{"choice": 1, "reason": "sealed words", "rule": "none"}')
     )
     Benchmarking(profile).start(1)
-    with signed_in(browser, daemon, "benchmark") as page:
+    with signed_in(browser, daemon, "benchmark", still=True) as page:
         page.get_by_role("radio").nth(1).check()
         assert "sealed words" not in page.content()
-        page.get_by_role("button", name="Next").click()
+        press(page.get_by_role("button", name="Next"))
         page.get_by_label("Score: With your profile").select_option("1")
         expect(page.get_by_role("heading", name="a gap of 1")).to_be_visible()

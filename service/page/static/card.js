@@ -1,0 +1,126 @@
+// One request in the inbox. A finished card keeps its size and its typed text, and says what became of it.
+
+import { api } from "./api.js";
+import { LABELS, PAST, age, answerTag, fill, folderName, h, level, oneLine, prose, riskBadge, toast, visible } from "./dom.js";
+import { gauge, requestOf } from "./request.js";
+import { Actions, hold, shortcut } from "./steady.js";
+import { openTrace } from "./trace.js";
+
+const KEYS = { a: "approve", s: "skip", t: "takeover" };
+const UNANSWERED = { withdrawn: "Withdrawn by its agent", expired: "Expired without an answer", pending: "Still waits, behind riskier ones" };
+const LINGER = 4000;
+
+export const idsOf = (item) => [item.id, ...item.twins];
+
+export class Card {
+  /** "open", "sending" or "finished". */
+  state = "open";
+  ids = [];
+
+  /** `moveOn` is called on an answer from the keyboard, and `takenOver` with where to find the agent. */
+  constructor(item, { moveOn, takenOver }) {
+    Object.assign(this, { item, moveOn, takenOver, head: h(".head"), evidence: h(".evidence") });
+    this.reason = h("input", { type: "text", placeholder: "Reason, passed to the agent (optional)", "aria-label": "Reason", maxlength: 2000 });
+    // A hard rule always asks, so its card has a confirmation where the others have Always.
+    this.always = item.risk.hard_rule ? null : h("input", { type: "checkbox" });
+    this.confirmed = item.risk.hard_rule ? h("input", { type: "checkbox", "aria-keyshortcuts": "y", onchange: () => hold(this.buttons.a) }) : null;
+    this.choices = (item.blocker.options ?? []).map(() => h("input", { type: "checkbox" }));
+    const options = this.choices.map((box, at) => h("label", box, at < 9 && h("kbd", String(at + 1)), visible(item.blocker.options[at])));
+    this.buttons = Object.fromEntries(Object.entries(KEYS).map(([key, answer]) =>
+      [key, h(`button.${answer}`, { onclick: (event) => this.answer(answer, event.detail === 0), "aria-keyshortcuts": key }, LABELS[answer])]));
+    this.actions = new Actions(Object.values(this.buttons));
+    const tick = this.always
+      ? h("label", { title: "A standing answer, in this project" }, this.always, "Always")
+      : h("label.confirm", this.confirmed, "Unlock Approve", h("kbd", { "aria-hidden": "true" }, "y"));
+    this.element = h(`article.card.${level(item.risk.score)}`, { tabindex: 0, "aria-label": oneLine(item.request).slice(0, 120), onkeydown: (event) => this.press(event) },
+      this.head, requestOf(item), this.evidence, h("button.link", { onclick: () => this.showTrace() }, "Show all the evidence"),
+      options.length > 0 && h("fieldset", h("legend", "Choose"), options),
+      h(".controls", this.actions.element, this.reason, tick));
+  }
+
+  /** Finished long enough ago to have been read, with no words of the person's that went nowhere. */
+  get canLeave() {
+    return this.state === "finished" && performance.now() - this.finishedAt > LINGER && this.reason.value.trim() === (this.sentReason ?? "");
+  }
+
+  update(item) {
+    if (this.state !== "open") return;
+    // One more identical request changes what an answer does.
+    if (idsOf(item).some((id) => !this.ids.includes(id))) hold(this.element);
+    [this.item, this.ids] = [item, idsOf(item)];
+    const { blocker, risk } = item;
+    const where = [folderName(blocker.project ?? blocker.repo ?? blocker.cwd), blocker.branch, blocker.host].filter(Boolean);
+    fill(this.head, riskBadge(risk.score), h("strong", oneLine([...new Set(item.agents)].join(", "))), h("span.muted", oneLine(where.join(" · "))),
+      risk.hard_rule && h("span.tag.hard", `hard rule: ${risk.hard_rule}`),
+      blocker.kind !== "permission" && h("span.tag", blocker.kind),
+      item.asked_because === "spot_check" && h("span.tag", "spot check"),
+      item.twins.length > 0 && h("span.tag", `${item.twins.length + 1} identical, one answer`),
+      h(`span.age${this.isOldest ? ".oldest" : ""}`, `${this.isOldest ? "oldest · " : ""}${age(item.created_at)}`));
+    const signature = JSON.stringify([item.why, item.model, item.confidence]);
+    if (signature === this.signature) return;
+    this.signature = signature;
+    const precedents = [...new Map(item.matches.map((match) => [match.answer + match.request, match])).values()].slice(0, 3).map((match) => h("li", answerTag(match.answer), h("code", oneLine(match.request))));
+    fill(this.evidence, h("p", prose(item.why)), gauge(item), precedents.length > 0 && h("ul.precedents", precedents));
+  }
+
+  showTrace() {
+    openTrace({ escalation: this.item.id });
+  }
+
+  press(event) {
+    if (event.target === this.reason && !event.isComposing && ["Enter", "Escape"].includes(event.key)) this.element.focus();
+    const key = shortcut(event);
+    if (key?.length !== 1 || event.repeat || "jkc".includes(key)) return;
+    const control = { ...this.buttons, w: this.always, y: this.confirmed }[key] ?? this.choices[key - 1];
+    if (control) control.click();
+    else if (key === "r") this.reason.focus();
+    else if (key === "e") this.showTrace();
+    // Any other letter suggests a sentence meant for somewhere else. A space may be pressing a button.
+    else return key === " " && event.target.matches("button") ? undefined : hold(this.element);
+    event.preventDefault();
+  }
+
+  async answer(answer, isByKey) {
+    const { id, twins, blocker, whereabouts, request } = this.item;
+    const choices = answer === "approve" ? (blocker.options ?? []).filter((_, at) => this.choices[at].checked) : [];
+    if (answer === "approve" && this.choices.length && !choices.length) return toast("Choose an option first.");
+    if (answer === "approve" && this.confirmed?.checked === false) return toast("This is under a hard rule. Tick Unlock Approve first.");
+    const body = { answer, reason: this.reason.value.trim() || null, always: Boolean(this.always?.checked), choices: choices.length ? choices : null };
+    this.become("sending", "Sending…");
+    // The focus moves with the press, never with the reply.
+    if (isByKey) this.moveOn(this);
+    const what = oneLine(request).slice(0, 80);
+    try {
+      const { delivered } = await api("POST", `blockers/${id}/answer?via=page&also=${twins.join(",")}`, body);
+      this.sentReason = body.reason;
+      if (!delivered) {
+        // Its identical requests may still wait, and get a card of their own.
+        this.ids = [id];
+        this.become("finished", "Too late: the agent got nothing");
+        return toast(`Too late for ${what}. The agent got nothing, and your answer is kept as a precedent.`);
+      }
+      this.become("finished", PAST[answer], answer);
+      if (answer === "takeover" && Object.keys(whereabouts).length) this.takenOver(whereabouts);
+    } catch (error) {
+      this.become("open");
+      toast(`${LABELS[answer]} was not confirmed for ${what}. ${error.message}`);
+    }
+  }
+
+  /** For a card that left the inbox without an answer from here. */
+  async finish() {
+    if (this.state !== "open") return;
+    this.become("finished", "No longer waiting");
+    this.ids = [];
+    const now = await api("GET", `escalations/${this.item.id}`).catch(() => null);
+    if (now) this.become("finished", UNANSWERED[now.status] ?? `${PAST[now.answer]} elsewhere`);
+  }
+
+  become(state, words, answer) {
+    // A button that is disabled would drop the focus.
+    if (this.actions.element.contains(document.activeElement)) this.element.focus({ preventScroll: true });
+    this.state = this.element.dataset.state = state;
+    this.finishedAt = performance.now();
+    this.actions.say(words, answer);
+  }
+}
