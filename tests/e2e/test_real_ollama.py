@@ -3,9 +3,11 @@
 from dataclasses import replace
 
 import httpx
+import pytest
 
 from resolver.blocker import DECISIONS
-from resolver.consult import consult
+from resolver.consult import ModelError, consult
+from resolver.prompt import Prompt
 from service.model.ollama_model import OllamaModel
 from tests.support.briefs import EXAMPLES, brief
 from tests.support.daemon import Daemon
@@ -74,7 +76,7 @@ def test_it_loads_the_model_and_leaves_another_programs_size_and_stay_alone(real
         model.preload().result(300)
         assert loaded()[0]["context_length"] == 4096
         hold(keep_alive=-1, options={"num_ctx": 2048})
-        opinion = consult(model, brief())
-        assert opinion.decision in DECISIONS or any(fault in opinion.error for fault in MISCITED)
+        with pytest.raises(ModelError, match="did not finish"):  # one token is enough, and quick
+            model.complete(Prompt("", "Hello", {"type": "object", "required": ["a"], "properties": {"a": {}}}, 1))
         [held] = loaded()
         assert (held["context_length"], held["expires_at"] > "2200") == (2048, True)
