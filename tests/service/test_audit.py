@@ -1,6 +1,7 @@
 """Planted faults, each of which the audit or the scanner must catch."""
 
 import json
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -42,13 +43,29 @@ def log():
 
 
 @pytest.fixture
-def page(cli, history, home, log):
+def own_page(cli, history, home, log):
     cli("import", history(*planted.history(1)))
     cli("harvest", "--yes")
     cli("profile", "build", "--model", "off", "--yes")
     for claim in cli("profile", "list", "--json").lines[0]:
         if claim["origin"] == "words":
             cli("profile", "accept", claim["id"], "--model", "off")
+    return home / "profile.md"
+
+
+@pytest.fixture(scope="module")
+def kept(tmp_path_factory):
+    return tmp_path_factory.mktemp("audit")
+
+
+@pytest.fixture
+def page(request, kept, home, monkeypatch):
+    """A copy of one `own_page`, which is slow to build. The tests share its log, and must leave that alone."""
+    monkeypatch.setenv("HOME", str(kept))
+    if (kept / "built").exists():
+        shutil.copytree(kept / "built", home)
+    else:
+        shutil.copytree(request.getfixturevalue("own_page").parent, kept / "built")
     return home / "profile.md"
 
 
@@ -105,7 +122,7 @@ def test_a_private_name_in_a_mere_proposal_is_no_leak(cli, log):
     assert audited(cli) == ("A", set())
 
 
-def test_a_deleted_log_is_reported_as_such(cli, page, log):
+def test_a_deleted_log_is_reported_as_such(cli, own_page, log):
     log.unlink()
     assert audited(cli) == ("A", {"source deleted", "deleted"})
 
