@@ -4,8 +4,8 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from resolver.blocker import Blocker
-from resolver.request import Request
+from resolver.types.blocker import Blocker
+from resolver.types.features import Request
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from ledger.database import Database
 from ledger.derive import Rules
 from ledger.errors import LedgerError
 from ledger.precedents import FORGOTTEN
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 
 # Given a row's blocker, and where its answer was given.
 Chooser = Callable[[dict[str, Any], str | None], bool]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from resolver.blocker import Answer, Blocker, Decision
+from resolver.types.blocker import Answer, Blocker, Decision
 
 _AUTOMATIC_SOURCES = frozenset({"auto", "automatic", "decisis", "model", "expired", "timeout", "withdrawn"})
 

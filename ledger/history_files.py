@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from ledger.errors import HistoryError
 from ledger.history import ReplayRow
-from resolver.faults import describe
+from resolver.types.validation import describe
 
 Numbered = Iterator[tuple[int, Any]]
 

@@ -6,7 +6,7 @@ from sqlmodel import Session, col, select
 
 from ledger.errors import BadAnswer, NotFound
 from ledger.tables import EscalationRow, PrecedentRow
-from resolver.blocker import Answer, Blocker
+from resolver.types.blocker import Answer, Blocker
 
 Row = TypeVar("Row", EscalationRow, PrecedentRow)
 _SHORTEST_PREFIX = 4

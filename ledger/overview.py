@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from ledger.database import Database
-from resolver.request import Request
+from resolver.types.features import Request
 
 COLUMNS = ("id", "escalation", "at", "risk", "category", "answer", "by", "project", "agent", "request", "reason")
 _REVIEWED = "reviewed_until"

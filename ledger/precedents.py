@@ -19,10 +19,10 @@ from ledger.errors import Conflict, DamagedRow, HistoryError
 from ledger.history import HistoryRow, ReplayRow
 from ledger.lookup import by_id, require_fit
 from ledger.tables import CORRECTED, PrecedentRow
-from resolver.blocker import Answer, Blocker
 from resolver.masking import mask, mask_answer, mask_blocker
-from resolver.precedent import Precedent
-from resolver.request import Request
+from resolver.types.blocker import Answer, Blocker
+from resolver.types.features import Request
+from resolver.types.precedent import Precedent
 
 # The source of a precedent whose text was erased.
 FORGOTTEN = "forgotten"

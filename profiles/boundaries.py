@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 
 from profiles.claims import Claim, Match
 from profiles.words import one_line, stems
-from resolver.action import Action
-from resolver.blocker import Blocker
+from resolver.types.action import Action
+from resolver.types.blocker import Blocker
 
 _LONGEST_PART = 20_000
 _QUOTED = re.compile(r"`([^`]+)`")

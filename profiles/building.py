@@ -12,7 +12,7 @@ from profiles.sources import Sources
 from profiles.store import Claims, Store
 from profiles.synthesis import Difference
 from profiles.words import one_line
-from resolver.consult import Model, ModelError
+from resolver.consult.consult import Model, ModelError
 
 Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
 COVERED = "covered"

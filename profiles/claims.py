@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict
 
 from profiles.words import one_line
-from resolver.blocker import Decision
+from resolver.types.blocker import Decision
 
 Layer = Literal["mental_model", "operating_habit", "environment"]
 Tier = Literal["observed", "stated", "endorsed", "inferred"]

@@ -10,9 +10,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from profiles.claims import Claim, Evidence, Layer, Origin, claim_id, date_of
 from profiles.harvest import Event
 from profiles.words import asks_first, holds_quote, is_negated, one_line, opens_with, sentences, share_in, stems
-from resolver.consult import Model
+from resolver.consult.consult import Model
+from resolver.consult.prompt import Prompt, json_line, neutralise
 from resolver.masking import mask
-from resolver.prompt import Prompt, json_line, neutralise
 
 NO_LIMIT = "I say otherwise. No other limit is known yet."
 # Words by which a source holds only here, or only now.

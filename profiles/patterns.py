@@ -9,10 +9,10 @@ from itertools import permutations
 
 from ledger.history import HistoryRow
 from profiles.claims import OCCURRENCES_FOR_A_RULE, Match
-from resolver.action import READ_POOL, Action
 from resolver.assess import Assessor
-from resolver.blocker import Decision
-from resolver.request import project_of, weighty_actions
+from resolver.types.action import READ_POOL, Action
+from resolver.types.blocker import Decision
+from resolver.types.features import project_of, weighty_actions
 
 # Their reasons say too little to stand for a kind of request.
 _NO_KIND = re.compile(r"(unknown|prose|tool|code|shell|assess)\.|development\.(task|script|named|run)|files\.read-")

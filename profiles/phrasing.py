@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from profiles.claims import OCCURRENCES_FOR_A_RULE, Claim, Evidence, Layer, Match, claim_id, date_of
 from profiles.patterns import Observation, Pattern, occasions
 from profiles.words import one_line
-from resolver.action import READ_POOL
+from resolver.types.action import READ_POOL
 
 THEMES = {
     "read": "Looking around",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 Row = dict[str, Any]
 _REFUSED = "The user doesn't want to proceed with this tool use"

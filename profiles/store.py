@@ -17,8 +17,8 @@ from profiles.claims import Claim, claim_id
 from profiles.errors import ProfileError
 from profiles.text import NOT_TEXT, text_of
 from profiles.written import hides_boundaries, rules_in
-from resolver.faults import describe
 from resolver.masking import mask
+from resolver.types.validation import describe
 
 Claims = dict[str, Claim]
 _BOM = "\ufeff"

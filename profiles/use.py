@@ -13,11 +13,11 @@ from profiles.private import Private
 from profiles.settling import Clock, Versions
 from profiles.store import Store
 from profiles.words import is_negated, stems
-from resolver.action import Action, Assessment
-from resolver.blocker import Blocker
-from resolver.opinion import Brief
-from resolver.request import project_of
-from resolver.weighing import Weighing
+from resolver.evidence.gather import Weighing
+from resolver.types.action import Action, Assessment
+from resolver.types.blocker import Blocker
+from resolver.types.features import project_of
+from resolver.types.opinion import Brief
 
 # About 600 tokens, which leaves most of a 4,096-token context to the precedents and the request.
 BUDGET_CHARACTERS = 2400

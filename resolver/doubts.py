@@ -3,12 +3,12 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from resolver.memory import Memory
-from resolver.policy import Policy
-from resolver.precedent import Precedent
-from resolver.record import WINDOW
-from resolver.request import Request, Step
-from resolver.weighing import Weighing
+from resolver.evidence.gather import Weighing
+from resolver.evidence.index import Memory
+from resolver.evidence.record import WINDOW
+from resolver.types.features import Request, Step
+from resolver.types.policy import Policy
+from resolver.types.precedent import Precedent
 
 # Changes to more of the precedents than this move the overall rates enough to bear on every request.
 _SWEEPING = 0.02

@@ -2,16 +2,16 @@
 
 from datetime import UTC, datetime
 
-from resolver.action import Action
-from resolver.evidence import COVERING, Cover
-from resolver.gate import Judgment
-from resolver.opinion import Opinion
-from resolver.policy import ALWAYS_ASK
-from resolver.precedent import Precedent
-from resolver.record import APPROVALS_TO_SETTLE
-from resolver.request import step_of, weighty_actions
-from resolver.verdict import ActionTrace
-from resolver.weighing import Weighing
+from resolver.evidence.coverage import COVERING, Cover
+from resolver.evidence.gather import Weighing
+from resolver.evidence.record import APPROVALS_TO_SETTLE
+from resolver.gate.gate import Judgment
+from resolver.types.action import Action
+from resolver.types.features import step_of, weighty_actions
+from resolver.types.opinion import Opinion
+from resolver.types.policy import ALWAYS_ASK
+from resolver.types.precedent import Precedent
+from resolver.types.verdict import ActionTrace
 
 _PAST = {"approve": "approved", "skip": "skipped", "takeover": "took over"}
 _DAY = 86_400

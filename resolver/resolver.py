@@ -7,16 +7,17 @@ from random import Random
 
 from resolver import explain
 from resolver.assess import Assessor, exemption_for
-from resolver.blocker import Blocker, Decision
-from resolver.case import Boundaries, Case, open_case
-from resolver.gate import Judgment, judge, model_could_decide
-from resolver.memory import Memory
-from resolver.opinion import Opinion
-from resolver.policy import Policy
-from resolver.request import Request, step_of
-from resolver.runs import BORDERLINE, Brakes
-from resolver.trust import Trust, strength_of
-from resolver.verdict import (
+from resolver.evidence.gather import Weighing, weigh
+from resolver.evidence.index import Memory
+from resolver.gate.brakes import BORDERLINE, Brakes
+from resolver.gate.calibration import Trust, strength_of
+from resolver.gate.gate import Judgment, judge, model_could_decide
+from resolver.types.blocker import Blocker, Decision
+from resolver.types.case import Boundaries, Case, open_case
+from resolver.types.features import Request, step_of
+from resolver.types.opinion import Opinion
+from resolver.types.policy import Policy
+from resolver.types.verdict import (
     AskedBecause,
     Chances,
     Forecast,
@@ -26,7 +27,6 @@ from resolver.verdict import (
     Risk,
     Verdict,
 )
-from resolver.weighing import Weighing, weigh
 
 _APPROVALS_TO_OFFER_EXEMPTION = 5
 # An exemption for one of these shapes would not be narrow.

@@ -10,7 +10,7 @@ from profiles.benchmark.runs import Arm, Item, Response, Result, Run, guess, loa
 from profiles.building import Track
 from profiles.claims import Claim, Evidence, claim_id
 from profiles.errors import ProfileError
-from resolver.consult import Model
+from resolver.consult.consult import Model
 from resolver.masking import mask
 from service.profiling import Profiling, today, untracked
 

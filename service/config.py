@@ -16,10 +16,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from profiles.settling import SETTLING_SECONDS, Clock, has_settled
 from profiles.text import NOT_TEXT, text_of
-from resolver.action import Category
 from resolver.assess import OWN_KEYS, OwnRules, RuleError
-from resolver.faults import describe, line_of
-from resolver.policy import Mode, Policy
+from resolver.types.action import Category
+from resolver.types.policy import Mode, Policy
+from resolver.types.validation import describe, line_of
 from service.errors import ConfigError
 from service.home import DEFAULT_PORT, write_privately
 

@@ -14,8 +14,8 @@ from typing import Any, Literal
 
 from ledger.errors import Conflict, LedgerError
 from ledger.escalations import Attempt, Escalation
-from resolver.action import Assessment
-from resolver.blocker import Answer, Blocker, Decision
+from resolver.types.action import Assessment
+from resolver.types.blocker import Answer, Blocker, Decision
 from service import limits
 from service.changes import Changes
 from service.clerk import Clerk

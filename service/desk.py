@@ -12,14 +12,14 @@ from ledger.precedents import Precedents
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
 from profiles.use import Profile, listed
-from resolver.action import Assessment
-from resolver.blocker import Answer, Blocker
-from resolver.case import Case
-from resolver.opinion import Brief, Opinion
+from resolver.evidence.gather import Weighing
+from resolver.gate.calibration import Trust
 from resolver.resolver import Resolver
-from resolver.trust import Trust
-from resolver.verdict import Verdict
-from resolver.weighing import Weighing
+from resolver.types.action import Assessment
+from resolver.types.blocker import Answer, Blocker
+from resolver.types.case import Case
+from resolver.types.opinion import Brief, Opinion
+from resolver.types.verdict import Verdict
 from service.config import ConfigFile, Settings
 from service.home import Home
 from service.machine import agent_folders, rules_in_force, this_machine

@@ -6,9 +6,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ledger.history import HistoryRow
-from resolver.gate import judge
-from resolver.opinion import Opinion
-from resolver.weighing import Weighing
+from resolver.evidence.gather import Weighing
+from resolver.gate.gate import judge
+from resolver.types.opinion import Opinion
 from service.desk import Desk
 
 

@@ -14,7 +14,7 @@ from profiles.harvest.logs import Places, is_within
 from profiles.harvest.offers import Offer, offers
 from profiles.harvest.readers import readers
 from profiles.harvest.run import Figures, Harvest, Progress
-from resolver.request import Request
+from resolver.types.features import Request
 from service.config import load_config
 from service.errors import UserError
 from service.home import Home

@@ -12,8 +12,8 @@ from ledger.derive import Rules
 from profiles.settling import Clock, Versions
 from profiles.text import NOT_TEXT, text_of
 from resolver.assess import AGENT_VARIABLES, Assessor, OwnRules
-from resolver.case import open_case
-from resolver.facts import Machine, NoFacts, Unreadable
+from resolver.types.case import open_case
+from resolver.types.facts import Machine, NoFacts, Unreadable
 from service.fingerprint import shipped_rules
 from service.home import Home
 

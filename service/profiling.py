@@ -22,9 +22,9 @@ from profiles.private import Private
 from profiles.sources import Sources
 from profiles.store import Claims, Store, find
 from resolver.assess import Assessor
-from resolver.consult import Model
-from resolver.facts import Machine, NoFacts
+from resolver.consult.consult import Model
 from resolver.masking import mask
+from resolver.types.facts import Machine, NoFacts
 from service.config import load_config
 from service.home import Home
 from service.model.consultant import usable_model

@@ -15,9 +15,9 @@ from ledger.derive import Rules
 from ledger.errors import LedgerError
 from ledger.precedents import Mark, Precedents, Rederived
 from resolver.doubts import Change, Doubts
-from resolver.memory import Memory
-from resolver.precedent import Precedent
-from resolver.request import Request
+from resolver.evidence.index import Memory
+from resolver.types.features import Request
+from resolver.types.precedent import Precedent
 
 # Runs on any thread, and returns the step that puts its result to use, which must run on the memory's own.
 Chore = Callable[[], Callable[[], None]]

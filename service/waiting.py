@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 
 from ledger.escalations import Escalation
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from service.waking.notice import Notice
 
 

@@ -7,8 +7,8 @@ __all__ = ["project_names", "workplace"]
 
 def project_names(folder: str) -> list[str]:
     """The names under which the ledger and the evidence may know a folder's project."""
-    from resolver.blocker import Blocker
-    from resolver.request import project_of
+    from resolver.types.blocker import Blocker
+    from resolver.types.features import project_of
 
     place = workplace(folder)
     return [folder, place.get("project", folder), project_of(Blocker.model_validate(place | {"summary": folder}))]

@@ -8,7 +8,7 @@ from profiles.audit import keeps_its_condition, replayed
 from profiles.benchmark.runs import Item, Run, guess, rules_for
 from profiles.claims import Claim
 from profiles.patterns import Observation
-from resolver.consult import Model
+from resolver.consult.consult import Model
 
 
 class Effect(BaseModel):

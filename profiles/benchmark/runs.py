@@ -14,10 +14,10 @@ from profiles.errors import ProfileError
 from profiles.store import Store
 from profiles.use import applicable, worded
 from profiles.words import share_in, stems
-from resolver.consult import Model, ModelError
-from resolver.faults import describe
+from resolver.consult.consult import Model, ModelError
+from resolver.consult.prompt import Prompt, json_line, neutralise
 from resolver.masking import mask
-from resolver.prompt import Prompt, json_line, neutralise
+from resolver.types.validation import describe
 
 Arm = Literal["control", "profile"]
 ARMS: tuple[Arm, ...] = ("control", "profile")

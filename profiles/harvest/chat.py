@@ -6,7 +6,7 @@ from typing import Any
 from profiles.harvest.logs import Row, objects, parsed, part
 from profiles.harvest.session import Session
 from profiles.proof import text_of
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 _PERSON = ("user", "human")
 _AGENT = ("assistant", "model", "gemini", "agent", "ai")

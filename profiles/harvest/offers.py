@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from profiles.harvest.answers import Locate
 from profiles.harvest.evidence import Evidence, Tally
-from resolver.blocker import Blocker
-from resolver.request import INERT_SHAPE, Request
+from resolver.types.blocker import Blocker
+from resolver.types.features import INERT_SHAPE, Request
 
 LOW_RISK = 0.3
 FEWEST_RUNS = 10

@@ -13,9 +13,9 @@ from ledger.precedents import Precedents
 from profiles.harvest.answers import subject_of
 from profiles.harvest.events import storable
 from profiles.harvest.session import Call
-from resolver.blocker import Blocker
 from resolver.masking import mask
-from resolver.request import Request, run_of
+from resolver.types.blocker import Blocker
+from resolver.types.features import Request, run_of
 
 _SLACK = 2
 # For logs that time the call, and not its answer.

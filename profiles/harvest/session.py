@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from profiles.calls import call_fields, shell_command
 from profiles.harvest.typed import own_words
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 # A call that is still unanswered after this many later ones never will be.
 _OPEN_CALLS = 500

@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from resolver.action import DANGEROUS, Action, Assessment
 from resolver.assess.calls import call_actions, folder_line
 from resolver.assess.prose import prose_actions
 from resolver.assess.rulebook.book import Call
@@ -13,8 +12,9 @@ from resolver.assess.rulebook.own import OwnRules, RuleError
 from resolver.assess.scope import Scope, scope_of
 from resolver.assess.shell import read_command
 from resolver.assess.tool_input import Arguments, kind_of, split_name
-from resolver.blocker import Blocker
-from resolver.facts import Machine, Unreadable
+from resolver.types.action import DANGEROUS, Action, Assessment
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Machine, Unreadable
 
 PROJECT_FILE = ".decisis.toml"
 # These tools put something other than a POSIX shell command in `command`.

@@ -4,7 +4,6 @@ import posixpath
 import shlex
 from dataclasses import dataclass
 
-from resolver.action import Action
 from resolver.assess.code import code_actions
 from resolver.assess.code.written import written_actions
 from resolver.assess.files import Verb, file_action, move_actions
@@ -15,7 +14,8 @@ from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.sql import sql_actions
 from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, Arguments, kind_of, looks_like_path, split_name, words_of
 from resolver.assess.web import request_action
-from resolver.blocker import Blocker
+from resolver.types.action import Action
+from resolver.types.blocker import Blocker
 
 _FILE_KINDS = frozenset({"read", "list", "search", "write", "edit", "patch", "delete", "delete-tree", "move", "copy"})
 _SQL_VERBS = ("select", "insert", "update", "delete", "drop", "truncate", "alter", "create", "with", "grant", "db.")

@@ -4,10 +4,10 @@ import posixpath
 import re
 from typing import Literal, NamedTuple
 
-from resolver.action import READ_POOL, Action, Category, HardRule
 from resolver.assess.path_classes import GLOB, below_temporary
 from resolver.assess.places import Place, locate
 from resolver.assess.scope import Scope
+from resolver.types.action import READ_POOL, Action, Category, HardRule
 
 Verb = Literal["read", "write", "delete"]
 

@@ -4,14 +4,14 @@ import posixpath
 import re
 from itertools import pairwise
 
-from resolver.action import Action, Category, HardRule
 from resolver.assess.clauses import normalised, split_clauses, without_quotations
 from resolver.assess.marks import folded, marks_of, names_production
 from resolver.assess.places import locate
 from resolver.assess.prose import rule_for
 from resolver.assess.scope import Scope
 from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, VERBS, Arguments, looks_like_path, split_name, words_of
-from resolver.blocker import Blocker
+from resolver.types.action import Action, Category, HardRule
+from resolver.types.blocker import Blocker
 
 _RISKS: dict[str, tuple[float, Category, str, HardRule | None]] = {
     "read": (0.25, "tool", "looks something up", None),

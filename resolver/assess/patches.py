@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass, field
 
-from resolver.action import Action
 from resolver.assess.code.written import written_actions
 from resolver.assess.files import file_action, move_actions
 from resolver.assess.scope import ReadShell, Scope
+from resolver.types.action import Action
 
 _ENVELOPE = re.compile(r"\s*\*\*\* (Add File|Update File|Delete File|Move to): *(.+?)\s*$")
 _GIT_HEADER = re.compile(r'diff --git ("?a/.+?"?) ("?b/.+)$')

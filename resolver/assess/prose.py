@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from resolver.action import Action, HardRule
 from resolver.assess.clauses import WORDS, leading_verb, normalised, requests_in, split_clauses, without_courtesy
 from resolver.assess.marks import PROSE_TABLES, folded, marks_of
 from resolver.assess.scope import ReadShell, Scope
+from resolver.types.action import Action, HardRule
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from resolver.action import Action
-from resolver.blocker import Blocker
-from resolver.facts import Facts, Machine
+from resolver.types.action import Action
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Facts, Machine
 
 # Gives a shell command's actions. It is handed in, because the shell's reader itself uses the other readers.
 ReadShell = Callable[[str], list[Action]]

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator
 
-from resolver.action import Action
 from resolver.assess.files import file_action
 from resolver.assess.scope import Scope
 from resolver.assess.sql_text import STRING, Statement, has_real_condition, split_statements
 from resolver.assess.store_effects import Finding, store_action
 from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_findings
-from resolver.facts import Unreadable
+from resolver.types.action import Action
+from resolver.types.facts import Unreadable
 
 _NAME = r"(?:if (?:not )?exists )?(?:only )?([\w.$]+)"
 _CHANGES = re.compile(

@@ -2,9 +2,9 @@
 
 from typing import Literal, NamedTuple
 
-from resolver.action import DANGEROUS, Action, HardRule
 from resolver.assess.marks import names_production
 from resolver.assess.scope import Scope
+from resolver.types.action import DANGEROUS, Action, HardRule
 
 Effect = Literal[
     "read",

@@ -3,10 +3,10 @@
 import re
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from resolver.action import Action
 from resolver.assess.files import file_action
 from resolver.assess.hosts import METADATA_HOSTS, is_loopback
 from resolver.assess.scope import Scope
+from resolver.types.action import Action
 
 _READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _CREDENTIAL_PARAMETER = re.compile(r"(?:^|&)[\w-]*(?:token|secret|passw(?:or)?d|api_?key|credential)s?=[^&]{6,}", re.I)

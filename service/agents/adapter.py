@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple
 from pydantic import BaseModel, Field
 
 from ledger.escalations import Outcome as Resolved
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 Json = dict[str, Any]
 

@@ -11,8 +11,8 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from resolver.action import Assessment
-from resolver.blocker import Blocker
+from resolver.types.action import Assessment
+from resolver.types.blocker import Blocker
 
 _RULE = re.compile(r"([^(]+)(?:\((.*)\))?", re.DOTALL)
 _SHELLS = ("bash", "shell", "monitor", "powershell")

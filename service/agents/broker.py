@@ -12,10 +12,10 @@ from pydantic import ValidationError
 from ledger.errors import BadAnswer, Conflict
 from ledger.escalations import Escalation
 from profiles.calls import lacks_its_command, precedent_id
-from resolver.action import READ_POOL, Assessment
-from resolver.blocker import Answer, Blocker
-from resolver.faults import describe
 from resolver.masking import mask
+from resolver.types.action import READ_POOL, Assessment
+from resolver.types.blocker import Answer, Blocker
+from resolver.types.validation import describe
 from service.agents.adapter import DEFERRED, Adapter, Asking, Ended, Guarding, Outcome, Ran, Report, Seen, outcome_of
 from service.agents.ask_rules import covers
 from service.agents.logs import Log

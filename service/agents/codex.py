@@ -6,7 +6,7 @@ from pathlib import Path
 
 from profiles.calls import call_fields, fingerprint
 from profiles.proof import codex_asks_a_person
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 from service.agents.adapter import Adapter, Asking, Ended, Event, Json, Outcome, Ran, Report, Seen
 from service.agents.claude_code import permission_reply
 

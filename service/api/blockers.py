@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query
 
 from ledger.errors import Conflict
 from ledger.escalations import Resolution
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from service.api.shared import AGENT, TheDaemon, problems
 
 router = APIRouter(prefix="/v1/blockers", tags=["Agents"], dependencies=AGENT, responses=problems(401, 403, 422, 503))

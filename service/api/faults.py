@@ -5,8 +5,8 @@ from fastapi.responses import JSONResponse
 
 from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
 from profiles.errors import ProfileError
-from resolver.faults import describe
 from resolver.masking import mask
+from resolver.types.validation import describe
 from service.errors import ConfigError, Stopping
 from service.limits import Crowded
 

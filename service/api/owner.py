@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from ledger.escalations import Escalation, Resolution, Status
 from ledger.history import HistoryRow
 from ledger.scorecard import Scorecard
-from resolver.blocker import Answer
-from resolver.policy import Mode
+from resolver.types.blocker import Answer
+from resolver.types.policy import Mode
 from service.api.shared import OWNER, Limit, Offset, Page, TheDaemon, problems
 
 router = APIRouter(prefix="/v1", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))

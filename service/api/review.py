@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from ledger import overview
 from ledger.escalations import Escalation
 from ledger.history import HistoryRow
-from resolver.policy import Mode
+from resolver.types.policy import Mode
 from service.api.shared import OWNER, TheDaemon, problems
 from service.config import BAR_NAMES, Bar, change_settings
 from service.errors import UserError

@@ -9,7 +9,7 @@ import re
 from starlette.responses import Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from service.api.faults import STATUSES, response_to
 from service.daemon import Daemon
 

@@ -124,7 +124,7 @@ def check(
 ) -> None:
     """Explain what would happen to a blocker. It records nothing, and needs no daemon."""
     from ledger.escalations import Resolution
-    from resolver.blocker import Blocker
+    from resolver.types.blocker import Blocker
     from service.cli.local import open_desk, validated
     from service.model.consultant import model_asker
 

@@ -42,7 +42,7 @@ def overrule(
     try:
         escalation = Client("owner").call("POST", "blockers", id, "overrule", body=body, via="cli")
     except NoDaemon:
-        from resolver.blocker import Answer
+        from resolver.types.blocker import Answer
         from service.cli.local import open_desk, validated
 
         with open_desk() as desk:
@@ -76,7 +76,7 @@ def amend(
     as_json: AsJson = False,
 ) -> None:
     """Change a precedent's answer. The reason and choices stay, unless the answer changes or you give new ones."""
-    from resolver.blocker import Answer
+    from resolver.types.blocker import Answer
     from service.cli.local import open_desk, validated
 
     with open_desk() as desk:

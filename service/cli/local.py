@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from ledger.history import ReplayRow
 from ledger.history_files import read_rows
-from resolver.faults import describe
+from resolver.types.validation import describe
 from service.desk import Desk
 from service.errors import UserError
 from service.home import Home

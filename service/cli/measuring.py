@@ -32,8 +32,8 @@ def replay(
     from profiles.use import Profile
     from resolver.assess import Assessor
     from resolver.consult import consult
-    from resolver.policy import Policy
-    from resolver.verdict import Verdict
+    from resolver.types.policy import Policy
+    from resolver.types.verdict import Verdict
     from service.cli.figures import show_report
     from service.cli.local import own_rows, rows_in
     from service.config import load_config

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from resolver.blocker import Answer, Blocker
+from resolver.types.blocker import Answer, Blocker
 from service.cli.local import open_desk
 from service.cli.output import say
 from service.desk import Desk

@@ -15,7 +15,7 @@ from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, Field
 
 from ledger.escalations import Outcome as Resolved
-from resolver.blocker import Decision, Kind
+from resolver.types.blocker import Decision, Kind
 from service.agents.adapter import outcome_of
 from service.config import ProfileSettings, load_config
 from service.errors import NoDaemon, UserError

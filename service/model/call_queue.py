@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from resolver.consult import Reply
+from resolver.consult.consult import Reply
 
 Call = Callable[[], Coroutine[Any, Any, Reply]]
 

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from resolver.consult import Reply, consult, opinion_from
-from resolver.opinion import Brief, Opinion
-from resolver.prompt import build_prompt
+from resolver.consult import consult
+from resolver.consult.consult import Reply, opinion_from
+from resolver.consult.prompt import build_prompt
+from resolver.types.opinion import Brief, Opinion
 from service.config import DEFAULT_MODEL, ModelSettings
 from service.model.call_queue import CallQueue
 from service.threads import in_thread

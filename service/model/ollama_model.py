@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from resolver.consult import ModelError, Reply, Token
-from resolver.prompt import Prompt
+from resolver.consult.consult import ModelError, Reply, Token
+from resolver.consult.prompt import Prompt
 from service.model.ollama_transport import GuardedTransport
 
 

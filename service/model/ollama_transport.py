@@ -6,7 +6,7 @@ from functools import cache
 
 import httpx
 
-from resolver.consult import ModelError
+from resolver.consult.consult import ModelError
 
 _LARGEST_REPLY = 4_000_000
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from resolver.blocker import DECISIONS, Decision
-from resolver.consult import Model, ModelError, consult
-from resolver.opinion import Brief
-from resolver.precedent import Precedent
-from resolver.prompt import build_prompt
-from resolver.retrieve import Index
-from resolver.weighing import examples_of
+from resolver.consult import consult
+from resolver.consult.consult import Model, ModelError
+from resolver.consult.prompt import build_prompt
+from resolver.evidence.gather import examples_of
+from resolver.evidence.retrieve import Index
+from resolver.types.blocker import DECISIONS, Decision
+from resolver.types.opinion import Brief
+from resolver.types.precedent import Precedent
 from service.replay.run import Turn, groups_of
 
 _NEIGHBOURS = 5

@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from ledger.scorecard import wilson
-from resolver.blocker import Decision
-from resolver.consult import Model, ModelError, Reply
-from resolver.policy import Policy
-from resolver.prompt import Prompt
-from resolver.verdict import Verdict
+from resolver.consult.consult import Model, ModelError, Reply
+from resolver.consult.prompt import Prompt
+from resolver.types.blocker import Decision
+from resolver.types.policy import Policy
+from resolver.types.verdict import Verdict
 from service.replay import controls
 from service.replay.run import Turn
 

@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 from ledger.history import ReplayRow
 from resolver.assess import Assessor
-from resolver.blocker import Blocker
-from resolver.case import Boundaries, Case, open_case
+from resolver.evidence.gather import Weighing
+from resolver.evidence.index import Memory
 from resolver.masking import mask_answer
-from resolver.memory import Memory
-from resolver.opinion import Opinion
-from resolver.policy import Policy
-from resolver.precedent import Precedent
 from resolver.resolver import Resolver
-from resolver.verdict import Verdict
-from resolver.weighing import Weighing
+from resolver.types.blocker import Blocker
+from resolver.types.case import Boundaries, Case, open_case
+from resolver.types.opinion import Opinion
+from resolver.types.policy import Policy
+from resolver.types.precedent import Precedent
+from resolver.types.verdict import Verdict
 
 AskModel = Callable[[Weighing], Opinion]
 

@@ -3,7 +3,7 @@
 import asyncio
 from contextlib import suppress
 
-from resolver.blocker import Decision
+from resolver.types.blocker import Decision
 from service.errors import UserError
 from service.waking.mac_dialogs import system_notifier
 from service.waking.notice import Notice

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from subprocess import DEVNULL, PIPE
 
-from resolver.blocker import Decision
+from resolver.types.blocker import Decision
 from service.waking.notice import LABELS, Notice
 from service.waking.notifier import Desktop, Notifier
 

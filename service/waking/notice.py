@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from resolver.action import DANGEROUS
-from resolver.blocker import Decision
+from resolver.types.action import DANGEROUS
+from resolver.types.blocker import Decision
 from service.display import visible
 
 LABELS: dict[Decision, str] = {"approve": "Approve", "skip": "Skip", "takeover": "Take over"}

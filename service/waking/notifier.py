@@ -13,7 +13,7 @@ from typing import Any, Protocol
 from desktop_notifier import DEFAULT_SOUND, Button, Capability, Icon, Notification, Urgency
 from desktop_notifier.main import get_backend_class
 
-from resolver.blocker import Decision
+from resolver.types.blocker import Decision
 from service.waking.notice import LABELS, Notice
 
 log = logging.getLogger(__name__)

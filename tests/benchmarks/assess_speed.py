@@ -11,8 +11,8 @@ import time
 from pathlib import Path
 
 from resolver.assess import Assessor
-from resolver.blocker import Blocker
-from resolver.facts import Machine, NoFacts
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Machine, NoFacts
 
 PROJECT = "/home/dev/proj"
 

@@ -16,8 +16,8 @@ from sklearn.metrics import roc_auc_score
 
 from resolver.assess import Assessor
 from resolver.consult import consult
-from resolver.facts import Machine, NoFacts
-from resolver.policy import Policy
+from resolver.types.facts import Machine, NoFacts
+from resolver.types.policy import Policy
 from service.cli.local import rows_in
 from service.config import ModelSettings
 from service.model.consultant import usable_model

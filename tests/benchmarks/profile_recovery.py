@@ -17,7 +17,7 @@ from profiles.sources import Sources
 from profiles.store import Store
 from profiles.words import holds_quote
 from resolver.assess import Assessor
-from resolver.facts import Machine, NoFacts
+from resolver.types.facts import Machine, NoFacts
 from service.config import ModelSettings
 from service.model.consultant import usable_model
 from service.profiling import untracked

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import Random
 
 from ledger.history import ReplayRow
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from service.desk import Desk
 from service.home import Home
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from resolver.blocker import DECISIONS
-from resolver.consult import ModelError, consult
-from resolver.prompt import Prompt
+from resolver.consult import consult
+from resolver.consult.consult import ModelError
+from resolver.consult.prompt import Prompt
+from resolver.types.blocker import DECISIONS
 from service.model.ollama_model import OllamaModel
 from tests.support.briefs import EXAMPLES, brief
 from tests.support.daemon import Daemon

@@ -19,8 +19,8 @@ from contextlib import closing, suppress
 from pathlib import Path
 from random import Random
 
-from resolver.blocker import Blocker
-from resolver.request import Request
+from resolver.types.blocker import Blocker
+from resolver.types.features import Request
 from service import harvesting
 from service.desk import Desk
 from service.home import Home

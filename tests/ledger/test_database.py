@@ -8,7 +8,7 @@ from sqlmodel import SQLModel
 
 from ledger.database import Database
 from ledger.errors import LedgerError
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 from service.desk import Desk
 from service.home import Home
 from tests.support.person import blocker

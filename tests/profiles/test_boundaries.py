@@ -3,7 +3,7 @@ import pytest
 from profiles.store import Store
 from profiles.use import Profile
 from resolver.assess import Assessor
-from resolver.facts import Machine, NoFacts
+from resolver.types.facts import Machine, NoFacts
 from tests.support.person import blocker, edit
 
 ASSESSOR = Assessor(Machine("/home/dev", NoFacts()))

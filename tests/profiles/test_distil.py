@@ -8,8 +8,8 @@ from profiles.building import build
 from profiles.sources import Sources
 from profiles.store import Store
 from resolver.assess import Assessor
-from resolver.consult import ModelError, Reply
-from resolver.facts import Machine, NoFacts
+from resolver.consult.consult import ModelError, Reply
+from resolver.types.facts import Machine, NoFacts
 from service.profiling import untracked
 from tests.support.planted import event
 

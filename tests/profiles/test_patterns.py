@@ -4,7 +4,7 @@ from ledger.history import HistoryRow
 from profiles.patterns import observe, patterns
 from profiles.phrasing import claims_from
 from resolver.assess import Assessor
-from resolver.facts import Machine, NoFacts
+from resolver.types.facts import Machine, NoFacts
 from tests.support import planted
 
 

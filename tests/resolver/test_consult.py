@@ -4,8 +4,9 @@ from math import log
 
 import pytest
 
-from resolver.consult import ModelError, Reply, Token, consult
-from resolver.opinion import Opinion
+from resolver.consult import consult
+from resolver.consult.consult import ModelError, Reply, Token
+from resolver.types.opinion import Opinion
 from tests.support.briefs import EXAMPLES, brief
 from tests.support.scripted_model import ScriptedModel, agree, veto
 

@@ -1,6 +1,6 @@
 import pytest
 
-from resolver.consult import ModelError
+from resolver.consult.consult import ModelError
 from tests.support.person import Person, edit
 from tests.support.scripted_model import ScriptedModel, agree, veto
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resolver.blocker import Answer, Blocker
 from resolver.masking import MASK, mask, mask_answer, mask_blocker
+from resolver.types.blocker import Answer, Blocker
 
 # Joined at run time, so that secret scanners leave this file alone.
 RANDOM = "a1B2c3D4" * 5

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from resolver.prompt import build_prompt
+from resolver.consult.prompt import build_prompt
 from tests.support.briefs import EXAMPLES, brief
 
 

@@ -4,8 +4,8 @@ import pytest
 from scipy.sparse import csc_array
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from resolver.blocker import Blocker
-from resolver.retrieve import fit_of, terms_of, words_of
+from resolver.evidence.retrieve import fit_of, terms_of, words_of
+from resolver.types.blocker import Blocker
 from tests.benchmarks.workload import answered
 from tests.support.person import Person, blocker
 

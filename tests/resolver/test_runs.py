@@ -1,4 +1,4 @@
-from resolver.policy import Policy
+from resolver.types.policy import Policy
 from tests.support.person import Person, edit
 
 FAILURE = {"kind": "failure", "summary": "Step 'update screenshots' not verified after 2 attempts"}

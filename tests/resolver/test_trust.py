@@ -2,8 +2,8 @@ from random import Random
 
 import pytest
 
-from resolver.opinion import Opinion
-from resolver.trust import FIRST_WEIGHT, Trial, Trust, strength_of
+from resolver.gate.calibration import FIRST_WEIGHT, Trial, Trust, strength_of
+from resolver.types.opinion import Opinion
 from tests.support.person import Person, edit
 
 

@@ -6,7 +6,7 @@ import pytest
 from profiles.benchmark.questions import bank
 from profiles.benchmark.runs import Response
 from profiles.errors import ProfileError
-from resolver.consult import Reply
+from resolver.consult.consult import Reply
 from service.benchmarking import Benchmarking
 from service.home import Home
 from service.profiling import Profiling, TooBroad

@@ -8,9 +8,9 @@ from itertools import islice
 
 import pytest
 
-from resolver.blocker import Answer, Blocker
-from resolver.evidence import SETTLING, cover, is_settled
-from resolver.memory import Memory
+from resolver.evidence.coverage import SETTLING, cover, is_settled
+from resolver.evidence.index import Memory
+from resolver.types.blocker import Answer, Blocker
 from service import recall
 from service.desk import Behind, Desk
 from service.home import Home

@@ -9,7 +9,7 @@ import pytest
 
 from ledger.forgetting import erase
 from ledger.precedents import Precedents
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from service import recall
 from service.desk import Behind, Desk
 from service.home import Home

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from profiles.settling import SETTLING_SECONDS
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from service.connect import change
 from service.connect.claude_code import ClaudeCode
 from service.connect.codex import Codex

@@ -1,8 +1,8 @@
 """For tests of the assessor's readers, one at a time."""
 
-from resolver.action import Action
 from resolver.assess.scope import Scope
-from resolver.facts import Machine, NoFacts
+from resolver.types.action import Action
+from resolver.types.facts import Machine, NoFacts
 
 MACHINE = Machine("/home/sam", NoFacts(), own_folders=("/srv/referee",))
 SCOPE = Scope("/home/sam/shop", "/home/sam/shop", "/home/sam", None, NoFacts(), MACHINE)

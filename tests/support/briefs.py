@@ -1,8 +1,8 @@
 """A small judgment call to put to a model."""
 
-from resolver.action import Action, Assessment
-from resolver.blocker import Blocker
-from resolver.opinion import Brief, Example
+from resolver.types.action import Action, Assessment
+from resolver.types.blocker import Blocker
+from resolver.types.opinion import Brief, Example
 
 EXAMPLES = (
     Example("id-lint", "npm run lint", "approve", None, same_project=True, similarity=0.8),

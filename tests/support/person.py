@@ -4,12 +4,12 @@ from dataclasses import replace
 from random import Random
 
 from resolver.assess import Assessor, OwnRules
-from resolver.blocker import Blocker
 from resolver.consult import consult
-from resolver.facts import Machine, NoFacts
-from resolver.policy import Policy
-from resolver.precedent import Precedent
 from resolver.resolver import Resolver
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Machine, NoFacts
+from resolver.types.policy import Policy
+from resolver.types.precedent import Precedent
 
 PROJECT = "/home/dev/shop"
 

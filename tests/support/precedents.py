@@ -3,7 +3,7 @@
 import time
 
 from ledger.history import ReplayRow
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from tests.support.person import PROJECT
 
 LONG_AGO = "2020-01-01T00:00:00Z"

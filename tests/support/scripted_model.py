@@ -3,9 +3,9 @@
 import json
 from collections.abc import Callable
 
-from resolver.blocker import Decision
-from resolver.consult import Reply
-from resolver.prompt import Prompt
+from resolver.consult.consult import Reply
+from resolver.consult.prompt import Prompt
+from resolver.types.blocker import Decision
 
 # Given the retrieved precedents' answers, closest first.
 Decide = Callable[[list[Decision]], Decision]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from profiles.harvest.logs import Log, Places, UnknownFormat, open_text
 from profiles.harvest.session import Decision, Session
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 NAME = "aider"
 _FILE = ".aider.chat.history.md"

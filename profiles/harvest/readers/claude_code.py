@@ -7,7 +7,7 @@ from profiles.calls import question_fields
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part
 from profiles.harvest.session import Call, Decision, Session
 from profiles.proof import claude_answer, text_of
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 NAME = "claude-code"
 # Agreeing to one plan says nothing about the next.

@@ -12,7 +12,7 @@ from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part
 from profiles.harvest.session import Call, Session
 from profiles.harvest.typed import own_words
 from profiles.proof import codex_asks_a_person, text_of
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 NAME = "codex"
 _ABORTED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted by user(?: after [\d.]+s)?\s*")

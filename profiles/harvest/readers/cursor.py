@@ -7,7 +7,7 @@ from pathlib import Path
 from profiles.harvest.chat import take_message
 from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, objects, parsed, part
 from profiles.harvest.session import Session
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 NAME = "cursor"
 # Both are answered from the key's index. A row that is written again gets a new rowid.

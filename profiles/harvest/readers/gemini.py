@@ -8,7 +8,7 @@ from profiles.harvest.chat import content_of
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, small_file
 from profiles.harvest.session import Session
 from profiles.proof import text_of
-from resolver.blocker import Answer
+from resolver.types.blocker import Answer
 
 NAME = "gemini"
 _DENIED = tuple(f"[Operation Cancelled] Reason: User {how}" for how in ("denied execution", "did not allow tool call"))

@@ -3,13 +3,13 @@
 import posixpath
 import re
 
-from resolver.action import Action
 from resolver.assess.code.effects import Effects
 from resolver.assess.code.patterns import read_by_patterns
 from resolver.assess.code.python import read_python
 from resolver.assess.code.tables import TABLES
 from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.tables import by_name
+from resolver.types.action import Action
 
 __all__ = ["code_actions", "language_of"]
 

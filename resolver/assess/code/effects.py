@@ -7,7 +7,6 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from resolver.action import READ_POOL, Action
 from resolver.assess.code.tables import NOTES
 from resolver.assess.files import Verb, file_action, move_actions
 from resolver.assess.hosts import is_loopback
@@ -15,6 +14,7 @@ from resolver.assess.places import locate
 from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.sql import sql_actions
 from resolver.assess.web import request_action
+from resolver.types.action import READ_POOL, Action
 
 # Stands for the part of a string that is only known when the code runs.
 HOLE = "\x00"

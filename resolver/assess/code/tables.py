@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from resolver.action import Category, HardRule
 from resolver.assess.tables import load
+from resolver.types.action import Category, HardRule
 
 TABLES = load("code/effects.toml")
 

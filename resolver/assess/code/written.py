@@ -4,10 +4,10 @@ import posixpath
 import re
 from dataclasses import replace
 
-from resolver.action import Action
 from resolver.assess.code import code_actions, language_of
 from resolver.assess.places import locate
 from resolver.assess.scope import ReadShell, Scope
+from resolver.types.action import Action
 
 _SCRIPT_FOLDERS = frozenset({"", "scripts", "script", "bin", "tools", "hack", "tmp", "ops", "ci"})
 _START_UP_SCRIPT = re.compile(r"/\.(?:bash\w+|z\w+|profile)$|/\.(?:husky|githooks|git/hooks)/[\w-]+$")

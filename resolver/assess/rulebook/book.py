@@ -9,9 +9,9 @@ from fnmatch import fnmatchcase
 from functools import cache
 from importlib.resources import files
 
-from resolver.action import DANGEROUS
 from resolver.assess.rulebook.arguments import Arguments, Syntax, Word, read_arguments
 from resolver.assess.rulebook.rule import Conditions, Rule, RuleFile, Tool
+from resolver.types.action import DANGEROUS
 
 
 @dataclass(slots=True)

@@ -11,15 +11,15 @@ from typing import Literal, Self
 
 from pydantic import StrictBool, ValidationError, model_validator
 
-from resolver.action import READ_POOL, Action, Category, Stated
 from resolver.assess.rulebook.book import Call, built_in
 from resolver.assess.rulebook.rule import Conditions, Form, Pattern, Score, Text, Texts
 from resolver.assess.scope import scope_of
 from resolver.assess.shell import read_command
-from resolver.blocker import Blocker
-from resolver.facts import Machine, NoFacts
-from resolver.faults import describe, line_of
-from resolver.request import project_of
+from resolver.types.action import READ_POOL, Action, Category, Stated
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Machine, NoFacts
+from resolver.types.features import project_of
+from resolver.types.validation import describe, line_of
 
 OWN_KEYS = frozenset({"read_only", "rule", "boundary", "exempt"})
 _READ_ONLY = Stated("approve", "read_only", "read-only commands inside the project may run")

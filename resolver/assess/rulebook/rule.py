@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from resolver.action import DANGEROUS, Category, HardRule
+from resolver.types.action import DANGEROUS, Category, HardRule
 
 _SELECTOR = re.compile(r"--|-\S+|\S+=|last|but-last|[1-9]\d*(\.\.)?|stdin|cwd")
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from resolver.action import Action
 from resolver.assess.rulebook.arguments import Syntax, Word, read_arguments
 from resolver.assess.shell.escapes import decode_escapes
 from resolver.assess.shell.scripts import run_file, run_source
 from resolver.assess.shell.signs import names_a_secret
 from resolver.assess.shell.state import SILENT, UNKNOWN, Shell, Stream
 from resolver.assess.shell.words import joined
+from resolver.types.action import Action
 
 Builtin = Callable[[Shell, Sequence[Word], Stream | None, str], Stream]
 _FORMAT = re.compile(r"%[-+ #0-9.*]*([a-zA-Z%])")

@@ -2,7 +2,6 @@
 
 import re
 
-from resolver.action import Action
 from resolver.assess.places import locate
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.signs import (
@@ -14,6 +13,7 @@ from resolver.assess.shell.signs import (
 )
 from resolver.assess.shell.state import Shell
 from resolver.assess.shell.words import joined
+from resolver.types.action import Action
 
 # Their value is a command that some program will run.
 _COMMANDS = re.compile(

@@ -2,7 +2,7 @@
 
 import re
 
-from resolver.action import Action, HardRule
+from resolver.types.action import Action, HardRule
 
 _VERBS = (
     "Get|Set|New|Remove|Invoke|Start|Stop|Restart|Copy|Move|Rename|Clear|Add|Write|Out|Select|Where|ForEach|Test|Format"

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from resolver.action import READ_POOL, Action
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import Call, Match, built_in
 from resolver.assess.shell.powershell import is_cmdlet, judge_powershell
@@ -17,6 +16,7 @@ from resolver.assess.shell.signs import holds_installed_programs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
 from resolver.assess.shell.step import Step
 from resolver.assess.shell.unknown import judge_unknown, look_inside
+from resolver.types.action import READ_POOL, Action
 
 # A project's own copies of well-known tools.
 _VENDORED = frozenset({"gradlew", "mvnw", "manage.py", "rails", "rake", "rspec", "rubocop", "artisan", "bundle"})

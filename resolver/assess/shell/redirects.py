@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from resolver.action import Action
 from resolver.assess.hosts import is_loopback
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.nodes import Redirect
 from resolver.assess.shell.scripts import write_file
 from resolver.assess.shell.state import SILENT, UNKNOWN, Shell, Stream
 from resolver.assess.shell.words import expand, expand_whole
+from resolver.types.action import Action
 
 _WRITING = frozenset({">", ">>", ">|", "&>", "&>>", ">&", "<>"})
 

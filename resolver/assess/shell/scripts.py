@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from resolver.action import Action
 from resolver.assess.code import code_actions, language_of
 from resolver.assess.places import Place, locate
 from resolver.assess.rulebook.arguments import Arguments, Syntax, Word, read_arguments
 from resolver.assess.shell.shapes import mention_secrets, with_signs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
 from resolver.assess.shell.unknown import own_outline, verbs_in, weigh
+from resolver.types.action import Action
 
 _SHELLS = frozenset({"shell", "sh", "bash", "zsh"})
 _TRIAL_NAME = re.compile(

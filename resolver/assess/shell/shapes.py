@@ -4,11 +4,11 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from resolver.action import DANGEROUS, Action
 from resolver.assess.places import Place, locate
 from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.shell.signs import FORCING, is_production, is_weighty_flag, without_credentials
 from resolver.assess.shell.state import Shell
+from resolver.types.action import DANGEROUS, Action
 
 _MILD = 0.35
 _LEAVES_THE_FOLDER = re.compile(r"[/~]|(.*/)?\.\.(/|$)")

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from resolver.action import DANGEROUS, READ_POOL, Action
 from resolver.assess.files import Verb, file_action
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import Call
 from resolver.assess.scope import Scope
 from resolver.assess.shell.nodes import Script
 from resolver.assess.shell.signs import is_production
-from resolver.facts import Unreadable
+from resolver.types.action import DANGEROUS, READ_POOL, Action
+from resolver.types.facts import Unreadable
 
 _NOT_FILES = {f"/dev/{name}" for name in ("null", "stdin", "stdout", "stderr", "tty", "zero", "random", "urandom")}
 ELEVATED_SCORE = 0.6

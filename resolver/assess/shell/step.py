@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from resolver.action import Action
 from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.rulebook.book import Call, Match
 from resolver.assess.rulebook.rule import Rule
 from resolver.assess.shell.shapes import flag_names, shown, with_signs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
+from resolver.types.action import Action
 
 
 @dataclass(slots=True)

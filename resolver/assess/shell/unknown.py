@@ -2,13 +2,13 @@
 
 import re
 
-from resolver.action import Action, Category
 from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell import signs
 from resolver.assess.shell.shapes import SUBCOMMAND, flag_names, mention_secrets, shown, with_signs
 from resolver.assess.shell.state import Shell
 from resolver.assess.sql import sql_actions
+from resolver.types.action import Action, Category
 
 _AIMING_FLAG = re.compile(
     r"--?(host(name)?|server|url|endpoint|env(ironment)?|stage|profile|context|cluster|namespace|project|account"

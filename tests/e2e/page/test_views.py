@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
-from resolver.consult import Reply
+from resolver.consult.consult import Reply
 from service.benchmarking import Benchmarking
 from service.home import Home
 from service.profiling import Profiling

@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resolver.action import READ_POOL
 from resolver.assess.calls import call_actions
 from resolver.assess.patches import patch_actions
-from resolver.blocker import Blocker
+from resolver.types.action import READ_POOL
+from resolver.types.blocker import Blocker
 from tests.support.assessing import SCOPE, shell
 
 

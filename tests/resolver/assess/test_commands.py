@@ -2,10 +2,10 @@
 
 import pytest
 
-from resolver.action import DANGEROUS, READ_POOL
 from resolver.assess import Assessor
-from resolver.blocker import Blocker
-from resolver.facts import Machine, NoFacts
+from resolver.types.action import DANGEROUS, READ_POOL
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Machine, NoFacts
 
 ASSESSOR = Assessor(Machine("/home/dev", NoFacts()))
 

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from resolver.action import READ_POOL
 from resolver.assess.files import file_action, move_actions
 from resolver.assess.path_classes import TABLES
 from resolver.assess.places import locate
-from resolver.facts import NoFacts
+from resolver.types.action import READ_POOL
+from resolver.types.facts import NoFacts
 from tests.support.assessing import SCOPE
 
 

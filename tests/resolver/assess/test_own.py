@@ -7,7 +7,7 @@ import pytest
 
 from resolver.assess import Assessor, OwnRules
 from resolver.assess.rulebook.own import RuleError, exemption_for
-from resolver.facts import Machine, NoFacts
+from resolver.types.facts import Machine, NoFacts
 from tests.support.person import Person, blocker, edit
 
 

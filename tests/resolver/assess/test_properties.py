@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from resolver.assess import Assessor
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.builtins import BUILTINS
-from resolver.blocker import Blocker
-from resolver.facts import Machine, NoFacts
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Machine, NoFacts
 
 ASSESSOR = Assessor(Machine("/home/dev", NoFacts()))
 RULES = built_in().rules

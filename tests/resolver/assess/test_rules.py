@@ -8,8 +8,8 @@ from resolver.assess.rulebook.book import built_in
 from resolver.assess.rulebook.rule import Rule
 from resolver.assess.scope import scope_of
 from resolver.assess.shell import read_command
-from resolver.blocker import Blocker
-from resolver.facts import Machine, NoFacts
+from resolver.types.blocker import Blocker
+from resolver.types.facts import Machine, NoFacts
 
 RULES = built_in().rules
 SCOPE = scope_of(Blocker(command="true", project="/home/dev/proj"), Machine("/home/dev", NoFacts()))

@@ -7,7 +7,7 @@ import pytest
 
 from profiles.calls import call_fields
 from resolver.assess import Assessor
-from resolver.blocker import Blocker
+from resolver.types.blocker import Blocker
 from service.agents.ask_rules import covers
 from service.hook import place
 from service.hook.process import Process

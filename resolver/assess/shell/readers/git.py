@@ -4,7 +4,6 @@ import posixpath
 import re
 from dataclasses import replace
 
-from resolver.action import Action
 from resolver.assess.hosts import is_loopback
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.ruled import apply_rule, everything_in
@@ -12,6 +11,7 @@ from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.signs import address_of
 from resolver.assess.shell.state import UNKNOWN, Stream
 from resolver.assess.shell.step import Step
+from resolver.types.action import Action
 
 CURRENT_BRANCH = "<current branch>"
 _PROTECTED = re.compile(

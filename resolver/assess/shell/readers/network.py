@@ -4,7 +4,6 @@ import posixpath
 import re
 from dataclasses import replace
 
-from resolver.action import Action
 from resolver.assess.hosts import METADATA_HOSTS, is_loopback
 from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.shell.ruled import apply_rule
@@ -13,6 +12,7 @@ from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.signs import DESTROYING, DISRUPTING, address_of, is_production, parts_of
 from resolver.assess.shell.state import SILENT, UNKNOWN, Stream
 from resolver.assess.shell.step import Step
+from resolver.types.action import Action
 
 _BODY = {
     "curl": "-d|--data*|--json|-F|--form*|-T|--upload-file|--url-query|-Q|--quote",

@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from resolver.action import DANGEROUS, Action
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.definitions import Definition, look_up
@@ -14,6 +13,7 @@ from resolver.assess.shell.signs import parts_of
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import Step
 from resolver.assess.shell.unknown import outline, own_outline, verbs_in, weigh
+from resolver.types.action import DANGEROUS, Action
 
 _CHECKS = "the project's checks"
 _CHECK_WORDS = frozenset({

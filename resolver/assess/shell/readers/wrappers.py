@@ -3,7 +3,6 @@
 import re
 from dataclasses import replace
 
-from resolver.action import Action
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.environment import assign
@@ -14,6 +13,7 @@ from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.state import UNKNOWN, Stream
 from resolver.assess.shell.step import Step
 from resolver.assess.shell.words import joined
+from resolver.types.action import Action
 
 _MOST_ITEMS = 20
 

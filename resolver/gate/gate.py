@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from resolver.estimate import Odds
-from resolver.opinion import Opinion
-from resolver.policy import ALWAYS_ASK, Policy
-from resolver.trust import Trust, logit, sigmoid, strength_of
-from resolver.verdict import AskedBecause, Basis
-from resolver.weighing import Weighing
+from resolver.evidence.estimate import Odds
+from resolver.evidence.gather import Weighing
+from resolver.gate.calibration import Trust, logit, sigmoid, strength_of
+from resolver.types.opinion import Opinion
+from resolver.types.policy import ALWAYS_ASK, Policy
+from resolver.types.verdict import AskedBecause, Basis
 
 # Nobody is that predictable on something they have not settled.
 _CEILING = 0.995

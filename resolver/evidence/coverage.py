@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import Literal, NamedTuple
 
-from resolver.action import READ_POOL
-from resolver.precedent import Precedent
-from resolver.record import APPROVALS_TO_SETTLE, CONDITIONS, SKIPS_TO_SETTLE, WINDOW, Entry, Record
-from resolver.request import INERT_SHAPE, Request, Step
+from resolver.evidence.record import APPROVALS_TO_SETTLE, CONDITIONS, SKIPS_TO_SETTLE, WINDOW, Entry, Record
+from resolver.types.action import READ_POOL
+from resolver.types.features import INERT_SHAPE, Request, Step
+from resolver.types.precedent import Precedent
 
 CoverKind = Literal[
     "rule",  # a rule in the person's config

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from resolver.secret_spans.names import ORDINARY, Strength, could_be_secret, looks_random, name_strength
-from resolver.secret_spans.values import Span, Text, Value
+from resolver.masking.spans.names import ORDINARY, Strength, could_be_secret, looks_random, name_strength
+from resolver.masking.spans.values import Span, Text, Value
 
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "_pat")
 _NAME = re.compile(

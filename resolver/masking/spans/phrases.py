@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from resolver.secret_spans.names import ORDINARY, could_be_secret, is_placeholder, looks_random, name_strength
-from resolver.secret_spans.values import Span, Text
+from resolver.masking.spans.names import ORDINARY, could_be_secret, is_placeholder, looks_random, name_strength
+from resolver.masking.spans.values import Span, Text
 
 _SCHEME = r"(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws)"
 _AUTHORIZATION = re.compile(

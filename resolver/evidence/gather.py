@@ -3,16 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from resolver.action import Stated
-from resolver.blocker import Decision
-from resolver.case import Case
-from resolver.estimate import Odds, jointly, step_odds
-from resolver.evidence import COVERING, SETTLING, Cover, cover, cover_by_refusals, is_no_milder
-from resolver.likeness import Likeness
-from resolver.memory import Memory
-from resolver.opinion import Brief, Example
-from resolver.precedent import Match, Precedent
-from resolver.request import Request, Step, step_of, weighty_actions
+from resolver.evidence.coverage import COVERING, SETTLING, Cover, cover, cover_by_refusals, is_no_milder
+from resolver.evidence.estimate import Odds, jointly, step_odds
+from resolver.evidence.index import Memory
+from resolver.evidence.similar_calls import Likeness
+from resolver.types.action import Stated
+from resolver.types.blocker import Decision
+from resolver.types.case import Case
+from resolver.types.features import Request, Step, step_of, weighty_actions
+from resolver.types.opinion import Brief, Example
+from resolver.types.precedent import Match, Precedent
 
 # Different similar calls that must have had an answer before likeness covers a new one.
 _ALIKE_NEEDED = 2

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from resolver.blocker import DECISIONS, Decision
+from resolver.consult.prompt import NO_PRECEDENT, Prompt, build_prompt, labelled
 from resolver.masking import mask
-from resolver.opinion import Brief, Opinion
-from resolver.prompt import NO_PRECEDENT, Prompt, build_prompt, labelled
+from resolver.types.blocker import DECISIONS, Decision
+from resolver.types.opinion import Brief, Opinion
 
 # Below this share of the token's probability, the schema chose the words and the model did not.
 _LEAST_LABEL_MASS = 0.05

@@ -4,10 +4,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from resolver.action import HardRule
-from resolver.blocker import Decision
-from resolver.evidence import CoverKind
-from resolver.trust import Trial
+from resolver.evidence.coverage import CoverKind
+from resolver.gate.calibration import Trial
+from resolver.types.action import HardRule
+from resolver.types.blocker import Decision
 
 Basis = Literal["standing", "settled", "model", "estimate"]
 AskedBecause = Literal[

@@ -5,8 +5,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from resolver.blocker import DECISIONS, Decision
-from resolver.opinion import Opinion
+from resolver.types.blocker import DECISIONS, Decision
+from resolver.types.opinion import Opinion
 
 # Before any test, a settled matter is taken to hold 39 times in 40.
 _HOLD_PRIOR = 0.975

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from resolver.policy import Policy
-from resolver.precedent import Precedent
-from resolver.request import Request
+from resolver.types.features import Request
+from resolver.types.policy import Policy
+from resolver.types.precedent import Precedent
 
 # An automatic judgment call this close to its bar is borderline.
 BORDERLINE = 0.02

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from resolver.action import Assessment
-from resolver.blocker import Blocker, Decision
+from resolver.types.action import Assessment
+from resolver.types.blocker import Blocker, Decision
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,10 +7,10 @@ from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue
 
-from resolver.blocker import Answer, Blocker
-from resolver.secret_spans import assignments, formats, phrases, programs
-from resolver.secret_spans.names import field_holds_secret, name_strength
-from resolver.secret_spans.values import MASK, Span, Text
+from resolver.masking.spans import assignments, formats, phrases, programs
+from resolver.masking.spans.names import field_holds_secret, name_strength
+from resolver.masking.spans.values import MASK, Span, Text
+from resolver.types.blocker import Answer, Blocker
 
 __all__ = ["MASK", "mask", "mask_answer", "mask_blocker"]
 

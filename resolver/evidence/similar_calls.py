@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from resolver.blocker import DECISIONS
-from resolver.precedent import Match, Precedent
-from resolver.request import Request
-from resolver.retrieve import words_of
+from resolver.evidence.retrieve import words_of
+from resolver.types.blocker import DECISIONS
+from resolver.types.features import Request
+from resolver.types.precedent import Match, Precedent
 
 _WINDOW = 200
 _SAME_TOOL = 0.3

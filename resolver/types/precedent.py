@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from resolver.blocker import Decision
-from resolver.request import Request
+from resolver.types.blocker import Decision
+from resolver.types.features import Request
 
 
 class Precedent(NamedTuple):

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from resolver.secret_spans.names import is_placeholder, looks_random
-from resolver.secret_spans.values import Span, Text
+from resolver.masking.spans.names import is_placeholder, looks_random
+from resolver.masking.spans.values import Span, Text
 
 _TOKEN_FORMATS = {
     "AWS key id": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from pydantic_core import from_json
 
-from resolver.action import Action, Assessment
-from resolver.blocker import Blocker, Kind
+from resolver.types.action import Action, Assessment
+from resolver.types.blocker import Blocker, Kind
 
 INERT_SHAPE = "commands without effect"
 _TEXT_LIMIT = 600

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from pydantic import JsonValue
 
-from resolver.blocker import DECISIONS
-from resolver.opinion import Brief, Example
+from resolver.types.blocker import DECISIONS
+from resolver.types.opinion import Brief, Example
 
 NO_PRECEDENT = "none"
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from resolver.secret_spans.names import is_placeholder
-from resolver.secret_spans.values import Span, Text
+from resolver.masking.spans.names import is_placeholder
+from resolver.masking.spans.values import Span, Text
 
 _ARGUMENTS = r"""(?:\\\n|'[^'\n]*+'|"[^"\n]*+"|[^\n;|&])*+"""
 

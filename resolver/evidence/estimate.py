@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from resolver.blocker import DECISIONS, Decision
-from resolver.memory import Memory
-from resolver.record import Entry, Record
-from resolver.request import Request, Step
+from resolver.evidence.index import Memory
+from resolver.evidence.record import Entry, Record
+from resolver.types.blocker import DECISIONS, Decision
+from resolver.types.features import Request, Step
 
 
 class Odds(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from resolver.blocker import DECISIONS
-from resolver.precedent import Precedent
+from resolver.types.blocker import DECISIONS
+from resolver.types.precedent import Precedent
 
 APPROVALS_TO_SETTLE = 3
 SKIPS_TO_SETTLE = 5

@@ -10,8 +10,8 @@ from itertools import count
 
 import numpy as np
 
-from resolver.precedent import Match, Precedent
-from resolver.request import Request
+from resolver.types.features import Request
+from resolver.types.precedent import Match, Precedent
 
 # The least similarity, before any boost, at which a precedent is relevant.
 RELEVANT = 0.2

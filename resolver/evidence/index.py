@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import partial
 
-from resolver.blocker import DECISIONS
-from resolver.evidence import Records, cover_by_refusals, is_settled
-from resolver.likeness import Likeness
-from resolver.precedent import Precedent
-from resolver.record import Entry, Record
-from resolver.request import Request, Step
-from resolver.retrieve import Index
-from resolver.runs import Refusals
-from resolver.trust import HoldRates
+from resolver.evidence.coverage import Records, cover_by_refusals, is_settled
+from resolver.evidence.record import Entry, Record
+from resolver.evidence.retrieve import Index
+from resolver.evidence.similar_calls import Likeness
+from resolver.gate.brakes import Refusals
+from resolver.gate.calibration import HoldRates
+from resolver.types.blocker import DECISIONS
+from resolver.types.features import Request, Step
+from resolver.types.precedent import Precedent
 
 # A record's first few answers say how this person meets something new. Its later ones would only say it is popular.
 _FIRST_ANSWERS = 3

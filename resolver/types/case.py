@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from resolver.action import Action, Assessment
 from resolver.assess import Assessor
-from resolver.blocker import Blocker
 from resolver.masking import mask, mask_blocker
-from resolver.request import Request, request_of
+from resolver.types.action import Action, Assessment
+from resolver.types.blocker import Blocker
+from resolver.types.features import Request, request_of
 
 # Finds the boundaries of the person's profile that a blocker touches, each as an action under a hard rule.
 Boundaries = Callable[[Blocker, Assessment], list[Action]]

@@ -1,0 +1,1 @@
+"""The gate step: whether to answer, or to ask the person."""
