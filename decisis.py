@@ -16,7 +16,7 @@ def main() -> None:
 
         return hook.main(sys.argv[2:])
     if sys.argv[1:] in (["status"], ["status", "--json"]):
-        from service import status
+        from service.base import status
 
         return status.main(sys.argv[2:])
     from service.cli import run

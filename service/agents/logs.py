@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from service.agents.adapter import Adapter, Json
-from service.home import Home
+from service.base.home import Home
 
 # The call is shortly before the point at which it was asked about, and its result soon after.
 _REACH = 4 * 1024 * 1024

@@ -8,16 +8,16 @@ from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 from starlette.routing import compile_path
 
-from service.agents.broker import Broker
 from service.api import blockers, hooks, owner, profile, reference, review
+from service.api.auth import Guard
 from service.api.faults import STATUSES, response_to
-from service.api.guard import Guard
+from service.api.page import routes as page
 from service.api.shared import problems
 from service.api.shortcut import Shortcut
-from service.daemon import Daemon
-from service.home import Role
-from service.jobs import Jobs
-from service.page import routes as page
+from service.base.home import Role
+from service.daemon.dispatcher import Daemon
+from service.daemon.hook_calls import Broker
+from service.daemon.jobs import Jobs
 
 
 def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:

@@ -7,8 +7,8 @@ from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
 from profiles.errors import ProfileError
 from resolver.masking import mask
 from resolver.types.validation import describe
-from service.errors import ConfigError, Stopping
-from service.limits import Crowded
+from service.base.errors import ConfigError, Stopping
+from service.base.limits import Crowded
 
 STATUSES: dict[type[Exception], int] = {
     NotFound: 404,

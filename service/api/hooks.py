@@ -15,9 +15,9 @@ from ledger.errors import Conflict, LedgerError
 from resolver.masking import mask
 from service.agents import ADAPTERS
 from service.agents.adapter import Report
-from service.agents.broker import Broker, Unreadable
 from service.api.shared import AGENT, problems
-from service.errors import Stopping
+from service.base.errors import Stopping
+from service.daemon.hook_calls import Broker, Unreadable
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/hooks", tags=["Agents"], dependencies=AGENT, responses=problems(400, 401, 403, 422))

@@ -13,8 +13,8 @@ from profiles.claims import Claim
 from profiles.distil import Proposal
 from profiles.query import Reply, query
 from service.api.shared import AGENT, OWNER, Limit, Offset, Page, TheDaemon, problems
-from service.benchmarking import Benchmarking, Standing
-from service.profiling import Profiling, Wording
+from service.tasks.benchmark import Benchmarking, Standing
+from service.tasks.profile import Profiling, Wording
 
 # These routes read files and ask the model, so they are plain functions, which run on threads.
 router = APIRouter(prefix="/v1/profile", responses=problems(400, 401, 403, 409, 413, 422, 503))

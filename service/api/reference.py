@@ -33,6 +33,6 @@ def _prose(text: str) -> Markup:
 async def reference_page(request: Request) -> HTMLResponse:
     from jinja2 import Environment, FileSystemLoader
 
-    templates = Environment(loader=FileSystemLoader(Path(__file__).parents[1] / "templates"), autoescape=True)
+    templates = Environment(loader=FileSystemLoader(Path(__file__).with_name("templates")), autoescape=True)
     templates.filters |= {"type_of": _type_of, "prose": _prose}
     return HTMLResponse(templates.get_template("reference.html").render(request.app.openapi()), headers=_HEADERS)

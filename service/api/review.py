@@ -13,11 +13,11 @@ from ledger import overview
 from ledger.escalations import Escalation
 from ledger.history import HistoryRow
 from resolver.types.policy import Mode
+from service.agents.takeover import whereabouts
 from service.api.shared import OWNER, TheDaemon, problems
-from service.config import BAR_NAMES, Bar, change_settings
-from service.errors import UserError
-from service.page.sessions import KEY_HEADER
-from service.takeover import whereabouts
+from service.base.config import BAR_NAMES, Bar, change_settings
+from service.base.errors import UserError
+from service.daemon.sessions import KEY_HEADER
 
 router = APIRouter(prefix="/v1", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))
 _CARDS = 200

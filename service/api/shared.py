@@ -6,7 +6,7 @@ from fastapi import Depends, HTTPException, Query, Request, Security
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from service.daemon import Daemon
+from service.daemon.dispatcher import Daemon
 
 Item = TypeVar("Item")
 

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from resolver.types.blocker import Blocker
 from service.api.faults import STATUSES, response_to
-from service.daemon import Daemon
+from service.daemon.dispatcher import Daemon
 
 # Five digits are within the longest wait.
 _USUAL_QUERY = re.compile(rb"(?:wait=(\d{1,5}))?")

@@ -8,6 +8,8 @@ import typer
 
 from ledger.errors import BadAnswer, Conflict, HistoryError, LedgerError, NotFound
 from profiles.errors import ProfileError
+from service.base.errors import UserError
+from service.base.terminal import warn
 from service.cli import (
     answering,
     asking,
@@ -23,8 +25,6 @@ from service.cli import (
     setup,
     upkeep,
 )
-from service.cli.output import warn
-from service.errors import UserError
 
 app = typer.Typer(
     name="decisis",

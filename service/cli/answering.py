@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from service.cli.output import AsJson, age, facts, print_json, say, shorten, table
+from service.agents.takeover import whereabouts
+from service.base.client import Client
+from service.base.errors import NoDaemon
+from service.base.terminal import AsJson, age, facts, print_json, say, shorten, table
 from service.cli.trace import EXEMPTION_OFFER, show_blocker, show_verdict
-from service.client import Client
-from service.errors import NoDaemon
-from service.takeover import whereabouts
 
 commands = typer.Typer()
 

@@ -8,13 +8,13 @@ from typing import Annotated, Any
 import typer
 
 from service import hook as hook_client
-from service.cli.output import COLOURS, AsJson, ModelName, print_json, say, warn
+from service.base.client import Client
+from service.base.errors import NoDaemon, UserError
+from service.base.home import Home
+from service.base.terminal import COLOURS, AsJson, ModelName, print_json, say, warn
+from service.base.workplace import workplace
 from service.cli.reading import json_in
 from service.cli.trace import show_verdict
-from service.client import Client
-from service.errors import NoDaemon, UserError
-from service.home import Home
-from service.workplace import workplace
 
 commands = typer.Typer()
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import say
-from service.errors import UserError
-from service.home import Home
+from service.base.errors import UserError
+from service.base.home import Home
+from service.base.terminal import say
 
 commands = typer.Typer()
 
@@ -49,8 +49,9 @@ def connect(
     ] = None,
 ) -> None:
     """Put Decisis behind an agent's permission prompts. Shows the change first, and keeps a backup."""
-    from service.config import change_setting
-    from service.connect import connector_for, dialogue
+    from service.base.config import change_setting
+    from service.connect import connector_for
+    from service.install import dialogue
 
     home, connector = Home.find(), connector_for(agent)
     was_present = connector.is_present
@@ -68,8 +69,9 @@ def connect(
 @commands.command()
 def disconnect(agent: Agent, yes: Yes = False) -> None:
     """Take Decisis's hooks out of an agent's config."""
-    from service.connect import connector_for, dialogue
+    from service.connect import connector_for
     from service.connect.change import as_connected
+    from service.install import dialogue
 
     home = Home.find()
     if not dialogue.disconnect(home, as_connected(home, connector_for(agent)), yes=yes):

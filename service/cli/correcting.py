@@ -2,10 +2,10 @@
 
 import typer
 
+from service.base.client import Client
+from service.base.errors import NoDaemon
+from service.base.terminal import AsJson, ModelName, age, print_json, say, shorten, table
 from service.cli.answering import Always, Choice, Choices, Id, Limit, Reason
-from service.cli.output import AsJson, ModelName, age, print_json, say, shorten, table
-from service.client import Client
-from service.errors import NoDaemon
 
 commands = typer.Typer()
 
@@ -94,7 +94,7 @@ def amend(
 def golden(model: ModelName = None, as_json: AsJson = False) -> None:
     """Check that no mistake which you corrected would be made again. Exits 1 if one would."""
     from service.cli.local import open_desk
-    from service.golden import golden_result, weigh_golden
+    from service.engine.golden import golden_result, weigh_golden
     from service.model.consultant import model_asker
 
     results = []

@@ -1,9 +1,9 @@
 """The scorecard and the replay report, laid out for reading."""
 
 from ledger.scorecard import Figures, Scorecard
-from service.cli.output import say, table
+from service.base.terminal import say, table
 from service.cli.trace import EXEMPTION_OFFER
-from service.replay.report import Point, Report
+from service.tasks.replay.report import Point, Report
 
 _WEEKS_SHOWN = 12
 _CURVE_WIDTH = 10

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.output import AsJson, print_json, progress, say, shorten, table, warn
-from service.errors import UserError
-from service.home import Home
+from service.base.errors import UserError
+from service.base.home import Home
+from service.base.terminal import AsJson, print_json, progress, say, shorten, table, warn
 
 if TYPE_CHECKING:
     from profiles.harvest.run import Figures
@@ -36,8 +36,8 @@ def harvest(
     background: Annotated[bool, typer.Option("--background", hidden=True)] = False,
 ) -> None:
     """Learn from your agents' logs and memory files. It only reads them, and takes each answer once."""
-    from service.config import load_config
-    from service.connect.dialogue import agrees
+    from service.base.config import load_config
+    from service.install.dialogue import agrees
 
     home = Home.find()
     has_agreed = yes or home.evidence.exists() or load_config(home.config).settings.harvest.automatic
@@ -49,7 +49,7 @@ def harvest(
         return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal())
     report = _read(home, file or [], dry_run)
     if background and not dry_run:
-        from service.profiling import Profiling
+        from service.tasks.profile import Profiling
 
         # Without the model, which the agents' own blockers need. What it finds waits for review.
         if (profile := Profiling(home, "off")).store.claims_file.exists():
@@ -68,9 +68,9 @@ def _has_terminal() -> bool:
 
 
 def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "Figures"]:
-    from service import harvesting
+    from service.tasks import harvest
 
-    return harvesting.harvest(
+    return harvest.harvest(
         home, files=list(files), dry_run=dry_run, progress=lambda logs: progress(logs, len(logs), "Reading logs")
     )
 
@@ -105,11 +105,11 @@ def _show(report: dict[str, "Figures"], *, dry_run: bool) -> None:
 
 
 def _offer(home: Home, *, may_ask: bool) -> None:
-    from service import harvesting
     from service.cli.local import open_desk
+    from service.tasks import harvest
 
     with open_desk(home) as desk:
-        if not (offers := harvesting.open_offers(desk)):
+        if not (offers := harvest.open_offers(desk)):
             return
         if not may_ask:
             return say(
@@ -123,7 +123,7 @@ def _offer(home: Home, *, may_ask: bool) -> None:
             accepted = typer.confirm(
                 f"  This shape ran {offer.runs:,} times, never refused: always approve?", default=False
             )
-            harvesting.settle_offer(desk, offer, accepted=accepted)
+            harvest.settle_offer(desk, offer, accepted=accepted)
             if accepted:
                 say(f"  Learned. `decisis retract {offer.id}` takes it back.")
 
@@ -139,10 +139,10 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase what came from one source or project, for good, and never harvest it again."""
-    from service import harvesting
     from service.cli.local import open_desk
-    from service.connect.dialogue import agrees
-    from service.profiling import Profiling
+    from service.install.dialogue import agrees
+    from service.tasks import harvest
+    from service.tasks.profile import Profiling
 
     if bool(source) == bool(project):
         raise UserError("Give either --source AGENT or --project PATH.")
@@ -150,8 +150,8 @@ def forget(
     name = source or str(folder)
     with open_desk() as desk:
 
-        def erase(*, dry_run: bool) -> tuple[harvesting.Forgotten, str]:
-            gone = harvesting.forget(desk, source=source, project=folder, dry_run=dry_run)
+        def erase(*, dry_run: bool) -> tuple[harvest.Forgotten, str]:
+            gone = harvest.forget(desk, source=source, project=folder, dry_run=dry_run)
             counts = (
                 _count(gone.precedents, "precedent"),
                 _count(gone.blockers, "blocker"),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import AsJson, print_json, warn
+from service.base.terminal import AsJson, print_json, warn
 
 commands = typer.Typer()
 

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ValidationError
 from ledger.history import ReplayRow
 from ledger.history_files import read_rows
 from resolver.types.validation import describe
-from service.desk import Desk
-from service.errors import UserError
-from service.home import Home
+from service.base.errors import UserError
+from service.base.home import Home
+from service.engine.engine import Desk
 
 Model = TypeVar("Model", bound=BaseModel)
 

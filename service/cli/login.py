@@ -6,9 +6,9 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import AsJson, print_json, say
-from service.errors import NoDaemon
-from service.home import Home
+from service.base.errors import NoDaemon
+from service.base.home import Home
+from service.base.terminal import AsJson, print_json, say
 
 commands = typer.Typer()
 group = typer.Typer(help="Run the daemon from login.", no_args_is_help=True, rich_markup_mode=None)
@@ -22,8 +22,8 @@ def install(
     ] = None,
 ) -> None:
     """Start the daemon now, and at every login. Run it again after an upgrade."""
-    from service import login
-    from service.login.systemd import Systemd
+    from service.install import login
+    from service.install.login.systemd import Systemd
 
     home = Home.find()
     manager = login.manager_for(home)
@@ -36,7 +36,7 @@ def install(
 @group.command()
 def uninstall() -> None:
     """Stop the service and remove it. The ledger and the config stay."""
-    from service import login
+    from service.install import login
 
     say("\n".join([*login.uninstall(Home.find()), "Your ledger and config are untouched."]))
 
@@ -44,7 +44,7 @@ def uninstall() -> None:
 @group.command()
 def status(as_json: AsJson = False) -> None:
     """Say whether the service is installed and running. Exits 6 unless it is known to run."""
-    from service import login
+    from service.install import login
 
     state = login.state(Home.find())
     if as_json:
@@ -61,7 +61,7 @@ def logs(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing new lines.")] = False,
 ) -> None:
     """Show what the service has printed."""
-    from service import login
+    from service.install import login
 
     for line in login.manager_for(Home.find()).logs(lines, follow=follow):
         say(line.rstrip("\n"))
@@ -70,9 +70,9 @@ def logs(
 @group.command(hidden=True)
 def run(environment: str) -> None:
     """What the Windows task starts: `serve`, with an environment given as JSON, and its output in a log."""
-    from service.login.windows import enter_task
+    from service.install.login.windows import enter_task
 
     home = enter_task(environment)
-    from service import server
+    from service.api import server
 
     server.serve(home, None, None)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import warn
-from service.home import Home
+from service.base.home import Home
+from service.base.terminal import warn
 
 commands = typer.Typer()
 

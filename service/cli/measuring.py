@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import AsJson, ModelName, print_json, progress, warn
-from service.errors import UserError
-from service.home import Home
+from service.base.errors import UserError
+from service.base.home import Home
+from service.base.terminal import AsJson, ModelName, print_json, progress, warn
 
 commands = typer.Typer()
 
@@ -34,12 +34,12 @@ def replay(
     from resolver.consult import consult
     from resolver.types.policy import Policy
     from resolver.types.verdict import Verdict
+    from service.base.config import load_config
     from service.cli.figures import show_report
     from service.cli.local import own_rows, rows_in
-    from service.config import load_config
-    from service.machine import this_machine
+    from service.engine.rules import this_machine
     from service.model.consultant import usable_model
-    from service.replay import report, run
+    from service.tasks.replay import report, run
 
     home = Home.find()
     config, rows = load_config(home.config), rows_in(file) if file else own_rows()

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from service.errors import UserError
+from service.base.errors import UserError
 
 
 def json_in(file: Path) -> Any:

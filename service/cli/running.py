@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from service.cli.output import AsJson, ModelName, print_json, warn
-from service.client import Client
-from service.home import Home
-from service.status import show_status
+from service.base.client import Client
+from service.base.home import Home
+from service.base.status import show_status
+from service.base.terminal import AsJson, ModelName, print_json, warn
 
 commands = typer.Typer()
 
@@ -35,7 +35,7 @@ def serve(
     """Run the daemon in the foreground, on 127.0.0.1."""
     gc.disable()  # until the daemon is ready, since it would only search what the start loads, again and again
     try:
-        from service import server
+        from service.api import server
 
         server.serve(Home.find(), port, model)
     finally:
@@ -75,7 +75,7 @@ def mode(
     new: Annotated[Mode | None, typer.Argument(metavar="[auto|shadow|paused]")] = None, as_json: AsJson = False
 ) -> None:
     """Show the mode, or switch it. A running daemon follows at once."""
-    from service.config import change_setting, load_config
+    from service.base.config import change_setting, load_config
 
     home = Home.find()
     if new:

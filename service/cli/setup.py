@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
+from service.base.home import Home
+from service.base.terminal import AsJson, print_json, say
 from service.cli.connecting import Guard, agent_names
-from service.cli.output import AsJson, print_json, say
-from service.home import Home
 
 commands = typer.Typer()
 
@@ -36,7 +36,7 @@ def init(
     notify: Annotated[bool, typer.Option("--notify/--no-notify", help="Send a test notification.")] = True,
 ) -> None:
     """Set Decisis up, step by step: agents, model, first rules, login service. Safe to run again."""
-    from service.setup.steps import Setup, run_steps
+    from service.install.setup.steps import Setup, run_steps
 
     if agent and no_agents:
         raise typer.BadParameter("--agent and --no-agents cannot both be given.")
@@ -60,7 +60,7 @@ def init(
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
     """Check each link from the agents to you, and say how to mend it. Exits 1 on a fault."""
-    from service.setup.doctor import examine
+    from service.install.setup.doctor import examine
 
     findings = examine(Home.find())
     faults = sum(finding.level == "fault" for finding in findings)

@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from resolver.types.blocker import Answer, Blocker
+from service.base.home import Home
+from service.base.terminal import say
 from service.cli.local import open_desk
-from service.cli.output import say
-from service.desk import Desk
-from service.home import Home
+from service.engine.engine import Desk
 
 _READING_SECONDS = 2.5
 _APPROVE = Answer(answer="approve")

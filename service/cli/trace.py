@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from service.cli.output import COLOURS, facts, say, shorten, table
+from service.base.terminal import COLOURS, facts, say, shorten, table
 
 EXEMPTION_OFFER = "You keep approving this under a hard rule. To let Decisis learn just this, add to config.toml:"
 

@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from ledger.errors import LedgerError
+from service.base.errors import UserError
+from service.base.home import Home
+from service.base.terminal import say, table
 from service.cli.connecting import Yes
-from service.cli.output import say, table
-from service.errors import UserError
-from service.home import Home
 
 commands = typer.Typer()
 
@@ -27,7 +27,7 @@ def restore(
     """Put a backup in the ledger's place. The ledger that it replaces is kept. Stop the daemon first."""
     from ledger import restoring
     from ledger.backups import backups_in
-    from service.connect.dialogue import agrees
+    from service.install.dialogue import agrees
 
     home = Home.find()
     if show:
@@ -77,6 +77,6 @@ def uninstall(
     ] = False,
 ) -> None:
     """Disconnect every agent, and remove the login service and the installed profile. Your data stays."""
-    from service import uninstalling
+    from service.install import uninstalling
 
     uninstalling.uninstall(Home.find(), yes=yes, delete_data=delete_data)

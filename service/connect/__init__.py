@@ -1,5 +1,6 @@
 """Putting Decisis's hooks into each agent's config, and taking them out again."""
 
+from service.base.errors import UserError
 from service.connect.claude_code import ClaudeCode
 from service.connect.codex import Codex
 from service.connect.connector import Connector
@@ -8,7 +9,6 @@ from service.connect.cursor import Cursor
 from service.connect.gemini import Gemini
 from service.connect.hermes import Hermes
 from service.connect.opencode import OpenCode
-from service.errors import UserError
 
 CONNECTORS: tuple[type[Connector], ...] = (ClaudeCode, Codex, OpenCode, Copilot, Gemini, Cursor, Hermes)
 

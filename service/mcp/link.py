@@ -7,8 +7,8 @@ from typing import Any
 
 import anyio
 
-from service.client import Client
-from service.home import Home
+from service.base.client import Client
+from service.base.home import Home
 
 
 class Link:

@@ -14,11 +14,11 @@ import anyio
 from mcp.server.mcpserver import Context
 
 from service.agents.adapter import Json
-from service.errors import Refused, UserError
+from service.base.errors import Refused, UserError
+from service.base.workplace import workplace
 from service.hook import terminal_pane
 from service.hook.rules import rules_to_report
 from service.mcp.link import Link
-from service.workplace import workplace
 
 _AGENT = "claude-code"
 _PLANS = {"ExitPlanMode": "Carry out this plan?", "EnterPlanMode": "Switch to planning?"}

@@ -17,14 +17,14 @@ from pydantic import BaseModel, Field
 from ledger.escalations import Outcome as Resolved
 from resolver.types.blocker import Decision, Kind
 from service.agents.adapter import outcome_of
-from service.config import ProfileSettings, load_config
-from service.errors import NoDaemon, UserError
-from service.home import Home
+from service.base.config import ProfileSettings, load_config
+from service.base.errors import NoDaemon, UserError
+from service.base.home import Home
+from service.base.workplace import workplace
 from service.hook import terminal_pane
 from service.mcp.link import Link
 from service.mcp.profile import ProfileTools
 from service.mcp.prompt import PromptTool
-from service.workplace import workplace
 
 # Codex gives a tool call 60 seconds.
 LONGEST_WAIT = 45

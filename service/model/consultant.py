@@ -9,9 +9,9 @@ from resolver.consult import consult
 from resolver.consult.consult import Reply, opinion_from
 from resolver.consult.prompt import build_prompt
 from resolver.types.opinion import Brief, Opinion
-from service.config import DEFAULT_MODEL, ModelSettings
+from service.base.config import DEFAULT_MODEL, ModelSettings
+from service.base.threads import in_thread
 from service.model.call_queue import CallQueue
-from service.threads import in_thread
 
 if TYPE_CHECKING:
     from service.model.ollama_model import OllamaModel

@@ -18,10 +18,10 @@ from resolver.assess import Assessor
 from resolver.consult import consult
 from resolver.types.facts import Machine, NoFacts
 from resolver.types.policy import Policy
+from service.base.config import ModelSettings
 from service.cli.local import rows_in
-from service.config import ModelSettings
 from service.model.consultant import usable_model
-from service.replay import report, run
+from service.tasks.replay import report, run
 from tests.support.scripted_model import ScriptedModel
 
 ASSESSOR = Assessor(Machine("/home/dev", NoFacts()))

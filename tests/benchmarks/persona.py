@@ -11,9 +11,9 @@ import tempfile
 from pathlib import Path
 
 from profiles.benchmark.runs import Response
-from service.benchmarking import Benchmarking
-from service.home import Home
-from service.profiling import Profiling
+from service.base.home import Home
+from service.tasks.benchmark import Benchmarking
+from service.tasks.profile import Profiling
 
 PROFILE = """\
 - I would rather own a little code than depend on someone else's package or service.

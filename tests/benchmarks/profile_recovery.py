@@ -18,9 +18,9 @@ from profiles.store import Store
 from profiles.words import holds_quote
 from resolver.assess import Assessor
 from resolver.types.facts import Machine, NoFacts
-from service.config import ModelSettings
+from service.base.config import ModelSettings
 from service.model.consultant import usable_model
-from service.profiling import untracked
+from service.tasks.profile import untracked
 from tests.support import planted
 
 ASSESSOR = Assessor(Machine("/home/dev", NoFacts()))

@@ -12,8 +12,8 @@ from random import Random
 
 from ledger.history import ReplayRow
 from resolver.types.blocker import Blocker
-from service.desk import Desk
-from service.home import Home
+from service.base.home import Home
+from service.engine.engine import Desk
 
 _SYLLABLES = "ba co di fen gra hul ist jor ka lem mo nus ort pi qua ren sol tiv um vor wex yal zo".split()  # noqa: SIM905
 _WORDS = ["".join(parts) for length in (2, 3) for parts in product(_SYLLABLES, repeat=length)]

@@ -3,7 +3,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
-from service.setup.trial_notice import show_trial
+from service.install.setup.trial_notice import show_trial
 
 
 def test_a_press_is_heard(desktop):

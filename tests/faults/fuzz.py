@@ -21,9 +21,9 @@ from random import Random
 
 from resolver.types.blocker import Blocker
 from resolver.types.features import Request
-from service import harvesting
-from service.desk import Desk
-from service.home import Home
+from service.base.home import Home
+from service.engine.engine import Desk
+from service.tasks import harvest
 
 SYNTAX = [*"\"'`\\(){}[]<>|&;$#*?~=!\n\t\r\0é\u202e", "$(", "${", "$((", "<<E\n", "<(", "$'\\x", "{1..9}", "{a,b}"]
 SYNTAX += [" && ", " -- ", " -", "../", "eval ", "sh -c ", "xargs ", "for x in ", "if ", "f() {", "http://[", "9" * 30]
@@ -98,11 +98,11 @@ def _spoil(random, path):
 
 def logs(random, folders, home):
     def attempt(_):
-        harvesting.harvest(home, files=[], dry_run=False, progress=iter)
+        harvest.harvest(home, files=[], dry_run=False, progress=iter)
         with closing(Desk(home)) as desk:
             desk.catch_up()
             assert all(row.to_line() for row in desk.precedents.export())
-            harvesting.open_offers(desk)
+            harvest.open_offers(desk)
 
     while True:
         for folder in (Path.home(), home.data_folder):

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from service.agents import ADAPTERS
-from service.page.sessions import KEY_HEADER
+from service.daemon.sessions import KEY_HEADER
 from tests.faults.support import sql
 from tests.support.browser import chromium, signed_in
 from tests.support.daemon import Daemon

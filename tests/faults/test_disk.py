@@ -9,7 +9,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import event
 
-from service import server
+from service.api import server
 from tests.faults.support import FIXTURES, damage, sql
 from tests.support import daemon as real
 from tests.support.hooks import claude

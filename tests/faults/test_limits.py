@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service import limits
-from service.api import guard
+from service.api import auth
+from service.base import limits
 from tests.faults.support import run_first
 from tests.support.daemon import Daemon
 from tests.support.hooks import claude
@@ -68,8 +68,8 @@ def test_thousands_of_requests_a_second_pass_for_ever_and_a_flood_does_not():
 
 
 def test_a_flood_from_agents_does_not_lock_the_person_out(home, monkeypatch):
-    monkeypatch.setattr(guard.limits, "BURST", 1)
-    monkeypatch.setattr(guard.limits, "RATE", 0)
+    monkeypatch.setattr(auth.limits, "BURST", 1)
+    monkeypatch.setattr(auth.limits, "RATE", 0)
     with running(home) as app:
         id = app.post()["id"]
         refused = app.http.get(f"/v1/blockers/{id}", headers=AGENT)

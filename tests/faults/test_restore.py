@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from service.home import Home
+from service.base.home import Home
 from tests.faults.support import FIXTURES, damage, sql
 from tests.support.cli import row
 from tests.support.daemon import Daemon

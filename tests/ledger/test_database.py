@@ -9,8 +9,8 @@ from sqlmodel import SQLModel
 from ledger.database import Database
 from ledger.errors import LedgerError
 from resolver.types.blocker import Answer
-from service.desk import Desk
-from service.home import Home
+from service.base.home import Home
+from service.engine.engine import Desk
 from tests.support.person import blocker
 
 

@@ -10,7 +10,7 @@ from profiles.store import Store
 from resolver.assess import Assessor
 from resolver.consult.consult import ModelError, Reply
 from resolver.types.facts import Machine, NoFacts
-from service.profiling import untracked
+from service.tasks.profile import untracked
 from tests.support.planted import event
 
 SQUASH = [

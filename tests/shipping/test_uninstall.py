@@ -4,8 +4,8 @@ import pytest
 
 from profiles.installing import Change
 from profiles.store import Store
-from service import login
-from service.home import Home
+from service.base.home import Home
+from service.install import login
 from tests.support.cli import cli, history, row
 
 __all__ = ["cli", "history"]

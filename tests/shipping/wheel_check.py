@@ -129,7 +129,7 @@ def use_the_daemon(url, data, user, where):
         with opener.open(urllib.request.Request(url + path, body and json.dumps(body).encode(), headers)) as response:
             return response.read().decode()
 
-    for path in ("/", "/docs", *(f"/page/{file.name}" for file in (ROOT / "service/page/static").iterdir())):
+    for path in ("/", "/docs", *(f"/page/{file.name}" for file in (ROOT / "service/api/page/static").iterdir())):
         assert fetch(path)
     assert json.loads(fetch("/v1/blockers", {"command": "make lint", "project": PROJECT}))["answer"] == "approve"
     assert json.loads(fetch("/v1/blockers", {"command": "npm test -- --bail", "project": PROJECT}))["precedents"]

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from fastapi.testclient import TestClient
 
 from service.api import create_app
-from service.daemon import Daemon
-from service.desk import Desk
-from service.home import Home
+from service.base.home import Home
+from service.daemon.dispatcher import Daemon
+from service.engine.engine import Desk
 from tests.support.person import PROJECT
 
 AGENT = {"Authorization": "Bearer agent-token-for-tests"}

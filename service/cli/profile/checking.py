@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.output import AsJson, ModelName, print_json, progress, say, table
+from service.base.errors import UserError
+from service.base.terminal import AsJson, ModelName, print_json, progress, say, table
 from service.cli.profile.shared import opened
-from service.errors import UserError
 
 if TYPE_CHECKING:
     from profiles.benchmark.questions import Question
     from profiles.benchmark.runs import Response
-    from service.benchmarking import Standing
+    from service.tasks.benchmark import Standing
 
 commands = typer.Typer()
 QuestionId = Annotated[str, typer.Argument(metavar="QUESTION", help="Its id, as the benchmark's result shows it.")]
@@ -56,7 +56,7 @@ def private(
 ) -> None:
     """Add a fact to the private layer, or list it. Only the local model ever sees these."""
     from profiles.private import add_fact
-    from service.profiling import today
+    from service.tasks.profile import today
 
     profile = opened()
     if name and not fact:
@@ -102,7 +102,7 @@ def benchmark(
     as_json: AsJson = False,
 ) -> None:
     """Test blind whether the profile decides as you do. An unfinished run goes on where it stopped."""
-    from service.benchmarking import Benchmarking
+    from service.tasks.benchmark import Benchmarking
 
     running = Benchmarking(opened(model))
     if not last and not running.is_under_way:
@@ -152,7 +152,7 @@ def _show(standing: "Standing") -> None:
 @commands.command()
 def mark(question: QuestionId, arm: Arm, score: Annotated[int, typer.Option(min=-1, max=2)]) -> None:
     """Replace a reckoned score of the benchmark with your own."""
-    from service.benchmarking import Benchmarking
+    from service.tasks.benchmark import Benchmarking
 
     (running := Benchmarking(opened())).mark(question, arm.value, score)
     _show(running.standing())
@@ -161,7 +161,7 @@ def mark(question: QuestionId, arm: Arm, score: Annotated[int, typer.Option(min=
 @commands.command()
 def learn(question: QuestionId, rule: Annotated[str, typer.Argument(help="The general rule, in your words.")]) -> None:
     """Propose a rule from a benchmark question that the profile missed."""
-    from service.benchmarking import Benchmarking
+    from service.tasks.benchmark import Benchmarking
 
     id = Benchmarking(opened()).learn(question, rule).id
     say(f"Proposed {id}. `decisis profile accept {id}` tries it on your earlier answers first.")
@@ -170,7 +170,7 @@ def learn(question: QuestionId, rule: Annotated[str, typer.Argument(help="The ge
 @commands.command()
 def regression(model: ModelName = None) -> None:
     """Put the spent questions to the profile again. This is no score. Exits 1 if one is missed."""
-    from service.benchmarking import Benchmarking
+    from service.tasks.benchmark import Benchmarking
 
     results = Benchmarking(opened(model)).regression(progress)
     for item, _ in (pair for pair in results if not pair[1]):

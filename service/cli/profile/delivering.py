@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.output import AsJson, facts, print_json, say, warn
+from service.base.display import visible
+from service.base.errors import UserError
+from service.base.terminal import AsJson, facts, print_json, say, warn
 from service.cli.profile.shared import Yes, opened
-from service.display import visible
-from service.errors import UserError
 
 if TYPE_CHECKING:
     from profiles.installing import Change
     from profiles.portable import Delivery
-    from service.profiling import Profiling
+    from service.tasks.profile import Profiling
 
 commands = typer.Typer()
 Project = Annotated[
@@ -112,7 +112,7 @@ def _files(agents: list[str] | None, project: Path | None) -> list[Path]:
 
 
 def _apply(profile: "Profiling", changes: list["Change"], yes: bool) -> None:
-    from service.connect.dialogue import agrees
+    from service.install.dialogue import agrees
 
     for change in changes:
         if change.before == change.after:

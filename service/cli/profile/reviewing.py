@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.output import AsJson, ModelName, print_json, progress, say, table, warn
+from service.base.errors import UserError
+from service.base.terminal import AsJson, ModelName, print_json, progress, say, table, warn
 from service.cli.profile.shared import RuleId, opened, show_claim
 from service.cli.reading import json_in
-from service.errors import UserError
 
 if TYPE_CHECKING:
-    from service.profiling import Profiling, Wording
+    from service.tasks.profile import Profiling, Wording
 
 commands = typer.Typer()
 Force = Annotated[bool, typer.Option("--force", help="Accept it even if it is too broad.")]
@@ -110,7 +110,7 @@ def edit(
 ) -> None:
     """Reword a rule, and accept it."""
     from service.cli.local import validated
-    from service.profiling import Wording
+    from service.tasks.profile import Wording
 
     wording = {"do": do, "because": because, "not_when": not_when, "layer": layer, "boundary": boundary}
     _accept(opened(model), id, validated(Wording, wording), force)
@@ -138,7 +138,7 @@ def _reworded(label: str) -> str | None:
 @commands.command()
 def review(model: ModelName = None) -> None:
     """Go through the proposals one by one."""
-    from service.profiling import TooBroad, Wording
+    from service.tasks.profile import TooBroad, Wording
 
     profile = opened(model)
     waiting = [claim for claim in profile.claims if claim.status in ("proposed", "question") or claim.notice]

@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from service.cli.output import facts, say
-from service.home import Home
+from service.base.home import Home
+from service.base.terminal import facts, say
 
 if TYPE_CHECKING:
     from profiles.claims import Claim
-    from service.profiling import Profiling
+    from service.tasks.profile import Profiling
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 RuleId = Annotated[str, typer.Argument(metavar="ID")]
 
 
 def opened(model: str | None = None) -> "Profiling":
-    from service.profiling import Profiling
+    from service.tasks.profile import Profiling
 
     return Profiling(Home.find(), model)
 

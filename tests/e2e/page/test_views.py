@@ -10,9 +10,9 @@ import pytest
 from playwright.sync_api import expect
 
 from resolver.consult.consult import Reply
-from service.benchmarking import Benchmarking
-from service.home import Home
-from service.profiling import Profiling
+from service.base.home import Home
+from service.tasks.benchmark import Benchmarking
+from service.tasks.profile import Profiling
 from tests.support.browser import press, signed_in
 from tests.support.daemon import Daemon
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from service.machine import DiskFacts
+from service.engine.rules import DiskFacts
 from tests.support.person import Person, blocker
 
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from service import limits
+from service.base import limits
 from tests.support.hooks import claude, codex
 from tests.support.inprocess import AGENT, OWNER, running
 from tests.support.person import PROJECT

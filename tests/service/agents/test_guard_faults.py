@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
+from service.base.limits import LARGEST_BODY as DAEMONS_LARGEST_BODY
 from service.hook.connection import LARGEST_BODY
 from service.hook_file import bundled_hook
-from service.limits import LARGEST_BODY as DAEMONS_LARGEST_BODY
 from tests.support.hooks import Agents, claude
 from tests.support.processes import bare_environment
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from service import hook
-from service.home import Home
+from service.base.home import Home
 from tests.support.hooks import Agents, claude, claude_rows, codex
 
 

@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
-from service.config import load_config
+from service.base.config import load_config
+from service.base.errors import UserError
+from service.base.home import Home
 from service.connect import CONNECTORS, connector_for
 from service.connect.change import connect, plan_connect
 from service.connect.connector import Wiring
 from service.connect.launcher import Launcher
-from service.errors import UserError
-from service.home import Home
 from service.hook_file import bundled_hook
 from tests.support.connecting import program, write
 

@@ -3,11 +3,11 @@ import os
 
 import pytest
 
-from service import login
+from service.base.home import Home
 from service.connect import connector_for
 from service.connect.codex import trust_hash
 from service.connect.launcher import Launcher
-from service.home import Home
+from service.install import login
 from tests.support.connecting import program, write
 from tests.support.daemon import Daemon
 

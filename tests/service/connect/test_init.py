@@ -1,8 +1,8 @@
 import pytest
 
-from service import login
-from service.config import DEFAULT_MODEL, load_config
-from service.errors import UserError
+from service.base.config import DEFAULT_MODEL, load_config
+from service.base.errors import UserError
+from service.install import login
 from tests.support.connecting import write
 
 DOWNLOAD = [

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from resolver.consult import consult
-from service.config import ModelSettings
+from service.base.config import ModelSettings
 from service.model import ollama_model
 from service.model.consultant import Consultant
 from service.model.ollama_model import OllamaModel

@@ -1,0 +1,135 @@
+"""Starting the daemon: one to a home, on loopback."""
+
+import asyncio
+import errno
+import gc
+import logging
+import os
+import shlex
+import shutil
+import signal
+import socket
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import uvicorn
+
+from ledger.backups import backups_in
+from ledger.errors import DamagedRow, LedgerError
+from service.api import create_app
+from service.base.config import DEFAULT_CONFIG, load_config
+from service.base.errors import UserError
+from service.base.home import Home, Role, write_privately
+from service.daemon.dispatcher import Daemon
+from service.engine.engine import Desk
+
+LOOPBACK = "127.0.0.1"
+
+
+def serve(home: Home, port: int | None, model: str | None) -> None:
+    with home.exclusively():
+        if not home.config.exists():
+            write_privately(home.config, DEFAULT_CONFIG.read_text())
+        tokens: dict[Role, str] = {"agent": home.ensure_token("agent"), "owner": home.ensure_token("owner")}
+        if tokens["agent"] == tokens["owner"]:
+            raise UserError(f"agent.token and owner.token in {home.data_folder} are the same. Delete one of them.")
+        port = load_config(home.config).settings.port if port is None else port
+        with _bind(port) as listener, closing(Desk(home, listener.getsockname()[1])) as desk:
+            _try_the_ledger(desk)
+            _run(Daemon(desk, tokens["owner"], model), tokens, listener)
+
+
+def _try_the_ledger(desk: Desk) -> None:
+    """One that cannot be read stops the start. One that cannot be written may mend, and requests say why meanwhile."""
+    try:
+        desk.follow()
+        desk.escalations.page("pending", -1)
+    except ValueError as error:
+        raise DamagedRow(desk.home.ledger) from error
+    try:
+        desk.database.set_note("started", str(desk.clock()))
+    except LedgerError as error:
+        print(f"{error} Until then, agents get no answers from Decisis.", file=sys.stderr, flush=True)
+    if not desk.resolver.memory.size and backups_in(desk.home.backups, desk.clock()):
+        print("The ledger is empty, yet it has backups. See `decisis restore --list`.", file=sys.stderr, flush=True)
+
+
+def _bind(port: int) -> socket.socket:
+    listener = socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    if os.name == "posix":  # on Windows this option would let two programs share the port
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        listener.bind((LOOPBACK, port))
+    except OSError as error:
+        listener.close()
+        cause = "is already in use" if error.errno == errno.EADDRINUSE else f"cannot be used ({error.strerror})"
+        raise UserError(f"Port {port} {cause}. Choose another with --port, or `port` in config.toml.") from error
+    return listener
+
+
+def _run(daemon: Daemon, tokens: dict[Role, str], listener: socket.socket) -> None:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+    # A blocker takes the interpreter's lock some twenty times, and by default waits 5 ms each time for a busy thread.
+    sys.setswitchinterval(0.0002)
+    # uvicorn raises the signal again once it has shut down. A stop that was asked for is not a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: None)
+    config = uvicorn.Config(
+        create_app(daemon, tokens),
+        # The hook speaks HTTP/1.0, which this parser answers without chunks.
+        http="h11",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        lifespan="on",
+        timeout_graceful_shutdown=3,
+    )
+    try:
+        _Server(config, daemon, listener.getsockname()[1]).run([listener])
+    finally:
+        daemon.desk.home.address.unlink(missing_ok=True)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, daemon: Daemon, port: int) -> None:
+        super().__init__(config)
+        self._daemon, self._port = daemon, port
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._daemon.desk.home.publish(self._port, self._daemon.consultant.override)
+        await super().startup(sockets)
+        # `serve` switched the collector off for the start. What was made then is kept for good.
+        gc.freeze()
+        gc.set_threshold(10_000)
+        gc.enable()
+        if self.started:
+            print(await self._greeting(), flush=True)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._daemon.release_waiters()
+        await asyncio.sleep(0)
+        await super().shutdown(sockets)
+
+    async def _greeting(self) -> str:
+        desk, url = self._daemon.desk, f"http://{LOOPBACK}:{self._port}"
+        token = shlex.quote(str(desk.home.token_file("agent")))
+        return f"""Decisis is listening on {url} (API reference: {url}/docs)
+  Mode:           {desk.settings.mode}
+  Precedents:     {desk.resolver.memory.size}, and {len(self._daemon.waiting)} pending
+  Model:          {self._daemon.consultant.state}
+  Notifications:  {await self._daemon.notifier.problem() or "on"}
+  Config:         {desk.home.config}
+
+Send a first blocker from another terminal:
+
+  curl -s '{url}/v1/blockers?wait=300' -H "Authorization: Bearer $(cat {token})" \\
+    -d '{{"agent": "me", "project": "/src/shop", "command": "npm test"}}'
+
+Answer it from the notification, or on the page that `{_own_command()} open` shows."""
+
+
+def _own_command() -> str:
+    """How to run this program from another terminal."""
+    program = Path(sys.argv[0])
+    return "decisis" if shutil.which("decisis") or program.suffix == ".py" else shlex.quote(str(program.absolute()))

@@ -1,0 +1,170 @@
+"""Where Decisis keeps its files."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from service.base.errors import UserError
+
+Role = Literal["agent", "owner"]
+DEFAULT_PORT = 7347
+SHORTEST_TOKEN = 16
+
+
+@dataclass(frozen=True)
+class Home:
+    config_folder: Path
+    data_folder: Path
+
+    @classmethod
+    def find(cls) -> "Home":
+        if chosen := os.environ.get("DECISIS_HOME"):
+            folder = Path(chosen).expanduser().absolute()
+            return cls(folder, folder)
+        import platformdirs
+
+        folders = platformdirs.PlatformDirs("decisis", appauthor=False)
+        return cls(folders.user_config_path, folders.user_data_path)
+
+    @property
+    def config(self) -> Path:
+        return self.config_folder / "config.toml"
+
+    @property
+    def profile(self) -> Path:
+        return self.config_folder / "profile.md"
+
+    @property
+    def ledger(self) -> Path:
+        return self.data_folder / "ledger.db"
+
+    @property
+    def evidence(self) -> Path:
+        """What the harvest keeps besides precedents."""
+        return self.data_folder / "evidence.db"
+
+    @property
+    def backups(self) -> Path:
+        return self.data_folder / "backups"
+
+    @property
+    def signed_out(self) -> Path:
+        """Names the page's sessions that were ended early."""
+        return self.data_folder / "signed-out"
+
+    @property
+    def lock(self) -> Path:
+        return self.data_folder / "daemon.lock"
+
+    @property
+    def address(self) -> Path:
+        """Holds the running daemon's port and process id."""
+        return self.data_folder / "daemon.json"
+
+    @property
+    def connections(self) -> Path:
+        """Each connected agent's own folder."""
+        return self.data_folder / "connections.json"
+
+    def connected_folders(self) -> dict[str, Path]:
+        """By agent. Empty if the file is missing or broken."""
+        try:
+            return {agent: Path(one["folder"]) for agent, one in json.loads(self.connections.read_text()).items()}
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return {}
+
+    def every_connected_folder(self) -> list[tuple[str, str]]:
+        """Each with its agent's name. An agent can be connected in several, such as one for each account."""
+        try:
+            table = json.loads(self.connections.read_bytes())
+            return [
+                (agent, str(folder))
+                for agent, one in table.items()
+                for folder in (*one.get("others", ()), one["folder"])
+            ]
+        except (OSError, ValueError, KeyError, TypeError, AttributeError):
+            return []
+
+    def token_file(self, role: Role) -> Path:
+        return self.data_folder / f"{role}.token"
+
+    def prepare(self) -> None:
+        for folder in (self.config_folder, self.data_folder):
+            try:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                folder.chmod(0o700)
+            except OSError as error:
+                raise UserError(f"{folder} cannot be used as Decisis's folder: {error.strerror}.") from error
+
+    @contextmanager
+    def exclusively(self, advice: str = "") -> Iterator[None]:
+        """Holds the daemon's lock: no daemon runs on this home meanwhile, and none can start."""
+        from filelock import FileLock, Timeout
+
+        self.prepare()
+        try:
+            lock = FileLock(self.lock, mode=0o600).acquire(blocking=False)
+        except Timeout:
+            where = f", on port {port}" if (port := self.running_port()) else ""
+            message = f"A Decisis daemon is already running for {self.data_folder}{where}. {advice}"
+            raise UserError(message.strip()) from None
+        except OSError as error:
+            raise UserError(f"{self.lock} cannot be made: {error.strerror}.") from error
+        with lock:
+            # One left by a crash names a process id that something else may have by now.
+            self.address.unlink(missing_ok=True)
+            yield
+
+    def ensure_token(self, role: Role) -> str:
+        path = self.token_file(role)
+        if not path.exists():
+            write_privately(path, secrets.token_urlsafe(32) + "\n")
+        try:
+            path.chmod(0o600)
+            token = path.read_text(errors="replace").strip()
+        except OSError as error:
+            raise UserError(f"{path} cannot be used: {error.strerror}.") from error
+        if len(token) < SHORTEST_TOKEN or not token.isascii():
+            raise UserError(f"{path} holds no usable token. Delete it, and a new one will be made.")
+        return token
+
+    def publish(self, port: int, model: str | None) -> None:
+        write_privately(self.address, json.dumps({"port": port, "pid": os.getpid(), "model": model}))
+
+    def running_port(self) -> int | None:
+        return self._running().get("port")
+
+    def running_model(self) -> str | None:
+        """The `--model` that the daemon was started with."""
+        return self._running().get("model")
+
+    def _running(self) -> dict[str, Any]:
+        """Empty if the daemon that wrote the address is gone: whoever has its port now must not get a token."""
+        try:
+            address: dict[str, Any] = json.loads(self.address.read_text())
+            if os.name == "posix":
+                os.kill(address["pid"], 0)
+            return address
+        except (OSError, ValueError, KeyError, TypeError):
+            return {}
+
+
+def write_privately(path: Path, text: str, mode: int = 0o600) -> None:
+    """Replaces a file in one step, so that a reader never sees half of it. A symlink stays a symlink."""
+    path = path.resolve()
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise UserError(f"{path} cannot be written: {error.strerror}.") from error

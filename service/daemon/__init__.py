@@ -1,0 +1,1 @@
+"""The running daemon: pending blockers, waiting hooks and scheduled jobs."""

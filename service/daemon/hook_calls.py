@@ -1,0 +1,298 @@
+"""Between hooks and the daemon: holding a request, handing it back, and learning from the agent's own dialog."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from ledger.errors import BadAnswer, Conflict
+from ledger.escalations import Escalation
+from profiles.calls import lacks_its_command, precedent_id
+from resolver.masking import mask
+from resolver.types.action import READ_POOL, Assessment
+from resolver.types.blocker import Answer, Blocker
+from resolver.types.validation import describe
+from service.agents.adapter import DEFERRED, Adapter, Asking, Ended, Guarding, Outcome, Ran, Report, Seen, outcome_of
+from service.agents.ask_rules import covers
+from service.agents.logs import Log
+from service.agents.stuck import Stuck
+from service.base.errors import Stopping
+from service.daemon.dispatcher import Daemon
+
+log = logging.getLogger(__name__)
+
+# Two copies of one hook report the same call within this time.
+_TWIN_SECONDS = 0.5
+# An agent writes its log a moment after it tells its hooks.
+_LOG_DELAY = 10
+_LONGEST_WATCH = 86_400
+_ERROR_SHOWN = 4000
+
+
+class Unreadable(Exception):
+    """The fault is in what the agent sent."""
+
+
+@contextmanager
+def _reading(adapter: Adapter) -> Iterator[None]:
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        cause = describe(error.errors()) if isinstance(error, ValidationError) else type(error).__name__
+        raise Unreadable(f"This is not a payload of {adapter.name} ({mask(cause)}).") from error
+
+
+@dataclass(eq=False)
+class _Call:
+    adapter: Adapter
+    asking: Asking
+    identities: list[str]
+    opening: "asyncio.Task[list[Escalation]]"
+    log: Log | None
+    opened_at: float
+    forget_at: float
+    hooks: int = 0
+    # Another report of this call is the same request, and not a new attempt.
+    is_open: bool = True
+    is_deferred: bool = False
+    is_handed_back: bool = False
+
+
+class Broker:
+    def __init__(self, daemon: Daemon, on_run_end: Callable[[], None]) -> None:
+        self._daemon, self._clock, self._on_run_end = daemon, daemon.desk.clock, on_run_end
+        self._calls: list[_Call] = []
+        self._stuck = Stuck()
+        self._watching = asyncio.Lock()
+
+    async def handle(self, adapter: Adapter, report: Report) -> dict[str, Any]:
+        """The agent's reply. An empty one leaves the matter to the agent."""
+        self._daemon.desk.config_file.refresh()
+        outcome = None
+        with _reading(adapter):
+            event = adapter.read(report)
+        match event:
+            case Asking():
+                outcome = await self._ask(adapter, report, event)
+            case Guarding():
+                outcome = await self._guard(adapter, report, event)
+            case Ran():
+                await self._note_ran(adapter, event)
+                outcome = await self._ask_if_stuck(adapter, report, event)
+            case Ended():
+                self._on_run_end()
+                await self._note_ended(adapter, event)
+        return adapter.reply(report, outcome) if outcome else {}
+
+    async def _assess(self, blocker: Blocker) -> Assessment:
+        return await self._daemon.at_desk(self._daemon.desk.assess, blocker)
+
+    async def _guard(self, adapter: Adapter, report: Report, event: Guarding) -> Outcome | None:
+        blocker = _blocker(adapter, report, event.session, event.request)
+        if lacks_its_command(event.request):
+            raise Unreadable(f"This is not a payload of {adapter.name} (a shell call without a command).")
+        case, verdict = await self._daemon.at_desk(self._daemon.desk.check, blocker, None)
+        is_refused = not event.prompt_is_hooked and verdict.automatic and verdict.automatic.answer == "skip"
+        concern = _concern(case.assessment)
+        if report.unattended and (concern or is_refused):
+            # Nobody would see a prompt. Nor can a guard wait: an agent runs the call when its hook times out.
+            asking = Asking(event.session, "guarded", [event.request], has_dialog=False, subagent=event.subagent)
+            outcome = await self._ask(adapter, report.model_copy(update={"patience": 0}), asking) or DEFERRED
+            return outcome if outcome.answer != "approve" or event.prompt_is_hooked else None
+        if is_refused:
+            escalation = await self._daemon.post(blocker, 0)
+            if escalation.answer == "skip":
+                return outcome_of([escalation])
+            await self._daemon.close(escalation.id, "withdrawn")
+            return Outcome("ask", "Decisis: you have refused this before.")
+        return Outcome("ask", concern) if concern else None
+
+    async def _ask_if_stuck(self, adapter: Adapter, report: Report, ran: Ran) -> Outcome | None:
+        limit = self._daemon.desk.settings.agents.stuck_after
+        if not (limit and ran.request and (attempts := self._stuck.attempts(ran, limit))):
+            return None
+        context = {"attempts": attempts, "error": (ran.error or "")[-_ERROR_SHOWN:]}
+        request = ran.request | {"kind": "failure", "context": context}
+        return await self._ask(adapter, report, Asking(ran.session, f"{ran.call} fails", [request], has_dialog=False))
+
+    async def _ask(self, adapter: Adapter, report: Report, asking: Asking) -> Outcome | None:
+        blockers = [_blocker(adapter, report, asking.session, request) for request in asking.requests]
+        assessments = [await self._assess(blocker) for blocker in blockers]
+        if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessments[0].actions):
+            return None
+        if covers(report.deny_rules, blockers[0], assessments[0]):
+            return None
+        if covers(report.ask_rules, blockers[0], assessments[0], report.payload.get("tool_input")):
+            blockers = [_for_the_person(blocker, report) for blocker in blockers]
+        await self._forget_lapsed(adapter, asking)
+        identities = [*map(self._daemon.identity, blockers, assessments)]
+        call = self._call(adapter, asking, blockers, identities, report.attempt)
+        call.hooks, call.is_deferred = call.hooks + 1, False
+        outcome = None
+        try:
+            outcome = await self._hold(call, report)
+            call.is_deferred = outcome is DEFERRED
+        finally:
+            # Also when the hook has been killed, as it is by a No in the agent's own dialog.
+            call.hooks -= 1
+            if not (call.hooks or call.is_deferred or self._daemon.is_stopping):
+                await asyncio.shield(self._daemon.spawn(self._leave(call, is_answered=outcome is not None)))
+        return outcome
+
+    async def _forget_lapsed(self, adapter: Adapter, asking: Asking) -> None:
+        """A deferred request that has left the inbox unanswered is asked afresh when the agent tries again."""
+        for call in self._same(adapter, asking):
+            for escalation in call.opening.result() if call.is_deferred else ():
+                if (await self._daemon.get(escalation.id)).status in ("expired", "withdrawn"):
+                    call.is_open, call.forget_at = False, 0
+
+    def _call(
+        self, adapter: Adapter, asking: Asking, blockers: list[Blocker], identities: list[str], attempt: str | None
+    ) -> _Call:
+        now = self._clock()
+        self._calls = [call for call in self._calls if call.hooks or call.forget_at > now]
+        for call in self._same(adapter, asking):
+            if call.is_open and call.identities == identities:
+                return call
+            if not call.is_deferred:
+                # The call that was handed back is over, or this one would not be asked.
+                call.is_handed_back, call.forget_at = False, min(call.forget_at, now + _LOG_DELAY)
+
+        async def post_all() -> list[Escalation]:
+            keyed = [one.model_copy(update={"key": attempt and f"{attempt}-{at}"}) for at, one in enumerate(blockers)]
+            return [await self._daemon.post(blocker, 0) for blocker in keyed]
+
+        first, desk = blockers[0], self._daemon.desk
+        found = Log.find(adapter, asking.log, desk.home, first.project) if desk.is_here(first.host) else None
+        call = _Call(adapter, asking, identities, asyncio.create_task(post_all()), found, now, now + _LONGEST_WATCH)
+        self._calls.append(call)
+        return call
+
+    async def _hold(self, call: _Call, report: Report) -> Outcome | None:
+        settings, loop = self._daemon.desk.settings.agents, asyncio.get_running_loop()
+        if report.unattended:
+            seconds = settings.wait_for if settings.unattended == "wait" else 0
+        else:
+            seconds = settings.wait_for if call.asking.has_dialog else settings.hold
+        hook_ends = loop.time() + report.patience
+        escalations = await asyncio.shield(call.opening)
+        deadline = min(loop.time() + seconds, hook_ends)
+        while (outcome := outcome_of(escalations)) is None:
+            pending = [one.id for one in escalations if one.status == "pending"]
+            if self._daemon.is_stopping:
+                raise Stopping
+            if not pending or any(one.status == "withdrawn" for one in escalations):
+                break
+            await self._daemon.until_one_closes(pending, deadline - loop.time())
+            escalations = [await self._daemon.get(one.id) for one in escalations]
+            if loop.time() >= deadline:
+                if not report.unattended:
+                    # An answer that beats the withdrawal still counts.
+                    escalations = [await self._daemon.close(one.id, "withdrawn") for one in escalations]
+                outcome = outcome_of(escalations)
+                break
+        is_withdrawn = any(one.status == "withdrawn" for one in escalations)
+        return outcome or (DEFERRED if report.unattended and not is_withdrawn else None)
+
+    async def _leave(self, call: _Call, *, is_answered: bool) -> None:
+        """No hook waits any longer, so no button may stay up."""
+        await asyncio.wait([call.opening])
+        escalations = [] if call.opening.exception() else call.opening.result()
+        if is_answered and all(one.status == "auto" for one in escalations):
+            call.log, call.forget_at = None, call.opened_at + _TWIN_SECONDS
+            return
+        call.is_open, call.is_handed_back = False, not is_answered
+        if is_answered or not escalations or call.log is None:
+            call.log, call.forget_at = None, 0
+        await self._withdraw(call)
+
+    async def _withdraw(self, call: _Call) -> None:
+        with suppress(Exception):
+            for escalation in await asyncio.shield(call.opening):
+                if escalation.id in self._daemon.waiting:
+                    await self._daemon.close(escalation.id, "withdrawn")
+
+    def _of(self, adapter: Adapter, session: str) -> list[_Call]:
+        return [one for one in self._calls if one.adapter is adapter and one.asking.session == session]
+
+    def _same(self, adapter: Adapter, event: Asking | Ran) -> list[_Call]:
+        """The calls that an event may be about."""
+        calls = self._of(adapter, event.session)
+        return [one for one in calls if (one.asking.call, one.asking.subagent) == (event.call, event.subagent)]
+
+    async def _note_ran(self, adapter: Adapter, ran: Ran) -> None:
+        for call in self._same(adapter, ran):
+            if call.is_handed_back and call.log and ran.call_id:
+                earlier, later = await asyncio.to_thread(call.log.rows)
+                is_refused = any(seen.call == ran.call and seen.answer for seen in adapter.witness(earlier, later))
+                if not is_refused and adapter.ran_proves_approval([*earlier, *later]):
+                    await self._learn(call, Seen(ran.call, ran.call_id, Answer(answer="approve")))
+            await self._settled_elsewhere(call)
+        await self.watch()
+
+    async def _note_ended(self, adapter: Adapter, ended: Ended) -> None:
+        for call in self._of(adapter, ended.session):
+            if not call.is_deferred and (ended.with_subagents or not call.asking.subagent):
+                await self._settled_elsewhere(call)
+        await self.watch()
+
+    async def _settled_elsewhere(self, call: _Call) -> None:
+        call.is_open = call.is_handed_back = False
+        call.forget_at = min(call.forget_at, self._clock() + _LOG_DELAY)
+        await self._withdraw(call)
+
+    async def watch(self) -> None:
+        """Looks in the agents' logs for answers given in their own dialogs."""
+        async with self._watching:
+            for call in [call for call in self._calls if call.forget_at > self._clock() and call.opening.done()]:
+                if not (call.log and call.log.has_grown) or call.is_deferred:
+                    continue
+                try:
+                    found = list(call.adapter.witness(*await asyncio.to_thread(call.log.rows)))
+                except (OSError, LookupError, TypeError, AttributeError, ValueError) as error:
+                    log.warning("A log of %s could not be read (%s).", call.adapter.name, type(error).__name__)
+                    continue
+                for seen in (seen for seen in found if seen.call == call.asking.call):
+                    await self._withdraw(call)
+                    if seen.answer and await self._learn(call, seen):
+                        break
+
+    async def _learn(self, call: _Call, seen: Seen) -> bool:
+        """The blocker is withdrawn first, so this can never release an agent."""
+        assert seen.answer
+        await self._withdraw(call)
+        for at, escalation in enumerate(await call.opening):
+            answer, options = seen.answer, escalation.blocker.options
+            if options and answer.answer == "approve":
+                chosen = seen.choices.get(call.asking.requests[at]["summary"], "")
+                answer = Answer(answer="approve", choices=[chosen] if chosen in options else chosen.split(", "))
+            id = precedent_id(call.adapter.name, call.asking.session, seen.call_id, at)
+            if await self._daemon.at_desk(self._daemon.desk.precedents.has, id):
+                return False
+            with suppress(Conflict, BadAnswer):
+                await self._daemon.at_desk(self._daemon.desk.reply, escalation.id, answer, "terminal", witnessed_as=id)
+        call.log, call.is_open = None, False
+        return True
+
+
+def _concern(assessment: Assessment) -> str | None:
+    """Why a call must not run unasked, in words for the person."""
+    if assessment.hard_rule or any(action.stated and action.stated.answer == "skip" for action in assessment.actions):
+        return f"Decisis leaves this to you: it {assessment.reasons[0]}."
+    unread = next((action for action in assessment.actions if action.opaque), None)
+    return f"Decisis cannot judge this safely: it {unread.reason}." if unread else None
+
+
+def _for_the_person(blocker: Blocker, report: Report) -> Blocker:
+    unread = "\n".join(f"Your agent's rules could not be read: {source}" for source in report.unreadable_rules)
+    return blocker.model_copy(update={"must_ask": True, "context": blocker.context or unread or None})
+
+
+def _blocker(adapter: Adapter, report: Report, session: str, request: dict[str, Any]) -> Blocker:
+    who = {"agent": adapter.name, "session": session or None, "terminal": report.terminal}
+    with _reading(adapter):
+        return Blocker.model_validate({**report.place, **who, "unattended": report.unattended, **request})

@@ -1,0 +1,1 @@
+"""Setting Decisis up on a machine, checking it, and taking it off again."""

@@ -1,0 +1,181 @@
+"""Checks each link between an agent's prompt and the person. It changes nothing."""
+
+import asyncio
+import os
+import shlex
+import sqlite3
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from functools import cached_property, partial
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from ledger.database import FORMATS
+from service.base.client import Client
+from service.base.config import Settings, load_config
+from service.base.errors import ConfigError, NoDaemon, UserError
+from service.base.home import SHORTEST_TOKEN, Home, Role
+from service.connect import CONNECTORS
+from service.install import login
+from service.install.setup.agent_checks import check_agent
+from service.install.setup.finding import Finding
+from service.install.setup.trial_notice import notification_problem
+from service.model.consultant import chosen_model
+
+_ROLES: tuple[Role, ...] = ("agent", "owner")
+
+
+def examine(home: Home) -> list[Finding]:
+    own = _OwnLinks(home)
+    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+        "config": own.config,
+        "ledger": own.ledger,
+        "tokens": own.tokens,
+        "daemon": own.daemon,
+        "service": own.service,
+        "notifications": own.notifications,
+        "model": own.model,
+        **{kind.name: partial(check_agent, home, kind()) for kind in CONNECTORS},
+    }
+    findings: list[Finding] = []
+    for link, check in checks.items():
+        try:
+            findings.extend(check())
+        except (UserError, OSError) as error:
+            findings.append(Finding(link, "fault", str(error)))
+    return findings
+
+
+def _installed_at() -> float:
+    """Installers write RECORD anew, while other files may keep the times that they had in a cache."""
+    with suppress(metadata.PackageNotFoundError, OSError):
+        for file in metadata.files("decisis") or ():
+            if file.name == "RECORD":
+                return Path(file.locate()).stat().st_mtime
+    return 0
+
+
+class _OwnLinks:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        # What the daemon said of itself, if it answered.
+        self._status: dict[str, Any] | None = None
+
+    @cached_property
+    def _settings(self) -> Settings | ConfigError:
+        try:
+            return load_config(self._home.config).settings
+        except ConfigError as error:
+            return error
+
+    def config(self) -> Iterator[Finding]:
+        if isinstance(self._settings, ConfigError):
+            yield Finding("config", "fault", str(self._settings), "Mend the file. Until then nothing is answered.")
+            return
+        yield Finding("config", "ok", str(self._home.config) if self._home.config.exists() else "The defaults apply.")
+        if (mode := self._settings.mode) != "auto":
+            yield Finding("config", "note", f"In {mode} mode you are asked everything.", "Run `decisis mode auto`.")
+
+    def ledger(self) -> Iterator[Finding]:
+        path = self._home.ledger
+        restore = "Stop the daemon, and run `decisis restore`. With `--list` it shows the backups."
+        if not path.exists():
+            yield Finding("ledger", "ok", "There is none yet. The daemon makes it.")
+            return
+        try:
+            with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
+                verdict = database.execute("PRAGMA quick_check(1)").fetchone()[0]
+                has_format = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone()
+                found = has_format and database.execute("SELECT version_num FROM alembic_version").fetchone()
+        except sqlite3.OperationalError as error:
+            advice = "Check its permissions, and that no other program has it locked."
+            yield Finding("ledger", "fault", f"{path} cannot be opened: {error}.", advice)
+            return
+        except sqlite3.Error as error:
+            verdict = str(error)
+        if verdict != "ok":
+            yield Finding("ledger", "fault", f"{path} is damaged: {verdict}.", restore)
+        elif found and found[0] not in FORMATS:
+            yield Finding("ledger", "fault", f"{path} is from a newer Decisis.", "Upgrade Decisis.")
+        elif not os.access(path, os.W_OK):
+            yield Finding("ledger", "fault", f"{path} is read-only.", f"Run `chmod 600 {shlex.quote(str(path))}`.")
+        else:
+            yield Finding("ledger", "ok", str(path))
+
+    def tokens(self) -> Iterator[Finding]:
+        home, faults = self._home, []
+        files = [home.token_file(role) for role in _ROLES]
+        tokens = {path: path.read_text(errors="replace").strip() for path in files if path.exists()}
+        renew = "Delete it and restart the daemon, which makes a new one."
+        for path in files:
+            if path not in tokens:
+                if home.running_port():
+                    faults.append((f"{path} is missing.", "Restart the daemon, which makes a new one."))
+            elif len(tokens[path]) < SHORTEST_TOKEN or not tokens[path].isascii():
+                faults.append((f"{path} holds no usable token.", renew))
+        if len(set(tokens.values())) < len(tokens):
+            faults.append((f"{files[1]} is the same as the agents' token, so an agent could answer itself.", renew))
+        for path in dict.fromkeys((home.config_folder, home.data_folder, *files, home.ledger)):
+            if os.name == "posix" and path.exists() and (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
+                mend = f"Run `chmod {700 if path.is_dir() else 600} {shlex.quote(str(path))}`."
+                faults.append((f"{path} is open to other users (mode {mode:o}).", mend))
+        yield from (Finding("tokens", "fault", text, mend) for text, mend in faults)
+        if not faults:
+            yield Finding("tokens", "ok", "Only you can read them." if tokens else "The daemon has yet to make them.")
+
+    def daemon(self) -> Iterator[Finding]:
+        try:
+            client = Client("owner", self._home)
+            self._status = status = client.call("GET", "status")
+        except NoDaemon:
+            mend = "Run `decisis service install`, or `decisis serve`."
+            yield Finding("daemon", "fault", "It does not answer, so agents show their own prompts.", mend)
+            return
+        except UserError as error:
+            yield Finding("daemon", "fault", str(error), "Check DECISIS_URL and DECISIS_TOKEN, or restart the daemon.")
+            return
+        yield Finding("daemon", "ok", f"Running at {client.url}, with {status['precedents']} precedents.")
+        if self._home.running_port() and self._home.address.stat().st_mtime < _installed_at():
+            mend = "Restart it: run `decisis service install`, or stop `decisis serve` and start it again."
+            yield Finding("daemon", "note", "It started before this Decisis was installed, so it runs old code.", mend)
+        for problem in status["problems"]:
+            if problem != str(self._settings):
+                yield Finding("daemon", "fault", problem)
+
+    def service(self) -> Iterator[Finding]:
+        state = login.state(self._home)
+        if not state.installed:
+            yield Finding("service", "note", state.detail)
+        elif state.running is False and self._status is None:
+            yield Finding("service", "fault", state.detail, "Run `decisis service install` to start it again.")
+        else:
+            yield Finding("service", "ok" if state.running else "note", state.detail)
+
+    def notifications(self) -> Iterator[Finding]:
+        here = asyncio.run(notification_problem())
+        # What counts is the daemon's environment, which a service does not share with this terminal.
+        problem = here if self._status is None else self._status["notifications"]
+        if problem in (None, "on"):
+            yield Finding("notifications", "ok", "They can be shown, with buttons.")
+        elif here is None:
+            text = f"This terminal can notify you, but the daemon cannot. {problem}"
+            yield Finding("notifications", "fault", text, "Run `decisis service install` from this desktop session.")
+        else:
+            mend = "On a desktop, start a notification server that shows buttons, such as dunst or mako."
+            yield Finding("notifications", "note", str(problem), mend)
+
+    def model(self) -> Iterator[Finding]:
+        if isinstance(self._settings, ConfigError):
+            yield Finding("model", "note", "Not checked, because the config cannot be read.")
+            return
+        model, is_named = chosen_model(self._settings.model, self._home.running_model())
+        if model is None:
+            yield Finding("model", "ok", "Switched off. Decisis works from precedents alone.")
+        elif (problem := model.problem()) is None:
+            yield Finding("model", "ok", f"Ollama has {model.name}.")
+        elif is_named:
+            yield Finding("model", "fault", f"{model.name} cannot be used, so judgment calls go to you.", problem)
+        else:
+            yield Finding("model", "note", "There is none, so Decisis works from precedents alone.", problem)

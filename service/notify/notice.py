@@ -1,0 +1,97 @@
+"""What a notification says, and which answers it may offer."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from resolver.types.action import DANGEROUS
+from resolver.types.blocker import Decision
+from service.base.display import visible
+
+LABELS: dict[Decision, str] = {"approve": "Approve", "skip": "Skip", "takeover": "Take over"}
+# Notification servers cut long bodies without saying so. This is about four lines of a narrow one.
+_REQUEST_COLUMNS = 200
+_NAME_COLUMNS = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """A pending blocker, as the person is told of it. Its text is already masked."""
+
+    id: str
+    agent: str | None
+    project: str | None
+    request: str
+    score: float
+    category: str
+    hard_rule: str | None = None
+    suggestion: Decision | None = None
+    confidence: float | None = None
+    # Why it is shown, when that is not the usual reason: "Reminder", "Spot check".
+    note: str | None = None
+    options: list[str] | None = None
+    # After a takeover: where to find the agent, by label.
+    directions: dict[str, str] | None = None
+    # For a burst: how many blockers it stands for. The other fields are then the riskiest one's.
+    stands_for: int = 0
+    on_click: Callable[[], None] | None = None
+    # How much of the request there is room for.
+    columns: int = _REQUEST_COLUMNS
+
+    def as_json(self) -> dict[str, object]:
+        names = ("id", "agent", "project", "request", "score", "category", "hard_rule", "suggestion", "confidence")
+        return {name: getattr(self, name) for name in (*names, "note", "options", "title", "body")}
+
+    @property
+    def title(self) -> str:
+        if self.stands_for:
+            return f"{self.stands_for} more {'request needs' if self.stands_for == 1 else 'requests need'} you"
+        title = f"{_fit(self.agent or 'An agent', _NAME_COLUMNS)} {'is yours' if self.directions else 'needs you'}"
+        if self.project:
+            folder = re.split(r"[/\\]", self.project.rstrip("/\\"))[-1] or self.project
+            title += f" in {_fit(folder, _NAME_COLUMNS)}"
+        return f"{visible(self.note)}: {title}" if self.note else title
+
+    @property
+    def body(self) -> str:
+        """Plain text. The request comes first, where no server cuts it."""
+        if self.directions:
+            return "\n".join(f"{label}: {visible(text)}" for label, text in self.directions.items())
+        risk = f"{'Dangerous: risk' if self.score >= DANGEROUS else 'Risk'} {self.score:.2f}, {visible(self.category)}"
+        lines = [
+            _fit(self.request, self.columns),
+            f"{risk}, hard rule: {self.hard_rule}" if self.hard_rule else risk,
+        ]
+        if self.stands_for:
+            return "\n".join(
+                [f"The riskiest: {lines[0]}", lines[1], "To see them all, click here, or run: decisis open"]
+            )
+        if self.suggestion:
+            sureness = "" if self.confidence is None else f" ({self.confidence:.0%})"
+            lines.append(f"Suggestion: {LABELS[self.suggestion].lower()}{sureness}")
+        if self.options:
+            lead = "Click to see the options and choose"
+        else:
+            lead = "Details" if self._is_whole else "Too long to approve here. Click to see it all"
+        return "\n".join([*lines, f"{lead}: decisis open {self.id[:8]}"])
+
+    @property
+    def answers(self) -> tuple[Decision, ...]:
+        """Nobody should approve what they were not shown, or a question without choosing."""
+        if self.directions or self.stands_for:
+            return ()
+        return ("approve", "skip", "takeover") if self._is_whole and not self.options else ("skip", "takeover")
+
+    @property
+    def _is_whole(self) -> bool:
+        return _fit(self.request, self.columns) == visible(self.request[: self.columns + 1])
+
+
+def _fit(text: str, columns: int) -> str:
+    shown = visible(text[: columns + 1])
+    for index, character in enumerate(shown):
+        columns -= 2 if unicodedata.east_asian_width(character) in "WF" else 1
+        if columns < 0:
+            return f"{shown[:index]} […]"
+    return shown

@@ -1,0 +1,222 @@
+"""The profile joined to the ledger, the evidence and the model, for the command line and the page alike."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from ledger.database import Database
+from ledger.precedents import Precedents
+from profiles import audit, building, distil, installing, portable, query, synthesis
+from profiles.benchmark import questions, regression
+from profiles.benchmark.runs import load_runs
+from profiles.claims import Claim, Evidence, Layer, date_of
+from profiles.errors import ProfileError
+from profiles.harvest import Event, read_events
+from profiles.leaks import leaks_in
+from profiles.private import Private
+from profiles.sources import Sources
+from profiles.store import Claims, Store, find
+from resolver.assess import Assessor
+from resolver.consult.consult import Model
+from resolver.masking import mask
+from resolver.types.facts import Machine, NoFacts
+from service.base.config import load_config
+from service.base.home import Home
+from service.base.workplace import project_names
+from service.model.consultant import usable_model
+
+# Building and benchmarking are slow work that nobody's agent waits for.
+_MODEL_SECONDS = 600
+
+
+class Wording(BaseModel):
+    """The person's changes to a rule. What is left out stays."""
+
+    do: str | None = None
+    because: str | None = None
+    not_when: str | None = None
+    layer: Layer | None = None
+    boundary: bool | None = None
+
+
+class TooBroad(ProfileError):
+    pass
+
+
+def untracked(items: Iterable[Any], _total: int, _description: str) -> Iterable[Any]:
+    return items
+
+
+def today() -> str:
+    return f"{datetime.now(UTC).astimezone():%Y-%m-%d}"
+
+
+class Profiling:
+    """For one command or request: it keeps what it has read."""
+
+    def __init__(self, home: Home, model_name: str | None = None) -> None:
+        home.prepare()
+        self.home, self.store, self._model_name = home, Store(home.profile), model_name or home.running_model()
+        self.settings = load_config(home.config).settings
+
+    @cached_property
+    def model(self) -> Model | None:
+        return usable_model(self.settings.model.model_copy(update={"timeout": _MODEL_SECONDS}), self._model_name)
+
+    @cached_property
+    def private(self) -> Private:
+        return Private.load(self.store.private)
+
+    @cached_property
+    def sources(self) -> Sources:
+        with closing(Database(self.home.ledger)) as database:
+            rows = {str(row.id): row for row in Precedents(database).export()}
+        events = {event.id: event for event in read_events(self.home.evidence)}
+        # What is on disk today says nothing of what was answered then.
+        return Sources(rows, events, Assessor(Machine(str(Path.home()), NoFacts())))
+
+    @property
+    def claims(self) -> list[Claim]:
+        """What needs the person's attention first."""
+        order = ("question", "proposed", "accepted", "rejected")
+        ranked = sorted(self.store.load().values(), key=portable.worth, reverse=True)
+        return sorted(ranked, key=lambda claim: (order.index(claim.status), claim.tentative))
+
+    def build(self, track: building.Track = untracked, limit: int | None = None) -> building.Built:
+        def may_read(event: Event) -> bool:
+            return not (self.settings.model.allow_remote and self._is_private(event))
+
+        return building.build(self.store, self.sources, self.model, track, limit, may_read)
+
+    def _is_private(self, event: Event) -> bool:
+        return bool(leaks_in(f"{event.proposed}\n{event.said}\n{event.project}", self.private))
+
+    def for_model(self, claims: Iterable[Claim]) -> list[Claim]:
+        """A model that may be on another machine gets nothing private."""
+        return self.shareable(claims) if self.settings.model.allow_remote else list(claims)
+
+    def forget(self) -> None:
+        """Takes out whatever has been erased from the ledger and the evidence."""
+        if self.store.claims_file.exists():
+            with self.store.changing() as claims:
+                building.drop_lost_evidence(claims, self.sources, even_accepted=True)
+
+    def accept(self, id: str, wording: Wording | None = None, *, force: bool = False) -> regression.Effect:
+        """A change that mends one known case and breaks another is refused, unless it is forced."""
+        before = self.store.load()
+        changed = self._reworded(find(before, id), wording or Wording())
+        effect = self._effect(before, changed)
+        if effect.is_too_broad and not force:
+            raise TooBroad(
+                f"This rule is too broad. It mends “{effect.mended[0]}”, and breaks “{effect.broken[0]}” "
+                f"({len(effect.mended)} mended and {len(effect.broken)} broken in all). Narrow it, or force it."
+            )
+        with self.store.changing() as claims:
+            claims[id := find(claims, changed.id).id] = self._reworded(claims[id], wording or Wording())
+        return effect
+
+    def _effect(self, before: Claims, changed: Claim) -> regression.Effect:
+        items = regression.answered(load_runs(self.store))
+        old, new = list(before.values()), list((before | {changed.id: changed}).values())
+        if not items:
+            return regression.effect_of(old, new, [], self.sources.observations, None)
+        return regression.effect_of(
+            self.for_model(old), self.for_model(new), items, self.sources.observations, self.model
+        )
+
+    @staticmethod
+    def _reworded(claim: Claim, wording: Wording) -> Claim:
+        given = {
+            name: mask(v) if isinstance(v, str) else v for name, v in wording.model_dump(exclude_none=True).items()
+        }
+        changed = Claim.model_validate(claim.model_dump() | given | {"status": "accepted", "notice": ""})
+        if not changed.do:
+            raise ProfileError("A rule needs something to do.")
+        if changed.do != claim.do:
+            changed.title = ""
+        if claim.tier == "inferred" and claim.status != "accepted":
+            # Agreeing with another's account of oneself is weaker than having said it.
+            changed.evidence = [one.model_copy(update={"tier": "endorsed"}) for one in claim.evidence]
+            changed.tentative = False
+        elif claim.status == "question" and changed.do != claim.do:
+            changed.evidence = [
+                *claim.evidence,
+                Evidence(source="person:", quote=changed.do, tier="stated", date=today()),
+            ]
+            changed.tentative = False
+        return changed
+
+    def accept_established(self) -> list[str]:
+        """Every proposal that is more than tentative, except an agent's, and those that prove too broad."""
+        claims, accepted = self.store.load(), []
+        for claim in sorted(claims.values(), key=portable.worth, reverse=True):
+            if claim.status == "proposed" and not claim.tentative and claim.origin != "agent":
+                changed = self._reworded(claim, Wording())
+                if not self._effect(claims, changed).is_too_broad:
+                    claims[claim.id] = changed
+                    accepted.append(claim.id)
+        with self.store.changing() as stored:
+            accepted = [id for id in accepted if id in stored and stored[id].status == "proposed"]
+            for id in accepted:
+                stored[id] = self._reworded(stored[id], Wording())
+        return accepted
+
+    def reject(self, id: str) -> None:
+        with self.store.changing() as claims:
+            find(claims, id).status = "rejected"
+
+    def propose(self, proposal: distil.Proposal) -> Claim:
+        quoted = (self.sources.events[id] for id in proposal.quotes if id in self.sources.events)
+        try:
+            claim = distil.checked(proposal, {one.id: one for one in quoted if not self._is_private(one)}, "agent")
+        except distil.Unsupported as error:
+            raise ProfileError(f"The rule was dropped: {error}.") from error
+        with self.store.changing() as claims:
+            held = synthesis.add(claims, claim)
+            synthesis.synthesise(claims)
+        return held
+
+    def shareable(self, claims: Iterable[Claim]) -> list[Claim]:
+        def whole(claim: Claim) -> str:
+            return " ".join([claim.title, claim.text, claim.because, claim.condition, claim.theme, claim.project or ""])
+
+        return [claim for claim in claims if claim.is_in_force and not leaks_in(whole(claim), self.private)]
+
+    def answer_agent(self, question: str) -> query.Reply:
+        """Only accepted rules, no quotations, and nothing private."""
+        return query.query(self.shareable(self.claims), question, with_quotes=False)
+
+    def evidence_for_agent(self) -> list[dict[str, Any]]:
+        events = sorted(self.sources.events.values(), key=lambda event: (-event.score, event.id))
+        return [
+            {"id": e.id, "kind": e.kind, "date": date_of(e.at), "proposed": e.proposed, "said": e.said}
+            for e in events
+            if not self._is_private(e)
+        ]
+
+    def delivery(self, project: str | None, claims: Sequence[Claim] | None = None) -> portable.Delivery:
+        claims = self.claims if claims is None else claims
+        if project is None:
+            return portable.portable(claims, self.private)
+        return portable.environment(claims, project_names(project), self.private, today())
+
+    def audit(self) -> audit.Audit:
+        claims, findings = self.claims, []
+        for name, record in self.store.note(installing.INSTALLED, {}).items():
+            if installing.has_drifted(name, self.delivery(record.get("project"), claims).text):
+                text = f"{name} differs from the profile. Run `decisis profile install`."
+                findings.append(audit.Finding(kind="drift", text=text))
+        if uncovered := len(self.sources.events.keys() - self.store.note(building.COVERED, {}).keys()):
+            text = f"{uncovered} harvested events are not covered yet. Run `decisis profile update`."
+            findings.append(audit.Finding(kind="uncovered", text=text))
+        for question in questions.bank():
+            key = questions.answer_key_in(question, claims)
+            if key and not any(one.source.startswith("benchmark:") for one in key.evidence):
+                text = f"It gives away the benchmark's question {question.id}, which is therefore spent."
+                findings.append(audit.Finding(kind="answer key", rule=key.id, text=text))
+        return audit.audit(claims, self.sources, self.private, findings)
