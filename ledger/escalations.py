@@ -19,7 +19,7 @@ from resolver.gate.calibration import Trial
 from resolver.masking import mask_answer
 from resolver.types.blocker import Answer, Blocker, Decision
 from resolver.types.case import Case
-from resolver.types.features import Request
+from resolver.types.features import Features
 from resolver.types.verdict import Ruling, Verdict
 
 Status = Literal["auto", "pending", "answered", "expired", "withdrawn"]
@@ -67,7 +67,7 @@ class Escalation(Verdict, Outcome):
         return Resolution.model_validate(vars(self))
 
 
-class Attempt(NamedTuple):
+class IdempotencyKey(NamedTuple):
     """Digests of a caller's key and of the body that came with it."""
 
     key: str
@@ -78,14 +78,14 @@ class Escalations:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, case: Case, verdict: Verdict, attempt: Attempt | None, rules: Rules, now: float) -> Escalation:
+    def add(self, case: Case, verdict: Verdict, attempt: IdempotencyKey | None, rules: Rules, now: float) -> Escalation:
         fields: dict[str, Any] = {
             "id": secrets.token_hex(8),
             "created_at": now,
             "status": "auto" if verdict.automatic else "pending",
             "blocker": case.blocker.model_dump_json(exclude_defaults=True),
             "verdict": verdict.model_dump_json(),
-            "request": case.request.to_json(),
+            "request": case.features.to_json(),
             "rules": rules.fingerprint,
             "attempt": attempt and attempt.key,
             "body_digest": attempt and attempt.body,
@@ -94,7 +94,7 @@ class Escalations:
         self._database.write(f"INSERT INTO escalations ({', '.join(fields)}) VALUES (:{', :'.join(fields)})", fields)
         return _escalation(SimpleNamespace(**_UNANSWERED, **fields), case.blocker, verdict)
 
-    def retried(self, attempt: Attempt, closed_after: float) -> Escalation | None:
+    def retried(self, attempt: IdempotencyKey, closed_after: float) -> Escalation | None:
         """The escalation that this attempt repeats. One closed long ago is another attempt that reused the key."""
         row = self._last_with("attempt", attempt.key)
         if row is None or (row.closed_at is not None and row.closed_at < closed_after):
@@ -138,13 +138,13 @@ class Escalations:
             rows = connection.execute(query, (limit,)).fetchall()
         return [Verdict.model_validate_json(verdict).trial(answer) for verdict, answer in reversed(rows)]
 
-    def last_requests(self, limit: int, rules: Rules) -> list[tuple[Request, Verdict, bool]]:
+    def last_requests(self, limit: int, rules: Rules) -> list[tuple[Features, Verdict, bool]]:
         """Those of the latest that were derived under these rules, oldest first, and whether each has a reply."""
         query = "SELECT request, verdict, reply, rules FROM escalations ORDER BY number DESC LIMIT ?"
         with self._database.direct() as connection:
             rows = connection.execute(query, (limit,)).fetchall()
         return [
-            (Request.from_json(request), Verdict.model_validate_json(verdict), reply is not None)
+            (Features.from_json(request), Verdict.model_validate_json(verdict), reply is not None)
             for request, verdict, reply, fingerprint in reversed(rows)
             if fingerprint == rules.fingerprint
         ]
@@ -188,7 +188,7 @@ class Escalations:
                 blocker=row.blocker,
                 source=via,
                 corrects=before.answer if is_correction else None,
-                definitions=json_or_none(definitions_of(Request.from_json(row.request))),
+                definitions=json_or_none(definitions_of(Features.from_json(row.request))),
                 escalation_id=row.id,
                 request=row.request,
                 rules=row.rules,

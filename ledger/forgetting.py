@@ -38,7 +38,11 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
             run("DELETE FROM escalations WHERE id = ?", blockers)
         if precedents:
             change = run("SELECT max(change) + 1 FROM precedents").scalar()
-            blank = _BLANK.model_dump_json(exclude_defaults=True), rules.request_of(_BLANK).to_json(), rules.fingerprint
+            blank = (
+                _BLANK.model_dump_json(exclude_defaults=True),
+                rules.features_of(_BLANK).to_json(),
+                rules.fingerprint,
+            )
             run(
                 "UPDATE precedents SET blocker = ?, request = ?, rules = ?, source = ?, version = ?, change = ?,"
                 " retracted = 1, answer = 'skip', always = 0, reason = NULL, choices = NULL, corrects = NULL,"

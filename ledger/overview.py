@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from ledger.database import Database
-from resolver.types.features import Request
+from resolver.types.features import Features
 
 COLUMNS = ("id", "escalation", "at", "risk", "category", "answer", "by", "project", "agent", "request", "reason")
 _REVIEWED = "reviewed_until"
@@ -86,7 +86,7 @@ def review(database: Database) -> Review:
     with database.reading() as session:
         found = session.connection().exec_driver_sql(_AUTOMATIC, (since,))
         for id, at, text, answer, basis, confidence, is_overruled in found:
-            request, until = Request.from_json(text), max(until or 0, at)
+            request, until = Features.from_json(text), max(until or 0, at)
             key = request.project, request.shape, answer
             group = groups.get(key) or groups.setdefault(
                 key, Answered(project=key[0], shape=key[1], answer=answer, risk=0)

@@ -21,7 +21,7 @@ from ledger.lookup import by_id, require_fit
 from ledger.tables import CORRECTED, PrecedentRow
 from resolver.masking import mask, mask_answer, mask_blocker
 from resolver.types.blocker import Answer, Blocker
-from resolver.types.features import Request
+from resolver.types.features import Features
 from resolver.types.precedent import Precedent
 
 # The source of a precedent whose text was erased.
@@ -41,14 +41,14 @@ class Merged:
     automatic: int = 0
 
 
-class Mark(NamedTuple):
+class Cursor(NamedTuple):
     """How far a reader has got: the last change."""
 
     change: int = 0
 
 
-class News(NamedTuple):
-    mark: Mark
+class ChangeSet(NamedTuple):
+    mark: Cursor
     # By row number, in that order. A retracted one is None.
     changed: dict[int, Precedent | None]
     # Those of them whose request was derived under other rules.
@@ -56,7 +56,7 @@ class News(NamedTuple):
 
 
 class Rederived(NamedTuple):
-    request: Request
+    request: Features
     # The row's `change` when it was read.
     change: int
     is_stored: bool
@@ -75,12 +75,12 @@ class Precedents:
         with self._database.direct() as connection:
             return int(connection.execute(f"SELECT (SELECT count(*) FROM precedents) - ({retracted})").fetchone()[0])
 
-    def since(self, seen: Mark, rules: Rules) -> News | None:
+    def since(self, seen: Cursor, rules: Rules) -> ChangeSet | None:
         """What has changed; `Mark()` gives all. None if the ledger was replaced by an earlier one."""
         with self._database.direct() as connection:
             latest = connection.execute("SELECT max(change) FROM precedents").fetchone()[0] or 0
             if latest <= seen.change:
-                return News(seen, {}, set()) if latest == seen.change else None
+                return ChangeSet(seen, {}, set()) if latest == seen.change else None
             # The plus keeps SQLite from reading the whole table to save itself a sort.
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
@@ -96,7 +96,7 @@ class Precedents:
                         changed[number] = None
                         continue
                     try:
-                        request = Request.from_json(stored)
+                        request = Features.from_json(stored)
                     except ValueError as error:
                         if not is_outdated:
                             raise DamagedRow(self._database.path) from error
@@ -106,7 +106,7 @@ class Precedents:
                     changed[number] = precedent
                     if is_outdated:
                         outdated.add(number)
-        return News(Mark(latest), changed, outdated)
+        return ChangeSet(Cursor(latest), changed, outdated)
 
     def rederive(self, numbers: Sequence[int], rules: Rules) -> dict[int, Rederived]:
         """These rows' requests under these rules. It writes nothing, so any thread may call it."""
@@ -119,7 +119,7 @@ class Precedents:
         try:
             return {
                 number: Rederived(
-                    Request.from_json(stored)
+                    Features.from_json(stored)
                     if is_stored
                     else rules.rederive(blocker, stored, json.loads(tasks or "{}")),
                     change,
@@ -244,7 +244,7 @@ def _check(rows: Sequence[tuple[int, ReplayRow]], name: str, now: float) -> None
 
 def _imported(row: ReplayRow, rules: Rules, seen: Counter[str]) -> dict[str, Any]:
     assert row.reply is not None
-    blocker, request = mask_blocker(row.blocker), rules.request_of(row.blocker)
+    blocker, request = mask_blocker(row.blocker), rules.features_of(row.blocker)
     if row.definitions is not None:
         request = with_definitions(request, row.definitions)
     fields = answer_fields(mask_answer(row.reply)) | {

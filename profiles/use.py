@@ -13,11 +13,11 @@ from profiles.private import Private
 from profiles.settling import Clock, Versions
 from profiles.store import Store
 from profiles.words import is_negated, stems
-from resolver.evidence.gather import Weighing
+from resolver.evidence.gather import Evidence
 from resolver.types.action import Action, Assessment
 from resolver.types.blocker import Blocker
 from resolver.types.features import project_of
-from resolver.types.opinion import Brief
+from resolver.types.opinion import ModelInput
 
 # About 600 tokens, which leaves most of a 4,096-token context to the precedents and the request.
 BUDGET_CHARACTERS = 2400
@@ -105,9 +105,9 @@ class Profile:
             if request.touches(claim)
         ]
 
-    def brief(self, weighing: Weighing, *, with_private: bool) -> Brief:
+    def brief(self, evidence: Evidence, *, with_private: bool) -> ModelInput:
         """For the model: the rules that apply, and the private facts that the blocker touches."""
-        blocker, assessment = weighing.case.blocker, weighing.case.assessment
+        blocker, assessment = evidence.case.blocker, evidence.case.assessment
         text = " ".join([blocker.headline[:4000], blocker.summary or "", *assessment.reasons])
         rules = {claim.id: worded(claim) for claim in applicable(self._for(blocker, self.claims), text)}
         try:
@@ -117,7 +117,7 @@ class Profile:
             private, rules = Private(), rules if with_private else {}
         rules = {id: rule for id, rule in rules.items() if with_private or not private.named_in(rule)}
         facts = private.touched_by(f"{text} {blocker.project}") if with_private else []
-        return weighing.brief((*rules.values(), *(f"Background: {fact}" for fact in facts)), tuple(rules))
+        return evidence.brief((*rules.values(), *(f"Background: {fact}" for fact in facts)), tuple(rules))
 
     @staticmethod
     def _for(blocker: Blocker, claims: Iterable[Claim]) -> list[Claim]:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import NamedTuple
 
-from resolver.evidence.gather import Weighing
-from resolver.evidence.index import Memory
+from resolver.evidence.gather import Evidence
+from resolver.evidence.index import PrecedentIndex
 from resolver.evidence.record import WINDOW
-from resolver.types.features import Request, Step
+from resolver.types.features import Features, Step
 from resolver.types.policy import Policy
 from resolver.types.precedent import Precedent
 
@@ -22,7 +22,7 @@ class Change(NamedTuple):
 
 
 class Doubts:
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: PrecedentIndex) -> None:
         self._memory = memory
         self._count = 0
         # New risk rules can move a whole category's answers, and its rates with them.
@@ -37,55 +37,55 @@ class Doubts:
 
     def add(self, changes: list[Change]) -> None:
         self._count += len(changes)
-        self.has_new_shapes |= any(before and after and before.request != after.request for before, after in changes)
+        self.has_new_shapes |= any(before and after and before.features != after.features for before, after in changes)
         for before, after in [] if self._is_sweeping else changes:
             if before:
                 self._altered.add(before.id)
             for precedent in filter(None, (before, after)):
-                request = precedent.request
-                self._shapes.update(step.shape for step in request.steps)
-                self._families.update((step.family, request.project) for step in request.steps if step.family)
-                self._has_likeness |= any(step.by_likeness for step in request.steps)
+                features = precedent.features
+                self._shapes.update(step.shape for step in features.steps)
+                self._families.update((step.family, features.project) for step in features.steps if step.family)
+                self._has_likeness |= any(step.by_likeness for step in features.steps)
                 if precedent is before or precedent.answer != "approve" or precedent.choices:
-                    for step in request.steps:
+                    for step in features.steps:
                         self._against[step.shape].append(precedent)
-                    latest = self._latest_against.get(request.project, 0)
-                    self._latest_against[request.project] = max(latest, precedent.at)
+                    latest = self._latest_against.get(features.project, 0)
+                    self._latest_against[features.project] = max(latest, precedent.at)
 
-    def bear_on(self, weighing: Weighing, policy: Policy, now: float) -> bool:
-        request = weighing.case.request
-        rests_on = (*weighing.cited, *(match.precedent for match in weighing.matches))
+    def bear_on(self, evidence: Evidence, policy: Policy, now: float) -> bool:
+        features = evidence.case.features
+        rests_on = (*evidence.cited, *(match.precedent for match in evidence.matches))
         if self._is_sweeping or any(precedent.id in self._altered for precedent in rests_on):
             return True
         lately = now - max(policy.wary_seconds, policy.careful_seconds)
-        if request.category == "edit" and self._latest_against.get(request.project, 0) > lately:
+        if features.category == "edit" and self._latest_against.get(features.project, 0) > lately:
             return True
-        if weighing.supported == "approve" and (weighing.settled or weighing.standing):
-            return any(self._could_unsettle(step, request, weighing) for step in request.steps)
+        if evidence.supported == "approve" and (evidence.settled or evidence.standing):
+            return any(self._could_unsettle(step, features, evidence) for step in features.steps)
         return any(
             step.shape in self._shapes
-            or (step.family, request.project) in self._families
+            or (step.family, features.project) in self._families
             or (step.by_likeness and self._has_likeness)
-            for step in request.steps
+            for step in features.steps
         )
 
     @property
     def _is_sweeping(self) -> bool:
         return self.has_new_shapes or self._count > self._memory.size * _SWEEPING
 
-    def _could_unsettle(self, step: Step, request: Request, weighing: Weighing) -> bool:
-        record, against = self._memory.records.here(step.shape, request), self._against.get(step.shape, [])
-        if record is None or weighing.covers[step].elsewhere:
+    def _could_unsettle(self, step: Step, features: Features, evidence: Evidence) -> bool:
+        record, against = self._memory.records.here(step.shape, features), self._against.get(step.shape, [])
+        if record is None or evidence.covers[step].elsewhere:
             # It is settled by other projects, or by a wider shape.
-            shapes = {other.shape for cited in weighing.covers[step].precedents for other in cited.request.steps}
+            shapes = {other.shape for cited in evidence.covers[step].precedents for other in cited.features.steps}
             return bool(against) or not shapes.isdisjoint(self._against)
-        against = [precedent for precedent in against if precedent.request.project == request.project]
+        against = [precedent for precedent in against if precedent.features.project == features.project]
         if against and (record.standing or step.definition or len(record.entries) < WINDOW):
             return True
         # Beyond the window, only a standing answer or one about the very same thing still counts.
         return any(
             precedent.at >= record.entries[-WINDOW].precedent.at
             or precedent.always
-            or any(other.detail == step.detail for other in precedent.request.steps)
+            or any(other.detail == step.detail for other in precedent.features.steps)
             for precedent in against
         )

@@ -3,9 +3,9 @@
 from datetime import UTC, datetime
 
 from resolver.evidence.coverage import COVERING, Cover
-from resolver.evidence.gather import Weighing
+from resolver.evidence.gather import Evidence
 from resolver.evidence.record import APPROVALS_TO_SETTLE
-from resolver.gate.gate import Judgment
+from resolver.gate.gate import GateResult
 from resolver.types.action import Action
 from resolver.types.features import step_of, weighty_actions
 from resolver.types.opinion import Opinion
@@ -17,44 +17,44 @@ _PAST = {"approve": "approved", "skip": "skipped", "takeover": "took over"}
 _DAY = 86_400
 
 
-def why(weighing: Weighing, judgment: Judgment, opinion: Opinion | None, now: float) -> str:
-    assessment = weighing.case.assessment
-    confidence = f"{judgment.odds.of(weighing.supported or judgment.odds.likeliest):.0%}"
-    if judgment.asked_because == "below_bar" and judgment.bar >= ALWAYS_ASK:
+def why(evidence: Evidence, result: GateResult, opinion: Opinion | None, now: float) -> str:
+    assessment = evidence.case.assessment
+    confidence = f"{result.odds.of(evidence.supported or result.odds.likeliest):.0%}"
+    if result.asked_because == "below_bar" and result.bar >= ALWAYS_ASK:
         return "Your bar for this is 1, so you are always asked."
-    is_ruled = weighing.standing and not (weighing.cited or judgment.asked_because)
-    if weighing.stated and is_ruled:
-        return f"Your rule {weighing.stated.rule} says to {weighing.stated.answer} this: {weighing.stated.because}"
-    evidence = _summary(weighing, now)
-    match judgment.asked_because:
+    is_ruled = evidence.standing and not (evidence.cited or result.asked_because)
+    if evidence.stated and is_ruled:
+        return f"Your rule {evidence.stated.rule} says to {evidence.stated.answer} this: {evidence.stated.because}"
+    summary = _summary(evidence, now)
+    match result.asked_because:
         case "hard_rule":
             return f"Only you decide this ({assessment.hard_rule} rule): {assessment.reasons[0]}."
         case "unreadable":
             return f"This cannot be judged safely: {next(a.reason for a in assessment.actions if a.opaque)}."
         case "takeover":
-            return f"{evidence} Taking over is only ever suggested."
+            return f"{summary} Taking over is only ever suggested."
         case "below_bar":
-            return f"{evidence} That makes it {confidence} sure, under the bar of {judgment.bar:.0%}."
+            return f"{summary} That makes it {confidence} sure, under the bar of {result.bar:.0%}."
         case "model_error" if opinion:
-            return f"{evidence} The model gave no usable opinion: {opinion.error}"
+            return f"{summary} The model gave no usable opinion: {opinion.error}"
         case "model_disagrees" if opinion:
-            return f"{evidence} The model disagrees, and would {opinion.decision}."
-        case "uncovered" if weighing.needs_model:
-            return f"{evidence} That is not enough without a trusted model's agreement."
-        case None if judgment.basis == "model":
+            return f"{summary} The model disagrees, and would {opinion.decision}."
+        case "uncovered" if evidence.needs_model:
+            return f"{summary} That is not enough without a trusted model's agreement."
+        case None if result.basis == "model":
             cited = f", given your rules {', '.join(opinion.rules[:5])}" if opinion and opinion.rules else ""
-            return f"{evidence} The model agrees{cited}."
-    return evidence
+            return f"{summary} The model agrees{cited}."
+    return summary
 
 
-def _summary(weighing: Weighing, now: float) -> str:
+def _summary(evidence: Evidence, now: float) -> str:
     """The evidence on the action that matters most: the riskiest of those least covered."""
-    case = weighing.case
-    pairs = [(action, weighing.covers[step_of(action, case.blocker)]) for action in weighty_actions(case.assessment)]
+    case = evidence.case
+    pairs = [(action, evidence.covers[step_of(action, case.blocker)]) for action in weighty_actions(case.assessment)]
     action, found = min(pairs, key=lambda pair: (_firmness(pair[1]), -pair[0].score))
-    others = len({step.shape for step in weighing.covers}) - 1
+    others = len({step.shape for step in evidence.covers}) - 1
     text = _evidence(action, found, now)
-    if others and weighing.supported == "approve":
+    if others and evidence.supported == "approve":
         text += f" The other {'action is' if others == 1 else f'{others} actions are'} covered too."
     return text
 
@@ -71,7 +71,7 @@ def _evidence(action: Action, found: Cover, now: float) -> str:
     if last is None:
         return f"You have not answered anything like {what} before."
     did, when = _PAST[last.answer], _when(last, now)
-    if _short(action.text) not in last.request.text:
+    if _short(action.text) not in last.features.text:
         what = f"requests like {what}" if found.here + found.elsewhere > 1 else f"a request like {what}"
     match found.kind:
         case "standing":
@@ -89,12 +89,12 @@ def _evidence(action: Action, found: Cover, now: float) -> str:
     return f"{text} {APPROVALS_TO_SETTLE} approvals here settle it." if found.kind == "none" else text
 
 
-def action_traces(weighing: Weighing, now: float) -> list[ActionTrace]:
-    case, traces = weighing.case, []
+def action_traces(evidence: Evidence, now: float) -> list[ActionTrace]:
+    case, traces = evidence.case, []
     weighty = {id(action) for action in weighty_actions(case.assessment)}
     for action in case.assessment.actions:
         fields = {name: getattr(action, name) for name in ("shape", "score", "category", "rule", "reason", "hard_rule")}
-        found = weighing.covers[step_of(action, case.blocker)] if id(action) in weighty else None
+        found = evidence.covers[step_of(action, case.blocker)] if id(action) in weighty else None
         if action.stated and action.stated.answer == "skip":
             fields |= {"cover": "rule", "evidence": f"Your rule {action.stated.rule} skips it."}
         elif action.hard_rule:

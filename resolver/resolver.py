@@ -7,14 +7,14 @@ from random import Random
 
 from resolver import explain
 from resolver.assess import Assessor, exemption_for
-from resolver.evidence.gather import Weighing, weigh
-from resolver.evidence.index import Memory
+from resolver.evidence.gather import Evidence, gather
+from resolver.evidence.index import PrecedentIndex
 from resolver.gate.brakes import BORDERLINE, Brakes
-from resolver.gate.calibration import Trust, strength_of
-from resolver.gate.gate import Judgment, judge, model_could_decide
+from resolver.gate.calibration import Calibration, strength_of
+from resolver.gate.gate import GateResult, judge, model_could_decide
 from resolver.types.blocker import Blocker, Decision
-from resolver.types.case import Boundaries, Case, open_case
-from resolver.types.features import Request, step_of
+from resolver.types.case import Boundaries, Case, assess_case
+from resolver.types.features import Features, step_of
 from resolver.types.opinion import Opinion
 from resolver.types.policy import Policy
 from resolver.types.verdict import (
@@ -39,73 +39,73 @@ class Resolver:
     policy: Policy
     clock: Callable[[], float]
     random: Random
-    memory: Memory = field(default_factory=Memory)
-    trust: Trust = field(default_factory=Trust)
+    index: PrecedentIndex = field(default_factory=PrecedentIndex)
+    calibration: Calibration = field(default_factory=Calibration)
     brakes: Brakes = field(default_factory=Brakes)
     boundaries: Boundaries | None = None
 
-    def open(self, blocker: Blocker) -> Case:
-        return open_case(blocker, self.assessor, self.boundaries)
+    def assess(self, blocker: Blocker) -> Case:
+        return assess_case(blocker, self.assessor, self.boundaries)
 
-    def weigh(self, case: Case) -> Weighing:
-        return weigh(case, self.memory)
+    def gather(self, case: Case) -> Evidence:
+        return gather(case, self.index)
 
-    def wants_opinion(self, weighing: Weighing) -> bool:
+    def wants_opinion(self, evidence: Evidence) -> bool:
         """Whether this is a matter for the model at all, if only to measure it."""
-        if self.policy.mode == "paused" or weighing.standing or not weighing.case.request.answerable:
+        if self.policy.mode == "paused" or evidence.standing or not evidence.case.features.answerable:
             return False
-        return self.policy.model_sees_settled if weighing.settled else bool(weighing.matches)
+        return self.policy.model_sees_settled if evidence.settled else bool(evidence.matches)
 
-    def must_wait_for(self, model: str, weighing: Weighing) -> bool:
+    def must_wait_for(self, model: str, evidence: Evidence) -> bool:
         """Whether the outcome hangs on the model's opinion."""
-        if self.policy.mode != "auto" or self.policy.fault or self._recent_refusal(weighing):
+        if self.policy.mode != "auto" or self.policy.fault or self._recent_refusal(evidence):
             return False
-        if weighing.case.blocker.must_ask:
+        if evidence.case.blocker.must_ask:
             return False
-        return model_could_decide(weighing, model, self.trust, self.policy)
+        return model_could_decide(evidence, model, self.calibration, self.policy)
 
-    def decide(self, weighing: Weighing, opinion: Opinion | None = None, *, probe: bool = False) -> Verdict:
+    def decide(self, evidence: Evidence, opinion: Opinion | None = None, *, probe: bool = False) -> Verdict:
         """A probe leaves no trace: it is never spot-checked, and counts towards no brake."""
-        judgment = judge(weighing, opinion, self.trust, self.policy)
-        because, why = judgment.asked_because, explain.why(weighing, judgment, opinion, self.clock())
-        if held := self._held_back(weighing, judgment, probe):
+        result = judge(evidence, opinion, self.calibration, self.policy)
+        because, why = result.asked_because, explain.why(evidence, result, opinion, self.clock())
+        if held := self._held_back(evidence, result, probe):
             because, why = held[0], f"{held[1]} {why}"
         if because == "recent_refusal":
-            request = weighing.case.request
-            held_then = self.memory.holds.rate(
-                request.category, "approve", self.memory.refusals.is_recent(request, self.clock())
+            features = evidence.case.features
+            held_then = self.index.holds.rate(
+                features.category, "approve", self.index.refusals.is_recent(features, self.clock())
             )
-            judgment = judgment._replace(odds=judgment.odds.given("approve", min(judgment.odds.approve, held_then)))
-        verdict = self._verdict(weighing, judgment, opinion, because, why)
+            result = result._replace(odds=result.odds.given("approve", min(result.odds.approve, held_then)))
+        verdict = self._verdict(evidence, result, opinion, because, why)
         if not probe:
-            self.count(weighing.case.request, verdict)
+            self.count(evidence.case.features, verdict)
         return verdict
 
-    def count(self, request: Request, verdict: Verdict) -> None:
+    def count(self, features: Features, verdict: Verdict) -> None:
         """Lets the brakes see an automatic answer."""
         if answer := verdict.automatic:
             borderline = verdict.claimed is not None and verdict.confidence < verdict.bar + BORDERLINE
-            self.brakes.note_automatic(request, approved=answer.answer == "approve", borderline=borderline)
+            self.brakes.note_automatic(features, approved=answer.answer == "approve", borderline=borderline)
 
-    def with_late_opinion(self, verdict: Verdict, weighing: Weighing, opinion: Opinion) -> Verdict:
+    def with_late_opinion(self, verdict: Verdict, evidence: Evidence, opinion: Opinion) -> Verdict:
         """The verdict on a blocker that the person has already been asked, once the model has spoken too."""
-        late = self.decide(weighing, opinion, probe=True)
+        late = self.decide(evidence, opinion, probe=True)
         if verdict.asked_because == "shadow" or late.asked_because == "shadow":
             return late.model_copy(update={"basis": None, "asked_because": late.asked_because or "shadow"})
         earlier = Verdict(**{name: getattr(verdict, name) for name in Verdict.model_fields})
         return earlier.model_copy(update={"model": late.model, "model_strength": late.model_strength})
 
-    def note_answer(self, request: Request, verdict: Verdict, answer: Decision) -> None:
-        """Tests a verdict against the person's answer. The precedent itself goes to `memory`."""
-        self.brakes.note_answer(request)
-        self.trust.add(verdict.trial(answer))
+    def note_answer(self, features: Features, verdict: Verdict, answer: Decision) -> None:
+        """Tests a verdict against the person's answer. The precedent itself goes to `index`."""
+        self.brakes.note_answer(features)
+        self.calibration.add(verdict.trial(answer))
 
-    def _recent_refusal(self, weighing: Weighing) -> str | None:
-        if weighing.standing or weighing.supported != "approve":
+    def _recent_refusal(self, evidence: Evidence) -> str | None:
+        if evidence.standing or evidence.supported != "approve":
             return None
-        return self.memory.refusals.calling_for_care(weighing.case.request, self.clock(), self.policy)
+        return self.index.refusals.calling_for_care(evidence.case.features, self.clock(), self.policy)
 
-    def _held_back(self, weighing: Weighing, judgment: Judgment, probe: bool) -> tuple[AskedBecause, str] | None:
+    def _held_back(self, evidence: Evidence, result: GateResult, probe: bool) -> tuple[AskedBecause, str] | None:
         """Why an answer that passed the gate goes to the person anyway."""
         if self.policy.fault:
             return (
@@ -114,45 +114,45 @@ class Resolver:
             )
         if self.policy.mode == "paused":
             return "paused", "Decisis is paused."
-        if judgment.asked_because or weighing.supported is None:
+        if result.asked_because or evidence.supported is None:
             return None
-        if weighing.case.blocker.must_ask and weighing.supported == "approve":
+        if evidence.case.blocker.must_ask and evidence.supported == "approve":
             return "must_ask", "A rule in your agent's settings says to ask."
-        if care := self._recent_refusal(weighing):
+        if care := self._recent_refusal(evidence):
             return "recent_refusal", care
-        borderline = judgment.claimed is not None and judgment.odds.of(weighing.supported) < judgment.bar + BORDERLINE
-        if brake := self.brakes.applied(weighing.case.request, self.policy, borderline=borderline):
+        borderline = result.claimed is not None and result.odds.of(evidence.supported) < result.bar + BORDERLINE
+        if brake := self.brakes.applied(evidence.case.features, self.policy, borderline=borderline):
             return "brake", brake
         if self.policy.mode == "shadow":
-            return "shadow", f"In shadow mode; Decisis would {weighing.supported} this."
-        checkable = not (probe or weighing.standing or weighing.case.blocker.unattended)
+            return "shadow", f"In shadow mode; Decisis would {evidence.supported} this."
+        checkable = not (probe or evidence.standing or evidence.case.blocker.unattended)
         if checkable and self.random.random() < self.policy.spot_rate:
-            return "spot_check", f"A spot check; Decisis would {weighing.supported} this."
+            return "spot_check", f"A spot check; Decisis would {evidence.supported} this."
         return None
 
-    def _exemption(self, weighing: Weighing) -> str | None:
+    def _exemption(self, evidence: Evidence) -> str | None:
         """Never offered for the referee or the person's own boundary: wearing those down is what they are against."""
-        case = weighing.case
+        case = evidence.case
         for action in case.assessment.actions:
             if action.hard_rule not in (None, "referee", "boundary") and not (
                 action.opaque or _VAGUE.search(action.shape)
             ):
-                record = self.memory.records.here(step_of(action, case.blocker).shape, case.request)
+                record = self.index.records.here(step_of(action, case.blocker).shape, case.features)
                 if record and record.approvals >= _APPROVALS_TO_OFFER_EXEMPTION:
                     return exemption_for(action, case.blocker)
         return None
 
     def _verdict(
-        self, weighing: Weighing, judgment: Judgment, opinion: Opinion | None, because: AskedBecause | None, why: str
+        self, evidence: Evidence, result: GateResult, opinion: Opinion | None, because: AskedBecause | None, why: str
     ) -> Verdict:
-        assessment, odds = weighing.case.assessment, judgment.odds
-        prior_suggestion = weighing.supported or weighing.odds.likeliest
-        suggestion = weighing.supported if judgment.basis else odds.likeliest
-        if not (weighing.matches or weighing.stated) or (assessment.hard_rule and not weighing.cited and because):
+        assessment, odds = evidence.case.assessment, result.odds
+        prior_suggestion = evidence.supported or evidence.odds.likeliest
+        suggestion = evidence.supported if result.basis else odds.likeliest
+        if not (evidence.matches or evidence.stated) or (assessment.hard_rule and not evidence.cited and because):
             suggestion = None
         is_forecast = because in (None, "shadow", "spot_check")
         return Verdict(
-            basis=None if because else judgment.basis,
+            basis=None if because else result.basis,
             risk=Risk(
                 score=assessment.score,
                 category=assessment.category,
@@ -161,28 +161,28 @@ class Resolver:
             ),
             odds=Chances(**{name: round(value, 6) for name, value in odds._asdict().items()}),
             confidence=round(odds.of(suggestion or odds.likeliest), 6),
-            bar=judgment.bar,
+            bar=result.bar,
             suggestion=suggestion,
-            precedents=_precedent_ids(weighing, opinion),
+            precedents=_precedent_ids(evidence, opinion),
             model=_shown(opinion) if opinion else None,
             why=why,
             asked_because=because,
-            forecast=_forecast(weighing, judgment) if is_forecast else None,
-            actions=explain.action_traces(weighing, self.clock()),
+            forecast=_forecast(evidence, result) if is_forecast else None,
+            actions=explain.action_traces(evidence, self.clock()),
             matches=[
-                PrecedentTrace(id=p.id, request=p.request.text, answer=p.answer, similarity=round(similarity, 3))
-                for p, similarity in weighing.matches
+                PrecedentTrace(id=p.id, request=p.features.text, answer=p.answer, similarity=round(similarity, 3))
+                for p, similarity in evidence.matches
             ],
-            exemption=self._exemption(weighing),
+            exemption=self._exemption(evidence),
             prior_suggestion=prior_suggestion,
-            prior=weighing.odds.of(prior_suggestion),
-            claimed=None if because == "recent_refusal" else judgment.claimed,
+            prior=evidence.odds.of(prior_suggestion),
+            claimed=None if because == "recent_refusal" else result.claimed,
             model_strength=strength_of(opinion) if opinion else 1,
         )
 
 
-def _precedent_ids(weighing: Weighing, opinion: Opinion | None) -> list[str]:
-    ids = [precedent.id for precedent in weighing.cited] or [match.precedent.id for match in weighing.matches]
+def _precedent_ids(evidence: Evidence, opinion: Opinion | None) -> list[str]:
+    ids = [precedent.id for precedent in evidence.cited] or [match.precedent.id for match in evidence.matches]
     return [*ids, opinion.precedent] if opinion and opinion.precedent and opinion.precedent not in ids else ids
 
 
@@ -199,14 +199,16 @@ def _shown(opinion: Opinion) -> ModelOpinion | ModelFailure:
     )
 
 
-def _forecast(weighing: Weighing, judgment: Judgment) -> Forecast | None:
-    answer, shape = weighing.supported, weighing.case.request.shape
-    if answer is None or judgment.basis is None:
+def _forecast(evidence: Evidence, result: GateResult) -> Forecast | None:
+    answer, shape = evidence.supported, evidence.case.features.shape
+    if answer is None or result.basis is None:
         return None
-    if answer == "skip" and weighing.stated:
-        return Forecast(answer=answer, basis=judgment.basis, reason=weighing.stated.because)
+    if answer == "skip" and evidence.stated:
+        return Forecast(answer=answer, basis=result.basis, reason=evidence.stated.because)
     # The person's words go to an agent only if they were about this very request, in this project.
-    own = [p for p in weighing.cited if p.request.shape == shape and p.request.project == weighing.case.request.project]
-    reason = next((p.reason for p in own if p.reason and p.request.detail == weighing.case.request.detail), None)
+    own = [
+        p for p in evidence.cited if p.features.shape == shape and p.features.project == evidence.case.features.project
+    ]
+    reason = next((p.reason for p in own if p.reason and p.features.detail == evidence.case.features.detail), None)
     choices = list(own[0].choices) if own and own[0].choices else None
-    return Forecast(answer=answer, basis=judgment.basis, reason=reason, choices=choices)
+    return Forecast(answer=answer, basis=result.basis, reason=reason, choices=choices)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from profiles.harvest.answers import Locate
 from profiles.harvest.evidence import Evidence, Tally
 from resolver.types.blocker import Blocker
-from resolver.types.features import INERT_SHAPE, Request
+from resolver.types.features import INERT_SHAPE, Features
 
 LOW_RISK = 0.3
 FEWEST_RUNS = 10
@@ -20,7 +20,7 @@ class Offer:
     """Commands of one shape in one project. The blocker is the commonest of them."""
 
     blocker: Blocker
-    request: Request
+    request: Features
     runs: int = 0
 
     @property
@@ -29,14 +29,14 @@ class Offer:
 
 
 def offers(
-    evidence: Evidence, request_of: Callable[[Blocker], Request], locate: Locate, is_open: Callable[[Offer], bool]
+    evidence: Evidence, features_of: Callable[[Blocker], Features], locate: Locate, is_open: Callable[[Offer], bool]
 ) -> list[Offer]:
     """`is_open` says that the ledger neither answers it already nor holds a refusal of it."""
 
     def weighed(tally: Tally) -> Offer:
         repo = locate(tally.project).get("repo")
         blocker = Blocker(command=tally.command, project=tally.project, repo=repo)
-        return Offer(blocker, request_of(blocker))
+        return Offer(blocker, features_of(blocker))
 
     found: dict[str, Offer] = {}
     for tally in evidence.commonest(_COMMANDS_WEIGHED):

@@ -15,7 +15,7 @@ from profiles.harvest.events import storable
 from profiles.harvest.session import Call
 from resolver.masking import mask
 from resolver.types.blocker import Blocker
-from resolver.types.features import Request, run_of
+from resolver.types.features import Features, run_of
 
 _SLACK = 2
 # For logs that time the call, and not its answer.
@@ -37,8 +37,8 @@ class Record:
 
     def __init__(self, database: Database | None, rules: Rules, *, dry_run: bool = False) -> None:
         self._database, self._is_dry = database, dry_run
-        self._assessed = lru_cache(maxsize=16_384)(lambda text: rules.request_of(Blocker.model_validate_json(text)))
-        self._rules = replace(rules, request_of=self._request_of)
+        self._assessed = lru_cache(maxsize=16_384)(lambda text: rules.features_of(Blocker.model_validate_json(text)))
+        self._rules = replace(rules, features_of=self._request_of)
 
     @cached_property
     def ids(self) -> set[str]:
@@ -69,7 +69,7 @@ class Record:
         if self._database and rows and not self._is_dry:
             Precedents(self._database).merge(list(enumerate(rows, 1)), "The harvest", self._rules, now)
 
-    def _request_of(self, blocker: Blocker) -> Request:
+    def _request_of(self, blocker: Blocker) -> Features:
         """People answer the same few requests in session after session."""
         request = self._assessed(blocker.model_dump_json(exclude={"session"}, exclude_defaults=True))
         return request._replace(run=run_of(blocker))

@@ -9,7 +9,7 @@ from typing import Protocol
 from resolver.consult.prompt import NO_PRECEDENT, Prompt, build_prompt, labelled
 from resolver.masking import mask
 from resolver.types.blocker import DECISIONS, Decision
-from resolver.types.opinion import Brief, Opinion
+from resolver.types.opinion import ModelInput, Opinion
 
 # Below this share of the token's probability, the schema chose the words and the model did not.
 _LEAST_LABEL_MASS = 0.05
@@ -42,7 +42,7 @@ class Model(Protocol):
         """Blocks until there is a reply to the whole prompt, or raises `ModelError`."""
 
 
-def consult(model: Model, brief: Brief) -> Opinion:
+def consult(model: Model, brief: ModelInput) -> Opinion:
     """The model's checked opinion. Any fault becomes `Opinion.error`.
 
     An approval always cites a retrieved approval. A skip or a takeover may cite nothing: that is how a model
@@ -51,7 +51,7 @@ def consult(model: Model, brief: Brief) -> Opinion:
     return opinion_from(model.name, lambda: model.complete(build_prompt(brief)), brief)
 
 
-def opinion_from(name: str, get_reply: Callable[[], Reply], brief: Brief) -> Opinion:
+def opinion_from(name: str, get_reply: Callable[[], Reply], brief: ModelInput) -> Opinion:
     """As `consult`, for a caller that makes the call itself."""
     try:
         return _check(name, get_reply(), brief)
@@ -60,7 +60,7 @@ def opinion_from(name: str, get_reply: Callable[[], Reply], brief: Brief) -> Opi
         return Opinion(name, error=mask(message)[:_ERROR_CHARACTERS] or "the model failed")
 
 
-def _check(name: str, reply: Reply, brief: Brief) -> Opinion:
+def _check(name: str, reply: Reply, brief: ModelInput) -> Opinion:
     try:
         fields = json.loads(reply.text)
     except ValueError:
@@ -85,7 +85,7 @@ def _confidence(stated: object) -> float:
     return stated if isinstance(stated, float) and stated <= 1 else stated / 100
 
 
-def _citation(cited: object, decision: Decision, brief: Brief) -> str | None:
+def _citation(cited: object, decision: Decision, brief: ModelInput) -> str | None:
     if cited in (None, NO_PRECEDENT):
         if decision == "approve":
             raise ModelError("the reply approved without citing a precedent")

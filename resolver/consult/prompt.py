@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from resolver.types.blocker import DECISIONS
-from resolver.types.opinion import Brief, Example
+from resolver.types.opinion import Example, ModelInput
 
 NO_PRECEDENT = "none"
 
@@ -48,7 +48,7 @@ def labelled(examples: tuple[Example, ...]) -> dict[str, Example]:
     return {f"P{number}": example for number, example in enumerate(examples, start=1)}
 
 
-def build_prompt(brief: Brief) -> Prompt:
+def build_prompt(brief: ModelInput) -> Prompt:
     examples = labelled(brief.examples)
     system = _INSTRUCTIONS
     if brief.rules:

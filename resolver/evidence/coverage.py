@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from resolver.evidence.record import APPROVALS_TO_SETTLE, CONDITIONS, SKIPS_TO_SETTLE, WINDOW, Entry, Record
 from resolver.types.action import READ_POOL
-from resolver.types.features import INERT_SHAPE, Request, Step
+from resolver.types.features import INERT_SHAPE, Features, Step
 from resolver.types.precedent import Precedent
 
 CoverKind = Literal[
@@ -51,55 +51,55 @@ class Records:
         self.shapes: defaultdict[str | None, defaultdict[str, Record]] = defaultdict(lambda: defaultdict(Record))
         self.families: defaultdict[str, defaultdict[str, Record]] = defaultdict(lambda: defaultdict(Record))
 
-    def here(self, shape: str, request: Request) -> Record | None:
-        return self.shapes.get(request.project, _NO_RECORDS).get(shape)
+    def here(self, shape: str, features: Features) -> Record | None:
+        return self.shapes.get(features.project, _NO_RECORDS).get(shape)
 
     def anywhere(self, step: Step) -> Record | None:
         return self.shapes.get(None, _NO_RECORDS).get(step.shape) if step.portable else None
 
-    def family(self, step: Step, request: Request) -> Record | None:
-        return self.families.get(request.project, _NO_RECORDS).get(step.family) if step.family else None
+    def family(self, step: Step, features: Features) -> Record | None:
+        return self.families.get(features.project, _NO_RECORDS).get(step.family) if step.family else None
 
 
-def cover(step: Step, request: Request, records: Records) -> Cover:
+def cover(step: Step, features: Features, records: Records) -> Cover:
     """The evidence for approving one action."""
-    record = records.here(step.shape, request)
+    record = records.here(step.shape, features)
     if record is None:
         if step.shape in _IMPLIED_BY:
-            wider = cover(step._replace(shape=_IMPLIED_BY[step.shape]), request, records)
+            wider = cover(step._replace(shape=_IMPLIED_BY[step.shape]), features, records)
             if wider.kind in COVERING:
                 return wider
-        return _from_afar(step, request, records, None)
+        return _from_afar(step, features, records, None)
     if refusal := record.refused.get(step.detail):
         is_known = step.definition is None or step.definition in record.definitions
-        elsewhere = is_known and refusal.request.branch != request.branch
-        return (elsewhere and _separated(record, step, request)) or Cover("contested", (refusal,))
+        elsewhere = is_known and refusal.features.branch != features.branch
+        return (elsewhere and _separated(record, step, features)) or Cover("contested", (refusal,))
     if step.definition and (record.approvals or record.definitions) and step.definition not in record.definitions:
         return Cover("changed", (record.last,))
     if record.standing and record.standing.answer == "approve":
-        return _unless_refused_on_branch(Cover("standing", (record.standing,), 1), record, request)
+        return _unless_refused_on_branch(Cover("standing", (record.standing,), 1), record, features)
     if record.approvals >= APPROVALS_TO_SETTLE:
         settled = Cover("settled", tuple(record.latest(min(record.approvals, _CITED))), record.approvals)
-        return _unless_refused_on_branch(settled, record, request)
-    if record.refused and (separated := _separated(record, step, request)):
+        return _unless_refused_on_branch(settled, record, features)
+    if record.refused and (separated := _separated(record, step, features)):
         return separated
     if not record.approvals:
         return Cover("contested", (record.last,))
-    return _unless_refused_on_branch(_from_afar(step, request, records, record), record, request)
+    return _unless_refused_on_branch(_from_afar(step, features, records, record), record, features)
 
 
-def is_settled(step: Step, request: Request, records: Records) -> bool:
+def is_settled(step: Step, features: Features, records: Records) -> bool:
     """Whether `cover` settles it. Start-up asks this of every precedent, so the plain cases skip the citing."""
-    record = records.here(step.shape, request)
+    record = records.here(step.shape, features)
     if record and record.approvals >= APPROVALS_TO_SETTLE:
         if not step.definition and step.detail not in record.refused:
-            return request.branch not in record.refused_branches or record.refusal_on(request.branch) is None
+            return features.branch not in record.refused_branches or record.refusal_on(features.branch) is None
     elif not (step.portable or step.shape in _IMPLIED_BY or (record and (record.standing or record.refused))):
         return False
-    return cover(step, request, records).kind in SETTLING
+    return cover(step, features, records).kind in SETTLING
 
 
-def _from_afar(step: Step, request: Request, records: Records, record: Record | None) -> Cover:
+def _from_afar(step: Step, features: Features, records: Records, record: Record | None) -> Cover:
     """Cover for a shape that this project has not settled: other projects and its family can help."""
     count = record.approvals if record else 0
     cited = record.latest(count) if record else []
@@ -113,7 +113,7 @@ def _from_afar(step: Step, request: Request, records: Records, record: Record | 
     weight = count + ELSEWHERE * elsewhere
     if weight >= 2:
         return Cover("settled" if weight >= APPROVALS_TO_SETTLE else "seen", tuple(cited), count, elsewhere)
-    family = records.family(step, request)
+    family = records.family(step, features)
     if family and undisputed and family.approvals >= APPROVALS_TO_SETTLE:
         kin = [other for other in family.latest(min(family.approvals, WINDOW)) if is_no_milder(other, step)]
         if len(kin) >= APPROVALS_TO_SETTLE:
@@ -128,19 +128,19 @@ def is_no_milder(precedent: Precedent, step: Step) -> bool:
     """Approving something mild says nothing of its riskier look-alike."""
     return any(
         other.family == step.family and other.score >= step.score - 0.05 and set(other.marks) >= set(step.marks)
-        for other in precedent.request.steps
+        for other in precedent.features.steps
     )
 
 
-def _unless_refused_on_branch(found: Cover, record: Record, request: Request) -> Cover:
+def _unless_refused_on_branch(found: Cover, record: Record, features: Features) -> Cover:
     """Approvals on other branches do not outvote a refusal on this one."""
-    refusal = record.refusal_on(request.branch)
+    refusal = record.refusal_on(features.branch)
     return Cover("contested", (refusal,)) if refusal else found
 
 
-def _separated(record: Record, step: Step, request: Request) -> Cover | None:
+def _separated(record: Record, step: Step, features: Features) -> Cover | None:
     """Settles a shape with conflicting answers, if one condition explains every conflict."""
-    for condition, value in zip(CONDITIONS, (step.detail, request.branch), strict=True):
+    for condition, value in zip(CONDITIONS, (step.detail, features.branch), strict=True):
         same, others = record.split(condition, value)
         if not value or len(same) < APPROVALS_TO_SETTLE or not _all(same, "approve"):
             continue
@@ -157,16 +157,16 @@ def _separated(record: Record, step: Step, request: Request) -> Cover | None:
     return None
 
 
-def cover_by_refusals(request: Request, records: Records) -> Cover | None:
+def cover_by_refusals(features: Features, records: Records) -> Cover | None:
     """Settled evidence for skipping. It is about the whole request: refusing a chain condemns no single part."""
-    shape = request.shape
-    record = records.here(shape, request)
+    shape = features.shape
+    record = records.here(shape, features)
     if record is None or not record.refused:
         return None
-    if exact := record.standing_skips.get((shape, request.detail)):
+    if exact := record.standing_skips.get((shape, features.detail)):
         return Cover("standing", (exact,), 1)
     standing = record.standing
-    if standing and standing.answer == "skip" and standing.request.shape == shape:
+    if standing and standing.answer == "skip" and standing.features.shape == shape:
         # "Never this file" must not silence the requests for its neighbours, which the person approves.
         is_mixed = any(entry.precedent.answer == "approve" for entry in record.entries[-WINDOW:])
         if not is_mixed:
@@ -174,15 +174,15 @@ def cover_by_refusals(request: Request, records: Records) -> Cover | None:
     recent = record.entries[-WINDOW:]
     if [entry.precedent.answer for entry in recent].count("skip") < SKIPS_TO_SETTLE:
         return None
-    on_branch = [entry for entry in recent if request.branch and entry.precedent.request.branch == request.branch]
-    on_target = [entry for entry in recent if entry.precedent.request.detail == request.detail]
+    on_branch = [entry for entry in recent if features.branch and entry.precedent.features.branch == features.branch]
+    on_target = [entry for entry in recent if entry.precedent.features.detail == features.detail]
     if not _all(on_branch[-1:], "skip"):
         return None
     candidates = ((None, recent), ("target", on_target), ("branch", on_branch))
     for name, entries in candidates:
         # On the very same request only the latest answers matter; a wider claim must never have been contradicted.
         tested = entries[-SKIPS_TO_SETTLE:] if name == "target" else entries
-        skips = [entry.precedent for entry in tested if entry.precedent.request.shape == shape]
+        skips = [entry.precedent for entry in tested if entry.precedent.features.shape == shape]
         if len(skips) >= SKIPS_TO_SETTLE and _all(tested, "skip"):
             is_plain = _all(recent[-SKIPS_TO_SETTLE:], "skip")
             return Cover("settled", tuple(skips[: -_CITED - 1 : -1]), len(skips), condition=None if is_plain else name)

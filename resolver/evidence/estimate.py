@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from resolver.evidence.index import Memory
+from resolver.evidence.index import PrecedentIndex
 from resolver.evidence.record import Entry, Record
 from resolver.types.blocker import DECISIONS, Decision
-from resolver.types.features import Request, Step
+from resolver.types.features import Features, Step
 
 
 class Odds(NamedTuple):
@@ -46,23 +46,23 @@ _FADE = 0.95
 _OVERTAKEN = 0.25
 
 
-def step_odds(step: Step, request: Request, memory: Memory) -> Odds:
+def step_odds(step: Step, features: Features, index: PrecedentIndex) -> Odds:
     """Overall, then category, then family and other projects, then shape, then the exact request.
 
     Each level is the prior of the next, and leaves out what the next will count.
     """
-    record = memory.records.here(step.shape, request)
+    record = index.records.here(step.shape, features)
     own = record.shared if record else [0] * len(DECISIONS)
-    overall, category = memory.first_answers[None], memory.first_answers[step.category]
+    overall, category = index.first_answers[None], index.first_answers[step.category]
     odds = _STRANGER.updated(_less(overall, category), _WIDE_STRENGTH).updated(_less(category, own), _WIDE_STRENGTH)
-    if family := memory.records.family(step, request):
+    if family := index.records.family(step, features):
         odds = odds.updated(_faded([e for e in family.entries[-_RECENT:] if e.detail != step.shape]), _WIDE_STRENGTH)
-    if anywhere := memory.records.anywhere(step):
-        afar = [e for e in anywhere.entries[-_RECENT:] if e.precedent.request.project != request.project]
+    if anywhere := index.records.anywhere(step):
+        afar = [e for e in anywhere.entries[-_RECENT:] if e.precedent.features.project != features.project]
         odds = odds.updated(_faded(afar), 2 * _SHAPE_STRENGTH)
     if step.by_likeness:
-        refusing = odds.updated(memory.likeness.refusals, 0.5)
-        odds = refusing.given("approve", memory.likeness.approval(request))
+        refusing = odds.updated(index.similar_calls.refusals, 0.5)
+        odds = refusing.given("approve", index.similar_calls.approval(features))
     return _own_odds(odds, record, step.detail) if record else odds
 
 

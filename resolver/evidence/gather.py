@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from resolver.evidence.coverage import COVERING, SETTLING, Cover, cover, cover_by_refusals, is_no_milder
 from resolver.evidence.estimate import Odds, jointly, step_odds
-from resolver.evidence.index import Memory
-from resolver.evidence.similar_calls import Likeness
-from resolver.types.action import Stated
+from resolver.evidence.index import PrecedentIndex
+from resolver.evidence.similar_calls import SimilarCallModel
+from resolver.types.action import ConfigAnswer
 from resolver.types.blocker import Decision
 from resolver.types.case import Case
-from resolver.types.features import Request, Step, step_of, weighty_actions
-from resolver.types.opinion import Brief, Example
+from resolver.types.features import Features, Step, step_of, weighty_actions
+from resolver.types.opinion import Example, ModelInput
 from resolver.types.precedent import Match, Precedent
 
 # Different similar calls that must have had an answer before likeness covers a new one.
@@ -20,7 +20,7 @@ _CITED = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Weighing:
+class Evidence:
     case: Case
     covers: dict[Step, Cover]
     # Closest first: the precedents that cover it, and others that are relevant.
@@ -34,53 +34,53 @@ class Weighing:
     settled: bool = False
     # The evidence is only about similar requests, or too thin, to go on without the model.
     needs_model: bool = False
-    stated: Stated | None = None
+    stated: ConfigAnswer | None = None
 
-    def brief(self, rules: tuple[str, ...], rule_ids: tuple[str, ...] = ()) -> Brief:
-        examples = examples_of(self.matches, self.case.request)
-        return Brief(self.case.blocker, self.case.assessment, examples, rules, rule_ids)
+    def brief(self, rules: tuple[str, ...], rule_ids: tuple[str, ...] = ()) -> ModelInput:
+        examples = examples_of(self.matches, self.case.features)
+        return ModelInput(self.case.blocker, self.case.assessment, examples, rules, rule_ids)
 
 
-def examples_of(matches: list[Match], request: Request) -> tuple[Example, ...]:
+def examples_of(matches: list[Match], features: Features) -> tuple[Example, ...]:
     return tuple(
-        Example(p.id, p.request.text, p.answer, p.reason, p.request.project == request.project, similarity)
+        Example(p.id, p.features.text, p.answer, p.reason, p.features.project == features.project, similarity)
         for p, similarity in matches
     )
 
 
-def weigh(case: Case, memory: Memory) -> Weighing:
-    request = case.request
-    covers = {step: cover(step, request, memory.records) for step in request.steps}
+def gather(case: Case, index: PrecedentIndex) -> Evidence:
+    features = case.features
+    covers = {step: cover(step, features, index.records) for step in features.steps}
     stated = _apply_rules(case, covers)
-    parts = {step: step_odds(step, request, memory) for step in request.steps}
+    parts = {step: step_odds(step, features, index) for step in features.steps}
     odds = jointly(list({step.shape: odds for step, odds in parts.items()}.values()))
 
     if stated and stated.answer == "skip":
-        return Weighing(case, covers, [], [], odds.given("skip", 1), "skip", standing=True, stated=stated)
-    if request.answerable and (refusals := cover_by_refusals(request, memory.records)):
-        return _settled(case, dict.fromkeys(covers, refusals), "skip", odds, memory, None)
-    if request.answerable and all(found.kind in SETTLING for found in covers.values()):
+        return Evidence(case, covers, [], [], odds.given("skip", 1), "skip", standing=True, stated=stated)
+    if features.answerable and (refusals := cover_by_refusals(features, index.records)):
+        return _settled(case, dict.fromkeys(covers, refusals), "skip", odds, index, None)
+    if features.answerable and all(found.kind in SETTLING for found in covers.values()):
         if _choices_fit(case, covers):
-            return _settled(case, covers, "approve", odds, memory, stated)
+            return _settled(case, covers, "approve", odds, index, stated)
         covers = dict.fromkeys(covers, Cover("none"))
 
-    relevant = memory.index.search(request, limit=_CITED)
+    relevant = index.text_search.search(features, limit=_CITED)
     in_doubt = {step.shape: parts[step] for step, found in covers.items() if found.kind not in SETTLING}
     if in_doubt:
-        held = memory.holds.rate(request.category, "approve") if len(in_doubt) < len({s.shape for s in covers}) else 1
+        held = index.holds.rate(features.category, "approve") if len(in_doubt) < len({s.shape for s in covers}) else 1
         odds = jointly([*in_doubt.values(), odds.given("approve", held)])
     for step, found in covers.items():
         if step.by_likeness and found.kind == "none":
-            covers[step] = _cover_by_likeness(step, request, odds.likeliest, memory.likeness) or found
-    supported, needs_model = _judgment(case, covers, odds.likeliest, memory)
+            covers[step] = _cover_by_likeness(step, features, odds.likeliest, index.similar_calls) or found
+    supported, needs_model = _judgment(case, covers, odds.likeliest, index)
     cited = _cited(covers)
-    matches = _merged(memory.index.compare(request, cited), relevant)
-    return Weighing(case, covers, matches, cited, odds, supported, needs_model=needs_model, stated=stated)
+    matches = _merged(index.text_search.compare(features, cited), relevant)
+    return Evidence(case, covers, matches, cited, odds, supported, needs_model=needs_model, stated=stated)
 
 
-def _apply_rules(case: Case, covers: dict[Step, Cover]) -> Stated | None:
+def _apply_rules(case: Case, covers: dict[Step, Cover]) -> ConfigAnswer | None:
     """Marks the steps that the person's config answers, and returns the rule to cite. One "skip" skips the whole."""
-    ruled: dict[Step, Stated | None] = {}
+    ruled: dict[Step, ConfigAnswer | None] = {}
     for action in weighty_actions(case.assessment):
         step = step_of(action, case.blocker)
         ruled[step] = action.stated if ruled.get(step, True) else None
@@ -89,20 +89,25 @@ def _apply_rules(case: Case, covers: dict[Step, Cover]) -> Stated | None:
     cited = None
     for step, stated in ruled.items():
         # A refusal of this very thing is narrower and newer than a general rule.
-        refused = covers[step].kind == "contested" and step.detail in covers[step].precedents[0].request.detail
+        refused = covers[step].kind == "contested" and step.detail in covers[step].precedents[0].features.detail
         if stated and not refused and case.blocker.kind == "permission":
             covers[step], cited = Cover("rule"), stated
     return cited
 
 
 def _settled(
-    case: Case, covers: dict[Step, Cover], answer: Decision, odds: Odds, memory: Memory, stated: Stated | None
-) -> Weighing:
+    case: Case,
+    covers: dict[Step, Cover],
+    answer: Decision,
+    odds: Odds,
+    index: PrecedentIndex,
+    stated: ConfigAnswer | None,
+) -> Evidence:
     standing = all(found.kind != "settled" for found in covers.values())
     cited = _cited(covers)
-    odds = odds.given(answer, memory.holds.rate(case.request.category, answer))
-    matches = memory.index.compare(case.request, cited)
-    return Weighing(case, covers, matches, cited, odds, answer, standing, settled=not standing, stated=stated)
+    odds = odds.given(answer, index.holds.rate(case.features.category, answer))
+    matches = index.text_search.compare(case.features, cited)
+    return Evidence(case, covers, matches, cited, odds, answer, standing, settled=not standing, stated=stated)
 
 
 def _choices_fit(case: Case, covers: dict[Step, Cover]) -> bool:
@@ -111,38 +116,40 @@ def _choices_fit(case: Case, covers: dict[Step, Cover]) -> bool:
     return not case.blocker.options or (len(choices) == 1 and choices != {()})
 
 
-def _cover_by_likeness(step: Step, request: Request, decision: Decision, likeness: Likeness) -> Cover | None:
+def _cover_by_likeness(
+    step: Step, features: Features, decision: Decision, similar_calls: SimilarCallModel
+) -> Cover | None:
     def agreeing(precedents: Iterable[Precedent]) -> dict[str, Precedent]:
-        return {one.request.shape: one for one in precedents if one.answer == decision and is_no_milder(one, step)}
+        return {one.features.shape: one for one in precedents if one.answer == decision and is_no_milder(one, step)}
 
-    alike = agreeing(match.precedent for match in likeness.closest(request))
+    alike = agreeing(match.precedent for match in similar_calls.closest(features))
     if 0 < len(alike) < _ALIKE_NEEDED:
         # A shared label alone makes nothing relevant, but it can bear out a call that is.
-        alike |= agreeing(likeness.under_label(request))
+        alike |= agreeing(similar_calls.under_label(features))
     return Cover("alike", tuple(alike.values())[:_CITED], len(alike)) if len(alike) >= _ALIKE_NEEDED else None
 
 
 def _judgment(
-    case: Case, covers: dict[Step, Cover], decision: Decision, memory: Memory
+    case: Case, covers: dict[Step, Cover], decision: Decision, index: PrecedentIndex
 ) -> tuple[Decision | None, bool]:
     """The unsettled answer that the evidence supports, and whether it needs the model to agree."""
-    request, kinds = case.request, {found.kind for found in covers.values()}
-    if not request.answerable or request.kind == "question" or case.blocker.options:
+    features, kinds = case.features, {found.kind for found in covers.values()}
+    if not features.answerable or features.kind == "question" or case.blocker.options:
         return None, False
     if decision == "approve" and kinds <= COVERING:
         return "approve", "kin" in kinds
     if decision == "skip" and kinds == {"alike"}:
         return "skip", False
-    if decision == "skip" and _was_only_skipped(request, memory):
+    if decision == "skip" and _was_only_skipped(features, index):
         return "skip", True
     return None, False
 
 
-def _was_only_skipped(request: Request, memory: Memory) -> bool:
+def _was_only_skipped(features: Features, index: PrecedentIndex) -> bool:
     """One short of settled. People often refuse something three times, and then want it."""
-    record = memory.records.here(request.shape, request)
+    record = index.records.here(features.shape, features)
     answers = record.latest(_CITED) if record else []
-    return len(answers) > 3 and all(p.answer == "skip" and p.request.shape == request.shape for p in answers)
+    return len(answers) > 3 and all(p.answer == "skip" and p.features.shape == features.shape for p in answers)
 
 
 def _cited(covers: dict[Step, Cover]) -> list[Precedent]:

@@ -6,12 +6,12 @@ from functools import partial
 
 from resolver.evidence.coverage import Records, cover_by_refusals, is_settled
 from resolver.evidence.record import Entry, Record
-from resolver.evidence.retrieve import Index
-from resolver.evidence.similar_calls import Likeness
+from resolver.evidence.retrieve import TextSearch
+from resolver.evidence.similar_calls import SimilarCallModel
 from resolver.gate.brakes import Refusals
 from resolver.gate.calibration import HoldRates
 from resolver.types.blocker import DECISIONS
-from resolver.types.features import Request, Step
+from resolver.types.features import Features, Step
 from resolver.types.precedent import Precedent
 
 # A record's first few answers say how this person meets something new. Its later ones would only say it is popular.
@@ -20,12 +20,12 @@ _FIRST_ANSWERS = 3
 _entry = partial(tuple.__new__, Entry)
 
 
-class Memory:
-    def __init__(self, precedents: Iterable[Precedent] = (), index: Index | None = None) -> None:
+class PrecedentIndex:
+    def __init__(self, precedents: Iterable[Precedent] = (), text_search: TextSearch | None = None) -> None:
         """`precedents` come oldest first."""
         self.records = Records()
-        self.index = index or Index()
-        self.likeness = Likeness()
+        self.text_search = text_search or TextSearch()
+        self.similar_calls = SimilarCallModel()
         self.holds = HoldRates()
         self.refusals = Refusals()
         # First answers by category, and overall under None.
@@ -36,39 +36,39 @@ class Memory:
             self.learn(precedent)
 
     def learn(self, precedent: Precedent) -> None:
-        _, at, request, answer, _, _, _ = precedent
-        steps, records = request.steps, self.records
+        _, at, features, answer, _, _, _ = precedent
+        steps, records = features.steps, self.records
         unsettled, is_alike = [], False
         for step in steps:
             is_alike |= step.by_likeness
-            if not is_settled(step, request, records):
+            if not is_settled(step, features, records):
                 unsettled.append(step)
-        if request.answerable:
+        if features.answerable:
             # An answer to a settled matter is a test of whether settled matters hold.
             if not unsettled:
-                self.holds.add(request.category, "approve", answer == "approve", self.refusals.is_recent(request, at))
-            elif cover_by_refusals(request, records):
-                self.holds.add(request.category, "skip", answer == "skip", False)
+                self.holds.add(features.category, "approve", answer == "approve", self.refusals.is_recent(features, at))
+            elif cover_by_refusals(features, records):
+                self.holds.add(features.category, "skip", answer == "skip", False)
         # Approving a chain approves every part. Refusing it is put down to the parts that were in doubt.
-        for step in steps if answer == "approve" else unsettled or _riskiest(request):
+        for step in steps if answer == "approve" else unsettled or _riskiest(features):
             self._file(precedent, step)
-        if len(steps) > 1 and (shape := request.shape) != steps[0].shape:
+        if len(steps) > 1 and (shape := features.shape) != steps[0].shape:
             self._file_whole(precedent, shape)
         if is_alike:
-            self.likeness.add(precedent)
+            self.similar_calls.add(precedent)
         self.refusals.add(precedent)
-        self.index.add(precedent)
+        self.text_search.add(precedent)
         if at > self.newest:
             self.newest = at
         self.size += 1
 
-    def settles(self, request: Request) -> bool:
+    def settles(self, features: Features) -> bool:
         """Whether approvals settle it, so that weighing it needs no search."""
-        return request.answerable and all(is_settled(step, request, self.records) for step in request.steps)
+        return features.answerable and all(is_settled(step, features, self.records) for step in features.steps)
 
     def _file(self, precedent: Precedent, step: Step) -> None:
         shape, detail, _, _, portable, family, definition, _, _ = step
-        project, shapes = precedent.request.project, self.records.shapes
+        project, shapes = precedent.features.project, self.records.shapes
         record, entry = shapes[project][shape], _entry((precedent, detail))
         if record.add(entry, definition) and len(record.entries) <= _FIRST_ANSWERS:
             self._count(record, step, precedent)
@@ -79,9 +79,9 @@ class Memory:
 
     def _file_whole(self, precedent: Precedent, shape: str) -> None:
         """A chain has a record of its own from its first refusal."""
-        request = precedent.request
-        if precedent.answer != "approve" or self.records.here(shape, request):
-            self.records.shapes[request.project][shape].add(Entry(precedent, request.detail))
+        features = precedent.features
+        if precedent.answer != "approve" or self.records.here(shape, features):
+            self.records.shapes[features.project][shape].add(Entry(precedent, features.detail))
 
     def _count(self, record: Record, step: Step, precedent: Precedent) -> None:
         decision = DECISIONS.index(precedent.answer)
@@ -89,6 +89,6 @@ class Memory:
             counts[decision] += 1
 
 
-def _riskiest(request: Request) -> list[Step]:
-    top = max(step.score for step in request.steps)
-    return [step for step in request.steps if step.score == top]
+def _riskiest(features: Features) -> list[Step]:
+    top = max(step.score for step in features.steps)
+    return [step for step in features.steps if step.score == top]

@@ -26,7 +26,7 @@ class Condition(NamedTuple):
 
 CONDITIONS = (
     Condition("target", lambda entry: entry.detail),
-    Condition("branch", lambda entry: entry.precedent.request.branch),
+    Condition("branch", lambda entry: entry.precedent.features.branch),
 )
 
 
@@ -77,13 +77,13 @@ class Record:
             if detail in self.refused:
                 del self.refused[detail]
             if self.refused_branches:
-                self.refused_branches.pop(precedent.request.branch, None)
+                self.refused_branches.pop(precedent.features.branch, None)
             if definition:
                 self.definitions |= {definition}
         else:
             self.approvals = 0
             self.refused[detail] = precedent
-            self.refused_branches[precedent.request.branch] = len(entries) - 1
+            self.refused_branches[precedent.features.branch] = len(entries) - 1
         self._choices = precedent.choices
         standing = self.standing
         if precedent.always:
@@ -94,14 +94,14 @@ class Record:
             if self.standing_skips:
                 self._end_standing_skips(detail)
         elif precedent.always:
-            self.standing_skips[precedent.request.shape, precedent.request.detail] = precedent
+            self.standing_skips[precedent.features.shape, precedent.features.detail] = precedent
         return is_new
 
     def _end_standing_skips(self, detail: str) -> None:
         self.standing_skips = {
             key: skip
             for key, skip in self.standing_skips.items()
-            if detail != key[1] and all(step.detail != detail for step in skip.request.steps)
+            if detail != key[1] and all(step.detail != detail for step in skip.features.steps)
         }
 
     @property

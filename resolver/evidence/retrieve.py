@@ -10,7 +10,7 @@ from itertools import count
 
 import numpy as np
 
-from resolver.types.features import Request
+from resolver.types.features import Features
 from resolver.types.precedent import Match, Precedent
 
 # The least similarity, before any boost, at which a precedent is relevant.
@@ -41,9 +41,9 @@ def words_of(text: str) -> set[str]:
     return words
 
 
-def terms_of(request: Request) -> set[str]:
-    terms = words_of(f"{request.tool or ''} {request.thing or ''} {request.text}")
-    for step in request.steps:
+def terms_of(features: Features) -> set[str]:
+    terms = words_of(f"{features.tool or ''} {features.thing or ''} {features.text}")
+    for step in features.steps:
         terms.add(f"shape {step.shape}")
         if step.family:
             terms.add(f"family {step.family}")
@@ -63,7 +63,7 @@ class Fit:
     weights: np.ndarray
 
 
-def fit_of(requests: list[Request]) -> Fit:
+def fit_of(requests: list[Features]) -> Fit:
     """As scikit-learn's TfidfVectorizer on binary counts, which would cost a second and 70 MB to import."""
     vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
     columns, lengths = array("i"), array("i")
@@ -79,12 +79,12 @@ def fit_of(requests: list[Request]) -> Fit:
     return Fit(len(requests), dict(vocabulary), idf.tolist(), starts, places[by_term], weights.astype("f4")[by_term])
 
 
-class Index:
+class TextSearch:
     """A fitted matrix, plus the requests added since, which are weighed by the same fit and count at once."""
 
     def __init__(self) -> None:
         # By place: each distinct request, and its answers.
-        self._requests: list[Request] = []
+        self._requests: list[Features] = []
         self._answers: list[list[Precedent]] = []
         self._places: dict[tuple[str, str, str, str | None, str | None], int] = {}
         # Places whose every answer was retracted.
@@ -92,23 +92,23 @@ class Index:
         self.adopt(fit_of([]))
 
     def add(self, precedent: Precedent) -> None:
-        place = self._place(precedent.request)
+        place = self._place(precedent.features)
         self._answers[place].append(precedent)
         if self._vacant:
             self._vacant.discard(place)
 
-    def _place(self, request: Request) -> int:
-        key = (request.text, request.project, request.kind, request.tool, request.thing)
+    def _place(self, features: Features) -> int:
+        key = (features.text, features.project, features.kind, features.tool, features.thing)
         place = self._places.setdefault(key, len(self._answers))
         if place == len(self._answers):
             self._answers.append([])
-            self._requests.append(request)
+            self._requests.append(features)
         return place
 
-    def emptied(self) -> "Index":
+    def emptied(self) -> "TextSearch":
         """One with the same fit and no answers, to learn them again without a refit."""
-        index, fit = Index(), self._fit
-        index._vacant = {index._place(request) for request in self._requests[: fit.size]}
+        index, fit = TextSearch(), self._fit
+        index._vacant = {index._place(features) for features in self._requests[: fit.size]}
         index.adopt(fit)
         return index
 
@@ -152,16 +152,16 @@ class Index:
                 weights.append(weight)
         self._weighed = len(self._answers)
 
-    def compare(self, request: Request, precedents: list[Precedent]) -> list[Match]:
-        ours, matches = _weights(self._fit, request), []
+    def compare(self, features: Features, precedents: list[Precedent]) -> list[Match]:
+        ours, matches = _weights(self._fit, features), []
         for precedent in precedents:
-            theirs = self._kept_weights(precedent.request)
+            theirs = self._kept_weights(precedent.features)
             matches.append(Match(precedent, min(sum(ours[term] * theirs[term] for term in ours if term in theirs), 1)))
         return matches
 
-    def search(self, request: Request, limit: int = 8) -> list[Match]:
+    def search(self, features: Features, limit: int = 8) -> list[Match]:
         """Relevant precedents, closest first. Boosts order them, and make nothing relevant."""
-        scores = self._scores(request)
+        scores = self._scores(features)
         places = np.flatnonzero(scores >= RELEVANT)
         if len(places) > _SHORTLIST:
             places = places[np.argpartition(scores[places], -_SHORTLIST)[-_SHORTLIST:]]
@@ -169,15 +169,17 @@ class Index:
             Match(precedent, similarity)
             for place, similarity in zip(places.tolist(), scores[places].round(4).clip(max=1).tolist(), strict=True)
             for precedent in self._answers[place][-_PER_REQUEST:]
-            if precedent.request.kind == request.kind
+            if precedent.features.kind == features.kind
         ]
-        matches.sort(key=lambda m: (m.similarity * _boost(request, m.precedent.request), m.precedent.at), reverse=True)
+        matches.sort(
+            key=lambda m: (m.similarity * _boost(features, m.precedent.features), m.precedent.at), reverse=True
+        )
         return matches[:limit]
 
-    def _scores(self, request: Request) -> np.ndarray:
+    def _scores(self, features: Features) -> np.ndarray:
         self.prepare()
         scores, fit = np.zeros(len(self._answers)), self._fit
-        for term, weight in _weights(fit, request).items():
+        for term, weight in _weights(fit, features).items():
             if (column := fit.vocabulary.get(term)) is not None:
                 rows = slice(fit.starts[column], fit.starts[column + 1])
                 np.add.at(scores, fit.places[rows], (weight * fit.weights[rows]).astype(float))
@@ -187,17 +189,17 @@ class Index:
         return scores
 
 
-def _weights(fit: Fit, request: Request) -> dict[str, float]:
+def _weights(fit: Fit, features: Features) -> dict[str, float]:
     unseen = math.log(fit.size + 1) + 1
-    idf = {term: fit.idf[fit.vocabulary[term]] if term in fit.vocabulary else unseen for term in terms_of(request)}
+    idf = {term: fit.idf[fit.vocabulary[term]] if term in fit.vocabulary else unseen for term in terms_of(features)}
     length = math.hypot(*idf.values())
     return {term: weight / length for term, weight in idf.items()}
 
 
-def _boost(request: Request, other: Request) -> float:
+def _boost(features: Features, other: Features) -> float:
     return (
         1
-        + _CATEGORY_BOOST * (request.category == other.category)
-        + _PROJECT_BOOST * (request.project == other.project)
-        + _LABEL_BOOST * (request.label is not None and request.label == other.label)
+        + _CATEGORY_BOOST * (features.category == other.category)
+        + _PROJECT_BOOST * (features.project == other.project)
+        + _LABEL_BOOST * (features.label is not None and features.label == other.label)
     )

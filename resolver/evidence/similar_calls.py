@@ -11,7 +11,7 @@ import numpy as np
 
 from resolver.evidence.retrieve import words_of
 from resolver.types.blocker import DECISIONS
-from resolver.types.features import Request
+from resolver.types.features import Features
 from resolver.types.precedent import Match, Precedent
 
 _WINDOW = 200
@@ -46,10 +46,10 @@ def _fragments(text: str) -> frozenset[str]:
     return frozenset(f" {word} "[at : at + 4] for word in words_of(text) for at in range(max(len(word) - 1, 1)))
 
 
-def _call(request: Request) -> _Call:
-    purpose = request.text.replace(request.thing or "", "", 1)
-    words = frozenset(words_of(purpose.replace(request.tool or "", "", 1)))
-    return _Call(request.label, request.tool, _fragments(request.thing or ""), words, _fragments(purpose))
+def _call(features: Features) -> _Call:
+    purpose = features.text.replace(features.thing or "", "", 1)
+    words = frozenset(words_of(purpose.replace(features.tool or "", "", 1)))
+    return _Call(features.label, features.tool, _fragments(features.thing or ""), words, _fragments(purpose))
 
 
 # Each refit reads the same answers again, but for the newest.
@@ -175,7 +175,7 @@ def _normal_cdf(z: np.ndarray) -> np.ndarray:
     return np.array([math.erfc(-value / math.sqrt(2)) / 2 for value in z])
 
 
-class Likeness:
+class SimilarCallModel:
     def __init__(self) -> None:
         self._recent: deque[Precedent] = deque(maxlen=_WINDOW)
         self._posterior: _Posterior | None = None
@@ -187,17 +187,17 @@ class Likeness:
         self._posterior = None
         self.refusals[DECISIONS.index(precedent.answer)] += precedent.answer != "approve"
 
-    def approval(self, request: Request) -> float:
-        return self._fitted().approval(_call(request))
+    def approval(self, features: Features) -> float:
+        return self._fitted().approval(_call(features))
 
-    def closest(self, request: Request) -> list[Match]:
+    def closest(self, features: Features) -> list[Match]:
         """Closest first."""
-        matches = map(Match, self._recent, self._fitted().closeness(_call(request)))
+        matches = map(Match, self._recent, self._fitted().closeness(_call(features)))
         return sorted((match for match in matches if match.similarity >= _CLOSE), key=lambda match: -match.similarity)
 
-    def under_label(self, request: Request) -> list[Precedent]:
+    def under_label(self, features: Features) -> list[Precedent]:
         """Newest first."""
-        return [one for one in reversed(self._recent) if request.label and one.request.label == request.label]
+        return [one for one in reversed(self._recent) if features.label and one.features.label == features.label]
 
     @property
     def is_stale(self) -> bool:
@@ -221,5 +221,5 @@ class Likeness:
 
 def _posterior_of(precedents: Collection[Precedent]) -> _Posterior:
     return _Posterior(
-        [_answered_call(one.request) for one in precedents], [one.answer == "approve" for one in precedents]
+        [_answered_call(one.features) for one in precedents], [one.answer == "approve" for one in precedents]
     )

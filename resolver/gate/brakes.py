@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from resolver.types.features import Request
+from resolver.types.features import Features
 from resolver.types.policy import Policy
 from resolver.types.precedent import Precedent
 
@@ -28,46 +28,46 @@ class Refusals:
         self._approved_runs: set[str | None] = set()
 
     def add(self, precedent: Precedent) -> None:
-        request = precedent.request
-        run, category = request.run, request.category
+        features = precedent.features
+        run, category = features.run, features.category
         if precedent.answer != "approve":
             if run:
                 self._last[run] = Refusal(precedent)
             if category == "edit":
-                self._last_edit[request.project] = precedent
+                self._last_edit[features.project] = precedent
             return
         if category != "read" and run in self._last:
             self._last[run].approvals_since += 1
         if category == "edit":
-            self._approved_files.update(_files(request))
+            self._approved_files.update(_files(features))
             self._approved_runs.add(run)
 
-    def is_recent(self, request: Request, now: float) -> bool:
-        return self._in_this_run(request, now, _USUAL) is not None
+    def is_recent(self, features: Features, now: float) -> bool:
+        return self._in_this_run(features, now, _USUAL) is not None
 
-    def calling_for_care(self, request: Request, now: float, policy: Policy) -> str | None:
+    def calling_for_care(self, features: Features, now: float, policy: Policy) -> str | None:
         """Why this edit should be asked although the evidence covers it, if it should."""
-        if self._in_this_run(request, now, policy):
+        if self._in_this_run(features, now, policy):
             return "You refused something in this run a moment ago."
-        refusal = self._last_edit.get(request.project)
-        if not (refusal and request.run and request.category == "edit") or now - refusal.at >= policy.wary_seconds:
+        refusal = self._last_edit.get(features.project)
+        if not (refusal and features.run and features.category == "edit") or now - refusal.at >= policy.wary_seconds:
             return None
-        if request.run not in self._approved_runs:
+        if features.run not in self._approved_runs:
             return "You refused an edit in this project lately, and this is a run's first."
-        if not self._approved_files.issuperset(_files(request)):
+        if not self._approved_files.issuperset(_files(features)):
             return "You refused an edit in this project lately, and have not seen one to this file."
         return None
 
-    def _in_this_run(self, request: Request, now: float, policy: Policy) -> Refusal | None:
-        refusal = self._last.get(request.run or "")
-        if refusal is None or request.category != "edit":
+    def _in_this_run(self, features: Features, now: float, policy: Policy) -> Refusal | None:
+        refusal = self._last.get(features.run or "")
+        if refusal is None or features.category != "edit":
             return None
         is_fresh = now - refusal.precedent.at < policy.careful_seconds
         return refusal if is_fresh and refusal.approvals_since < policy.careful_answers else None
 
 
-def _files(request: Request) -> list[tuple[str, str]]:
-    return [(request.project, step.detail) for step in request.steps if step.category == "edit" and not step.portable]
+def _files(features: Features) -> list[tuple[str, str]]:
+    return [(features.project, step.detail) for step in features.steps if step.category == "edit" and not step.portable]
 
 
 @dataclass(slots=True)
@@ -82,28 +82,28 @@ class Brakes:
     def __init__(self) -> None:
         self._runs: dict[str, _Run] = {}
 
-    def note_automatic(self, request: Request, *, approved: bool, borderline: bool) -> None:
-        accepts_failure = approved and request.kind == "failure"
+    def note_automatic(self, features: Features, *, approved: bool, borderline: bool) -> None:
+        accepts_failure = approved and features.kind == "failure"
         if not (borderline or accepts_failure):
             return
-        run = self._runs[_name(request)] = self._runs.pop(_name(request), _Run())
+        run = self._runs[_name(features)] = self._runs.pop(_name(features), _Run())
         run.borderline += borderline
         if accepts_failure:
-            run.failures[request.shape] = run.failures.get(request.shape, 0) + 1
+            run.failures[features.shape] = run.failures.get(features.shape, 0) + 1
         if len(self._runs) > _RUNS_KEPT:
             del self._runs[next(iter(self._runs))]
 
-    def note_answer(self, request: Request) -> None:
-        if run := self._runs.get(_name(request)):
+    def note_answer(self, features: Features) -> None:
+        if run := self._runs.get(_name(features)):
             run.borderline = 0
-            run.failures.pop(request.shape, None)
+            run.failures.pop(features.shape, None)
 
-    def applied(self, request: Request, policy: Policy, *, borderline: bool) -> str | None:
+    def applied(self, features: Features, policy: Policy, *, borderline: bool) -> str | None:
         """Why the person should be brought in, if they should."""
-        run = self._runs.get(_name(request))
+        run = self._runs.get(_name(features))
         if run is None:
             return None
-        accepted = run.failures.get(request.shape, 0)
+        accepted = run.failures.get(features.shape, 0)
         if 0 < policy.repeated_failure <= accepted:
             return f"This failing step was accepted automatically {accepted} times, and keeps coming back."
         if borderline and 0 < policy.borderline_run <= run.borderline:
@@ -111,5 +111,5 @@ class Brakes:
         return None
 
 
-def _name(request: Request) -> str:
-    return request.run or f"in {request.project}"
+def _name(features: Features) -> str:
+    return features.run or f"in {features.project}"

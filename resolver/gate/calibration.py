@@ -82,7 +82,7 @@ def strength_of(opinion: Opinion) -> float:
     return 1 if opinion.probability is None else max(0.0, min(1.0, (opinion.probability - 1 / 3) * 2))
 
 
-class Trust:
+class Calibration:
     def __init__(self, trials: Iterable[Trial] = ()) -> None:
         """`trials` come oldest first."""
         self._promises: defaultdict[str, Tally] = defaultdict(Tally)

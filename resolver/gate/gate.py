@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from resolver.evidence.estimate import Odds
-from resolver.evidence.gather import Weighing
-from resolver.gate.calibration import Trust, logit, sigmoid, strength_of
+from resolver.evidence.gather import Evidence
+from resolver.gate.calibration import Calibration, logit, sigmoid, strength_of
 from resolver.types.opinion import Opinion
 from resolver.types.policy import ALWAYS_ASK, Policy
 from resolver.types.verdict import AskedBecause, Basis
@@ -13,7 +13,7 @@ from resolver.types.verdict import AskedBecause, Basis
 _CEILING = 0.995
 
 
-class Judgment(NamedTuple):
+class GateResult(NamedTuple):
     """What the evidence and the model allow, before modes, brakes and spot checks."""
 
     odds: Odds
@@ -24,19 +24,19 @@ class Judgment(NamedTuple):
     claimed: float | None = None
 
 
-def judge(weighing: Weighing, opinion: Opinion | None, trust: Trust, policy: Policy) -> Judgment:
-    assessment, answer = weighing.case.assessment, weighing.supported
-    bar = max(policy.bar(step.category, step.score) for step in weighing.case.request.steps)
-    if weighing.standing and bar < ALWAYS_ASK:
-        return Judgment(weighing.odds, bar, "standing")
-    odds = weighing.odds if weighing.settled else _with_opinion(weighing.odds, opinion, trust)
+def judge(evidence: Evidence, opinion: Opinion | None, trust: Calibration, policy: Policy) -> GateResult:
+    assessment, answer = evidence.case.assessment, evidence.supported
+    bar = max(policy.bar(step.category, step.score) for step in evidence.case.features.steps)
+    if evidence.standing and bar < ALWAYS_ASK:
+        return GateResult(evidence.odds, bar, "standing")
+    odds = evidence.odds if evidence.settled else _with_opinion(evidence.odds, opinion, trust)
 
-    def ask(because: AskedBecause, claimed: float | None = None) -> Judgment:
-        return Judgment(odds, bar, None, because, claimed)
+    def ask(because: AskedBecause, claimed: float | None = None) -> GateResult:
+        return GateResult(odds, bar, None, because, claimed)
 
     if assessment.hard_rule:
         return ask("hard_rule")
-    if not weighing.case.request.answerable:
+    if not evidence.case.features.answerable:
         return ask("unreadable")
     if answer is None:
         return ask("takeover" if odds.likeliest == "takeover" else "uncovered")
@@ -46,11 +46,11 @@ def judge(weighing: Weighing, opinion: Opinion | None, trust: Trust, policy: Pol
         return ask("model_error")
     if opinion and opinion.decision != answer:
         return ask("model_disagrees")
-    if opinion and opinion.precedent not in (None, *(match.precedent.id for match in weighing.matches)):
+    if opinion and opinion.precedent not in (None, *(match.precedent.id for match in evidence.matches)):
         return ask("uncovered")  # what it cited was retracted while it thought
-    if weighing.settled:
-        return Judgment(odds, bar, "settled") if odds.of(answer) >= bar else ask("below_bar")
-    if weighing.needs_model and not (opinion and trust.has_earned_say(opinion)):
+    if evidence.settled:
+        return GateResult(odds, bar, "settled") if odds.of(answer) >= bar else ask("below_bar")
+    if evidence.needs_model and not (opinion and trust.has_earned_say(opinion)):
         return ask("uncovered")
     claimed = odds.of(answer)
     if claimed < bar:
@@ -58,19 +58,19 @@ def judge(weighing: Weighing, opinion: Opinion | None, trust: Trust, policy: Pol
     odds = odds.given(answer, claimed * trust.kept(assessment.category))
     if odds.of(answer) < bar:
         return ask("below_bar", claimed)
-    return Judgment(odds, bar, "model" if opinion else "estimate", None, claimed)
+    return GateResult(odds, bar, "model" if opinion else "estimate", None, claimed)
 
 
-def model_could_decide(weighing: Weighing, model: str, trust: Trust, policy: Policy) -> bool:
+def model_could_decide(evidence: Evidence, model: str, trust: Calibration, policy: Policy) -> bool:
     """Whether the outcome depends on the model. If it does not, the person need not wait for it."""
-    if weighing.standing or weighing.supported is None:
+    if evidence.standing or evidence.supported is None:
         return False
-    if weighing.settled and not policy.model_sees_settled:
+    if evidence.settled and not policy.model_sees_settled:
         return False
-    return judge(weighing, Opinion(model, weighing.supported), trust, policy).asked_because is None
+    return judge(evidence, Opinion(model, evidence.supported), trust, policy).asked_because is None
 
 
-def _with_opinion(odds: Odds, opinion: Opinion | None, trust: Trust) -> Odds:
+def _with_opinion(odds: Odds, opinion: Opinion | None, trust: Calibration) -> Odds:
     if opinion is None or opinion.decision is None:
         return odds
     lift = trust.weight(opinion.name, opinion.decision) * strength_of(opinion)

@@ -30,7 +30,7 @@ READ_POOL = "read inside the project"
 
 
 @dataclass(frozen=True, slots=True)
-class Stated:
+class ConfigAnswer:
     """An answer that the person wrote into their config as a rule."""
 
     answer: Literal["approve", "skip"]
@@ -66,7 +66,7 @@ class Action:
     by_likeness: bool = False
     # Words that change the meaning ("production", "delete", "not"). Likeness never bridges a missing one.
     marks: frozenset[str] = frozenset()
-    stated: Stated | None = None
+    stated: ConfigAnswer | None = None
 
     @property
     def is_grave(self) -> bool:

@@ -7,7 +7,7 @@ from resolver.assess import Assessor
 from resolver.masking import mask, mask_blocker
 from resolver.types.action import Action, Assessment
 from resolver.types.blocker import Blocker
-from resolver.types.features import Request, request_of
+from resolver.types.features import Features, features_of
 
 # Finds the boundaries of the person's profile that a blocker touches, each as an action under a hard rule.
 Boundaries = Callable[[Blocker, Assessment], list[Action]]
@@ -17,10 +17,10 @@ Boundaries = Callable[[Blocker, Assessment], list[Action]]
 class Case:
     blocker: Blocker
     assessment: Assessment
-    request: Request
+    features: Features
 
 
-def open_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None = None) -> Case:
+def assess_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None = None) -> Case:
     """Nothing past this point sees a secret."""
     blocker = mask_blocker(raw)
     assessment = assessor.assess(blocker)
@@ -28,7 +28,7 @@ def open_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None = 
         assessment = _with_hidden_risk(assessment, assessor.assess(raw))
     if boundaries and (crossed := boundaries(blocker, assessment)):
         assessment = Assessment((*assessment.actions, *crossed))
-    return Case(blocker, assessment, request_of(blocker, assessment))
+    return Case(blocker, assessment, features_of(blocker, assessment))
 
 
 def _with_hidden_risk(shown: Assessment, true: Assessment) -> Assessment:

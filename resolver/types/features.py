@@ -29,7 +29,7 @@ class Step(NamedTuple):
     marks: tuple[str, ...] = ()
 
 
-class Request(NamedTuple):
+class Features(NamedTuple):
     text: str
     kind: Kind
     project: str
@@ -59,7 +59,7 @@ class Request(NamedTuple):
         return json.dumps(self, separators=(",", ":"))
 
     @classmethod
-    def from_json(cls, text: str) -> "Request":
+    def from_json(cls, text: str) -> "Features":
         """Start-up reads every precedent, so this skips the constructors. The parser shares strings that repeat."""
         try:
             fields = from_json(text)
@@ -117,10 +117,10 @@ def weighty_actions(assessment: Assessment) -> list[Action]:
     return [action for action in assessment.actions if not action.inert] or [assessment.actions[0]]
 
 
-def request_of(blocker: Blocker, assessment: Assessment) -> Request:
+def features_of(blocker: Blocker, assessment: Assessment) -> Features:
     steps = tuple(dict.fromkeys(step_of(action, blocker) for action in weighty_actions(assessment)))
     alike = any(step.by_likeness for step in steps)
-    return Request(
+    return Features(
         text=_cut((alike and blocker.summary) or blocker.headline),
         kind=blocker.kind,
         project=project_of(blocker),

@@ -19,7 +19,7 @@ class Example:
 
 
 @dataclass(frozen=True, slots=True)
-class Brief:
+class ModelInput:
     """One judgment call. All of its text is already masked."""
 
     blocker: Blocker

@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 from resolver.types.blocker import Decision
-from resolver.types.features import Request
+from resolver.types.features import Features
 
 
 class Precedent(NamedTuple):
     id: str
     # Seconds since the epoch.
     at: float
-    request: Request
+    features: Features
     answer: Decision
     reason: str | None = None
     choices: tuple[str, ...] = ()

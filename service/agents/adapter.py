@@ -30,7 +30,7 @@ class Report(BaseModel):
 
 
 @dataclass(frozen=True, slots=True)
-class Asking:
+class PermissionRequest:
     """The agent is about to ask the person."""
 
     session: str
@@ -47,19 +47,20 @@ class Asking:
 
 
 @dataclass(frozen=True, slots=True)
-class Guarding:
+class PreToolUse:
     """The agent is about to make a call, perhaps without asking anyone."""
 
     session: str
     request: Json
-    # Whether its own prompt comes back as `Asking`. Refusals are then repeated there, and an approval must be passed
+    # Whether its prompt comes back as a `PermissionRequest`. Refusals are repeated there, and an approval must be
+    # passed
     # on, or the person would be asked twice.
     prompt_is_hooked: bool = False
     subagent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
-class Ran:
+class PostToolUse:
     """A call was settled without Decisis, or has finished."""
 
     session: str
@@ -71,12 +72,12 @@ class Ran:
 
 
 @dataclass(frozen=True, slots=True)
-class Ended:
+class TurnEnd:
     session: str
     with_subagents: bool = False
 
 
-Event = Asking | Guarding | Ran | Ended
+Event = PermissionRequest | PreToolUse | PostToolUse | TurnEnd
 
 
 class Outcome(NamedTuple):
@@ -115,7 +116,7 @@ def _refusal(resolution: Resolved) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Seen:
+class LoggedAnswer:
     """What a log shows of one call. Without an answer, only that its dialog has closed."""
 
     call: str
@@ -152,7 +153,7 @@ class Adapter(ABC):
             return self.reply(report, Outcome("defer", f"Decisis could not check this step. {problem} {later}"))
         return self.reply(report, Outcome("ask", f"Decisis could not check this call. {problem}"))
 
-    def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
+    def answers_in_log(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[LoggedAnswer]:
         """The calls that were settled in the `later` rows of its log."""
         return iter(())
 

@@ -5,7 +5,18 @@ from pathlib import Path
 
 from profiles.calls import call_fields, fingerprint, question_fields
 from profiles.proof import claude_answer
-from service.agents.adapter import Adapter, Asking, Ended, Event, Guarding, Json, Outcome, Ran, Report, Seen
+from service.agents.adapter import (
+    Adapter,
+    Event,
+    Json,
+    LoggedAnswer,
+    Outcome,
+    PermissionRequest,
+    PostToolUse,
+    PreToolUse,
+    Report,
+    TurnEnd,
+)
 
 # Agreeing to one plan says nothing about the next.
 _PLANS = ("ExitPlanMode", "EnterPlanMode")
@@ -32,7 +43,7 @@ class ClaudeCode(Adapter):
             return None
         event, session = payload["hook_event_name"], payload.get("session_id") or ""
         if event in ("Stop", "UserPromptSubmit", "SessionEnd"):
-            return Ended(session, with_subagents=event == "SessionEnd")
+            return TurnEnd(session, with_subagents=event == "SessionEnd")
         if event not in ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"):
             return None
         tool, arguments, subagent = payload["tool_name"], payload.get("tool_input"), payload.get("agent_id")
@@ -41,9 +52,9 @@ class ClaudeCode(Adapter):
         call, request = fingerprint(tool, arguments), call_fields(tool, arguments)
         if event in ("PostToolUse", "PostToolUseFailure"):
             error = None if payload.get("is_interrupt") else payload.get("error")
-            return Ran(session, call, payload.get("tool_use_id"), request, error, subagent)
+            return PostToolUse(session, call, payload.get("tool_use_id"), request, error, subagent)
         if event == "PreToolUse" and tool != "AskUserQuestion":
-            return Guarding(session, request, prompt_is_hooked=True, subagent=subagent)
+            return PreToolUse(session, request, prompt_is_hooked=True, subagent=subagent)
         if event != "PermissionRequest":
             return None
         requests = (
@@ -52,7 +63,7 @@ class ClaudeCode(Adapter):
         log = Path(path) if (path := payload.get("transcript_path")) else None
         if log and subagent:
             log = log.with_suffix("") / "subagents" / f"agent-{subagent}.jsonl"
-        return Asking(session, call, requests, has_dialog=not subagent, log=log, subagent=subagent)
+        return PermissionRequest(session, call, requests, has_dialog=not subagent, log=log, subagent=subagent)
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         event, arguments = report.payload["hook_event_name"], report.payload.get("tool_input") or {}
@@ -75,12 +86,12 @@ class ClaudeCode(Adapter):
         answers = {question["question"]: ", ".join(choices) for question, choices in pairs}
         return permission_reply({"behavior": "allow", "updatedInput": {**arguments, "answers": answers}})
 
-    def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
+    def answers_in_log(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[LoggedAnswer]:
         calls: dict[str, str] = {}
         for is_new, rows in ((False, earlier), (True, later)):
             for row in rows:
                 if is_new and row.get("type") == "call-started":
-                    yield Seen(fingerprint(row["name"], row["input"]), row["toolUseId"])
+                    yield LoggedAnswer(fingerprint(row["name"], row["input"]), row["toolUseId"])
                 content = (row.get("message") or {}).get("content")
                 for block in content if isinstance(content, list) else ():
                     if block.get("type") == "tool_use":
@@ -88,4 +99,4 @@ class ClaudeCode(Adapter):
                     elif is_new and block.get("tool_use_id") in calls and (answer := claude_answer(row, block)):
                         result = row.get("toolUseResult")
                         choices = result.get("answers") if isinstance(result, dict) else None
-                        yield Seen(calls[block["tool_use_id"]], block["tool_use_id"], answer, choices or {})
+                        yield LoggedAnswer(calls[block["tool_use_id"]], block["tool_use_id"], answer, choices or {})

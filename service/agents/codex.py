@@ -7,7 +7,17 @@ from pathlib import Path
 from profiles.calls import call_fields, fingerprint
 from profiles.proof import codex_asks_a_person
 from resolver.types.blocker import Answer
-from service.agents.adapter import Adapter, Asking, Ended, Event, Json, Outcome, Ran, Report, Seen
+from service.agents.adapter import (
+    Adapter,
+    Event,
+    Json,
+    LoggedAnswer,
+    Outcome,
+    PermissionRequest,
+    PostToolUse,
+    Report,
+    TurnEnd,
+)
 from service.agents.claude_code import permission_reply
 
 # A request to reach a host arrives as the command that wants it, with this description.
@@ -22,32 +32,34 @@ class Codex(Adapter):
         payload = report.payload
         event, session = payload["hook_event_name"], payload.get("session_id") or ""
         if event in ("Stop", "Interrupt", "UserPromptSubmit"):
-            return Ended(session)
+            return TurnEnd(session)
         if event not in ("PermissionRequest", "PostToolUse"):
             return None
         tool, arguments = payload["tool_name"], payload.get("tool_input")
         call, request, subagent = fingerprint(tool, arguments), call_fields(tool, arguments), payload.get("agent_id")
         if event == "PostToolUse":
-            return Ran(session, call, payload.get("tool_use_id"), subagent=subagent)
+            return PostToolUse(session, call, payload.get("tool_use_id"), subagent=subagent)
         if "command" in request and (network := _NETWORK.fullmatch(request.get("summary", ""))):
             # The command already runs, and ends whatever the answer, so its log proves nothing.
             address = network[1] if "://" in network[1] else f"tcp://{network[1]}"
             request |= {"tool": "network_access", "target": address}
-            return Asking(session, call, [request], has_dialog=False, subagent=subagent)
+            return PermissionRequest(session, call, [request], has_dialog=False, subagent=subagent)
         log = Path(path) if (path := payload.get("transcript_path")) else None
-        return Asking(session, call, [request], has_dialog=False, log=log, subagent=subagent)
+        return PermissionRequest(session, call, [request], has_dialog=False, log=log, subagent=subagent)
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         if outcome.answer == "approve":
             return permission_reply({"behavior": "allow"})
         return permission_reply({"behavior": "deny", "message": outcome.message})
 
-    def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
+    def answers_in_log(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[LoggedAnswer]:
         earlier, later = list(earlier), list(later)
         for row in later if self.ran_proves_approval([*earlier, *later]) else ():
             item = row["payload"].get("item") or {}
             if item.get("type") == "CommandExecution" and item.get("status") == "declined":
-                yield Seen(fingerprint("Bash", {"command": item["command"][-1]}), item["id"], Answer(answer="skip"))
+                yield LoggedAnswer(
+                    fingerprint("Bash", {"command": item["command"][-1]}), item["id"], Answer(answer="skip")
+                )
 
     def ran_proves_approval(self, rows: Iterable[Json]) -> bool:
         latest = {row.get("type"): row.get("payload") for row in rows}

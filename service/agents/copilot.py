@@ -6,7 +6,17 @@ from pathlib import Path
 
 from profiles.calls import call_fields, fingerprint
 from profiles.proof import copilot_answer
-from service.agents.adapter import Adapter, Asking, Ended, Event, Json, Outcome, Ran, Report, Seen
+from service.agents.adapter import (
+    Adapter,
+    Event,
+    Json,
+    LoggedAnswer,
+    Outcome,
+    PermissionRequest,
+    PostToolUse,
+    Report,
+    TurnEnd,
+)
 
 
 class Copilot(Adapter):
@@ -17,7 +27,7 @@ class Copilot(Adapter):
         payload = report.payload
         event, session = report.event or payload.get("hookName"), payload.get("sessionId") or ""
         if event in ("agentStop", "sessionEnd"):
-            return Ended(session)
+            return TurnEnd(session)
         if event not in ("permissionRequest", "postToolUse"):
             return None
         tool, arguments = payload["toolName"], payload.get("toolInput") or payload.get("toolArgs")
@@ -25,10 +35,12 @@ class Copilot(Adapter):
             arguments = json.loads(arguments)
         call = _fingerprint(tool, arguments)
         if event == "postToolUse":
-            return Ran(session, call)
+            return PostToolUse(session, call)
         # Relative, so that it is looked for in each folder that Copilot is known to use.
         log = Path("session-state", session, "events.jsonl")
-        return Asking(session, call, [call_fields(tool, arguments)], has_dialog=False, log=log, maybe_unasked=True)
+        return PermissionRequest(
+            session, call, [call_fields(tool, arguments)], has_dialog=False, log=log, maybe_unasked=True
+        )
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         if outcome.answer == "approve":
@@ -37,7 +49,7 @@ class Copilot(Adapter):
             {"interrupt": True} if outcome.answer == "takeover" else {}
         )
 
-    def witness(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[Seen]:
+    def answers_in_log(self, earlier: Iterable[Json], later: Iterable[Json]) -> Iterator[LoggedAnswer]:
         asked: dict[str, Json] = {}
         after_escape = False
         closed: list[Json] = []
@@ -56,7 +68,7 @@ class Copilot(Adapter):
                 for completed in list(closed):
                     if answer := copilot_answer(completed, after_escape=after_escape):
                         closed.remove(completed)
-                        yield Seen(_logged_call(asked[completed["requestId"]]), completed["requestId"], answer)
+                        yield LoggedAnswer(_logged_call(asked[completed["requestId"]]), completed["requestId"], answer)
 
 
 def _logged_call(request: Json) -> str:

@@ -3,7 +3,7 @@
 import json
 
 from profiles.calls import call_fields
-from service.agents.adapter import Adapter, Event, Guarding, Json, Outcome, Report
+from service.agents.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
 
 
 class Gemini(Adapter):
@@ -14,7 +14,7 @@ class Gemini(Adapter):
         payload = report.payload
         if payload["hook_event_name"] not in self.guard_events:
             return None
-        return Guarding(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
+        return PreToolUse(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         return {"decision": "ask" if outcome.answer == "ask" else "deny", "reason": outcome.message}
@@ -28,12 +28,12 @@ class Cursor(Adapter):
         payload = report.payload
         event, session = payload["hook_event_name"], payload.get("conversation_id") or ""
         if event == "beforeShellExecution":
-            return Guarding(session, {"tool": "shell", "command": payload["command"]})
+            return PreToolUse(session, {"tool": "shell", "command": payload["command"]})
         if event != "beforeMCPExecution":
             return None
         arguments = payload.get("tool_input") or {}
         arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
-        return Guarding(session, call_fields(f"mcp__cursor__{payload['tool_name']}", arguments))
+        return PreToolUse(session, call_fields(f"mcp__cursor__{payload['tool_name']}", arguments))
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         permission = "ask" if outcome.answer == "ask" else "deny"
@@ -48,7 +48,7 @@ class Hermes(Adapter):
         payload = report.payload
         if payload["hook_event_name"] not in self.guard_events:
             return None
-        return Guarding(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
+        return PreToolUse(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         return {} if outcome.answer == "ask" else {"action": "block", "message": outcome.message}

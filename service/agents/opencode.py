@@ -3,7 +3,7 @@
 import posixpath
 
 from profiles.calls import call_fields, question_fields
-from service.agents.adapter import Adapter, Asking, Event, Json, Outcome, Ran, Report
+from service.agents.adapter import Adapter, Event, Json, Outcome, PermissionRequest, PostToolUse, Report
 
 
 class OpenCode(Adapter):
@@ -14,12 +14,12 @@ class OpenCode(Adapter):
         session = asked.get("sessionID") or ""
         if "requestID" in asked:
             # A person's reply reads like any plugin's, so it closes the request and teaches nothing.
-            return Ran(session, asked["requestID"])
+            return PostToolUse(session, asked["requestID"])
         if event in ("question.asked", None) and "questions" in asked:
-            return Asking(session, asked["id"], [*map(question_fields, asked["questions"])], has_dialog=True)
+            return PermissionRequest(session, asked["id"], [*map(question_fields, asked["questions"])], has_dialog=True)
         # `doom_loop` asks whether to repeat a call yet again, which no earlier answer should settle.
         if event in ("permission.asked", None) and asked["permission"] != "doom_loop":
-            return Asking(session, asked["id"], [_request(asked, report)], has_dialog=True)
+            return PermissionRequest(session, asked["id"], [_request(asked, report)], has_dialog=True)
         return None
 
     def reply(self, report: Report, outcome: Outcome) -> Json:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from service.agents.adapter import Ran
+from service.agents.adapter import PostToolUse
 
 # Times, addresses and process ids differ between runs of one failure. Small counts, such as "2 failed", do not.
 _NOISE = re.compile(r"\d+[.:]\d+|0x[0-9a-f]+|\d{4,}|\d+ ?ms\b|/tmp/\S+")
@@ -24,7 +24,7 @@ class Stuck:
     def __init__(self) -> None:
         self._steps: dict[tuple[str, str], _Step] = {}
 
-    def attempts(self, ran: Ran, limit: int) -> int:
+    def attempts(self, ran: PostToolUse, limit: int) -> int:
         """How often this call has now failed, once that reaches the limit; otherwise 0."""
         step = self._steps.pop((ran.session, ran.call), None)
         if ran.error is None:
@@ -43,5 +43,5 @@ class Stuck:
         return 0
 
 
-def _may_change_things(ran: Ran) -> bool:
+def _may_change_things(ran: PostToolUse) -> bool:
     return (ran.request or {}).get("tool") not in ("Read", "Grep", "Glob", "LS", "WebFetch", "WebSearch", "TodoWrite")

@@ -15,19 +15,19 @@ from service.api.page import routes as page
 from service.api.shared import problems
 from service.api.shortcut import Shortcut
 from service.base.home import Role
-from service.daemon.dispatcher import Daemon
-from service.daemon.hook_calls import Broker
+from service.daemon.dispatcher import Dispatcher
+from service.daemon.hook_calls import HookCalls
 from service.daemon.jobs import Jobs
 
 
-def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
+def create_app(daemon: Dispatcher, tokens: Mapping[Role, str]) -> FastAPI:
     jobs = Jobs(daemon)
-    broker = Broker(daemon, jobs.harvests.note_run_ended)
+    hook_calls = HookCalls(daemon, jobs.harvests.note_run_ended)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         await daemon.start()
-        jobs.start(broker.watch)
+        jobs.start(hook_calls.watch)
         yield
         jobs.stop()
         await daemon.stop()
@@ -44,7 +44,7 @@ def create_app(daemon: Daemon, tokens: Mapping[Role, str]) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.daemon, app.state.jobs, app.state.broker = daemon, jobs, broker
+    app.state.daemon, app.state.jobs, app.state.hook_calls = daemon, jobs, hook_calls
     app.add_middleware(Shortcut, daemon=daemon)
     app.add_middleware(Guard, tokens=tokens, sessions=daemon.sessions)
     app.add_exception_handler(405, _list_methods)

@@ -35,7 +35,7 @@ class Guard:
     def __init__(self, app: ASGIApp, tokens: Mapping[Role, str], sessions: Sessions) -> None:
         self._app = app
         self._tokens, self._sessions = tokens, sessions
-        self._allowance = limits.Allowance(time.monotonic)
+        self._allowance = limits.TokenBucket(time.monotonic)
         self._open, self._most_open = 0, limits.make_room_for_connections()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

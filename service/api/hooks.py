@@ -17,7 +17,7 @@ from service.agents import ADAPTERS
 from service.agents.adapter import Report
 from service.api.shared import AGENT, problems
 from service.base.errors import Stopping
-from service.daemon.hook_calls import Broker, Unreadable
+from service.daemon.hook_calls import HookCalls, Unreadable
 
 log = logging.getLogger(__name__)
 router = APIRouter(prefix="/v1/hooks", tags=["Agents"], dependencies=AGENT, responses=problems(400, 401, 403, 422))
@@ -34,17 +34,17 @@ async def report_a_hook_event(agent: str, report: Report, request: Request) -> R
     """For `decisis hook`. While a request is held, a space is sent each second. A report never releases an agent."""
     if agent not in ADAPTERS:
         raise HTTPException(404, f"There is no such agent. Choose from {', '.join(ADAPTERS)}.")
-    handling = asyncio.create_task(_reply(request.app.state.broker, agent, report))
+    handling = asyncio.create_task(_reply(request.app.state.hook_calls, agent, report))
     await asyncio.wait([handling], timeout=_HEARTBEAT / 4)
     if handling.done():
         return Response(handling.result(), media_type="application/json")
     return StreamingResponse(_while_held(handling), media_type="application/json")
 
 
-async def _reply(broker: Broker, agent: str, report: Report) -> str:
+async def _reply(hook_calls: HookCalls, agent: str, report: Report) -> str:
     adapter = ADAPTERS[agent]
     try:
-        return json.dumps({"reply": await broker.handle(adapter, report)})
+        return json.dumps({"reply": await hook_calls.handle(adapter, report)})
     except Stopping:
         return ""
     except (LedgerError, Conflict, Unreadable) as error:

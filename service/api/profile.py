@@ -14,7 +14,7 @@ from profiles.distil import Proposal
 from profiles.query import Reply, query
 from service.api.shared import AGENT, OWNER, Limit, Offset, Page, TheDaemon, problems
 from service.tasks.benchmark import Benchmarking, Standing
-from service.tasks.profile import Profiling, Wording
+from service.tasks.profile import ProfileService, Wording
 
 # These routes read files and ask the model, so they are plain functions, which run on threads.
 router = APIRouter(prefix="/v1/profile", responses=problems(400, 401, 403, 409, 413, 422, 503))
@@ -22,16 +22,16 @@ person = APIRouter(tags=["The profile"], dependencies=OWNER)
 _EVENTS_AT_ONCE = 20
 
 
-def _profiling(daemon: TheDaemon) -> Profiling:
-    return Profiling(daemon.desk.home, daemon.consultant.override)
+def _profiling(daemon: TheDaemon) -> ProfileService:
+    return ProfileService(daemon.engine.home, daemon.model_queue.override)
 
 
-TheProfile = Annotated[Profiling, Depends(_profiling)]
+TheProfile = Annotated[ProfileService, Depends(_profiling)]
 
 
 def _opted_into(setting: str) -> list[Any]:
     async def check(request: Request, daemon: TheDaemon) -> None:
-        config = daemon.desk.config_file
+        config = daemon.engine.config_file
         config.refresh()
         if request.scope["role"] != "owner" and (config.fault or not getattr(config.config.settings.profile, setting)):
             raise HTTPException(403, f"The user has not switched this on. It is `profile.{setting}` in their config.")

@@ -92,15 +92,15 @@ async def read_the_inbox(
         one = await daemon.get(first)
         named = [agents[id] for id in (first, *twins)]
         cards.append(Card(**dict(one), twins=twins, agents=named, whereabouts=whereabouts(dict(one.blocker))))
-    daemon.desk.config_file.refresh()
-    mode = daemon.desk.settings.mode
+    daemon.engine.config_file.refresh()
+    mode = daemon.engine.settings.mode
     return Inbox(version=version, pending=len(agents), undelivered=daemon.undelivered, mode=mode, cards=cards)
 
 
 @router.get("/rows", response_model=Rows)
 async def list_every_row(daemon: TheDaemon, whole: bool = False) -> Response:
     """Every precedent, and every blocker that did not become one. Unless `whole`, texts are cut short."""
-    pieces = await asyncio.to_thread(overview.rows_as_json, daemon.desk.database, whole=whole)
+    pieces = await asyncio.to_thread(overview.rows_as_json, daemon.engine.database, whole=whole)
 
     async def in_turn() -> AsyncIterator[bytes]:
         for piece in pieces:
@@ -113,27 +113,27 @@ async def list_every_row(daemon: TheDaemon, whole: bool = False) -> Response:
 @router.get("/precedents/{id}", responses=problems(404))
 async def read_a_precedent(id: str, daemon: TheDaemon) -> HistoryRow:
     """As it stands now, even if retracted."""
-    return await daemon.at_desk(daemon.desk.precedents.get, id)
+    return await daemon.at_desk(daemon.engine.precedents.get, id)
 
 
 @router.get("/review")
 async def review_automatic_answers(daemon: TheDaemon) -> overview.Review:
     """What was answered automatically since the last review."""
-    return await asyncio.to_thread(overview.review, daemon.desk.database)
+    return await asyncio.to_thread(overview.review, daemon.engine.database)
 
 
 @router.put("/review", responses=problems(400, 413))
 async def finish_a_review(reviewed: Reviewed, daemon: TheDaemon) -> Reviewed:
     """Marks the answers up to a time as seen. It teaches nothing."""
-    await daemon.at_desk(overview.mark_reviewed, daemon.desk.database, reviewed.until)
+    await daemon.at_desk(overview.mark_reviewed, daemon.engine.database, reviewed.until)
     return reviewed
 
 
 @router.get("/settings")
 async def read_the_mode_and_bars(daemon: TheDaemon) -> Controls:
     """A category with no bar of its own has null."""
-    daemon.desk.config_file.refresh()
-    settings, policy = daemon.desk.settings, daemon.desk.settings.policy
+    daemon.engine.config_file.refresh()
+    settings, policy = daemon.engine.settings, daemon.engine.settings.policy
     bars = {name: settings.bars.get(name) for name in BAR_NAMES}
     return Controls(mode=settings.mode, bars=bars | {"default": policy.default_bar, "risky": policy.risky_bar})
 
@@ -143,8 +143,8 @@ async def change_the_mode_or_bars(controls: Controls, daemon: TheDaemon) -> Cont
     """Writes them to config.toml. They count from the next blocker."""
     changes: dict[str, Any] = {f"bars.{name}": bar for name, bar in controls.bars.items()}
     await daemon.at_desk(
-        change_settings, daemon.desk.home.config, changes | ({"mode": controls.mode} if controls.mode else {})
+        change_settings, daemon.engine.home.config, changes | ({"mode": controls.mode} if controls.mode else {})
     )
-    daemon.desk.config_file.refresh(is_whole=True)
+    daemon.engine.config_file.refresh(is_whole=True)
     daemon.changes.note()
     return await read_the_mode_and_bars(daemon)

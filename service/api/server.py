@@ -21,8 +21,8 @@ from service.api import create_app
 from service.base.config import DEFAULT_CONFIG, load_config
 from service.base.errors import UserError
 from service.base.home import Home, Role, write_privately
-from service.daemon.dispatcher import Daemon
-from service.engine.engine import Desk
+from service.daemon.dispatcher import Dispatcher
+from service.engine.engine import Engine
 
 LOOPBACK = "127.0.0.1"
 
@@ -35,23 +35,23 @@ def serve(home: Home, port: int | None, model: str | None) -> None:
         if tokens["agent"] == tokens["owner"]:
             raise UserError(f"agent.token and owner.token in {home.data_folder} are the same. Delete one of them.")
         port = load_config(home.config).settings.port if port is None else port
-        with _bind(port) as listener, closing(Desk(home, listener.getsockname()[1])) as desk:
-            _try_the_ledger(desk)
-            _run(Daemon(desk, tokens["owner"], model), tokens, listener)
+        with _bind(port) as listener, closing(Engine(home, listener.getsockname()[1])) as engine:
+            _try_the_ledger(engine)
+            _run(Dispatcher(engine, tokens["owner"], model), tokens, listener)
 
 
-def _try_the_ledger(desk: Desk) -> None:
+def _try_the_ledger(engine: Engine) -> None:
     """One that cannot be read stops the start. One that cannot be written may mend, and requests say why meanwhile."""
     try:
-        desk.follow()
-        desk.escalations.page("pending", -1)
+        engine.refresh()
+        engine.escalations.page("pending", -1)
     except ValueError as error:
-        raise DamagedRow(desk.home.ledger) from error
+        raise DamagedRow(engine.home.ledger) from error
     try:
-        desk.database.set_note("started", str(desk.clock()))
+        engine.database.set_note("started", str(engine.clock()))
     except LedgerError as error:
         print(f"{error} Until then, agents get no answers from Decisis.", file=sys.stderr, flush=True)
-    if not desk.resolver.memory.size and backups_in(desk.home.backups, desk.clock()):
+    if not engine.resolver.index.size and backups_in(engine.home.backups, engine.clock()):
         print("The ledger is empty, yet it has backups. See `decisis restore --list`.", file=sys.stderr, flush=True)
 
 
@@ -68,7 +68,7 @@ def _bind(port: int) -> socket.socket:
     return listener
 
 
-def _run(daemon: Daemon, tokens: dict[Role, str], listener: socket.socket) -> None:
+def _run(daemon: Dispatcher, tokens: dict[Role, str], listener: socket.socket) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
     # A blocker takes the interpreter's lock some twenty times, and by default waits 5 ms each time for a busy thread.
     sys.setswitchinterval(0.0002)
@@ -88,16 +88,16 @@ def _run(daemon: Daemon, tokens: dict[Role, str], listener: socket.socket) -> No
     try:
         _Server(config, daemon, listener.getsockname()[1]).run([listener])
     finally:
-        daemon.desk.home.address.unlink(missing_ok=True)
+        daemon.engine.home.address.unlink(missing_ok=True)
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, daemon: Daemon, port: int) -> None:
+    def __init__(self, config: uvicorn.Config, daemon: Dispatcher, port: int) -> None:
         super().__init__(config)
         self._daemon, self._port = daemon, port
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self._daemon.desk.home.publish(self._port, self._daemon.consultant.override)
+        self._daemon.engine.home.publish(self._port, self._daemon.model_queue.override)
         await super().startup(sockets)
         # `serve` switched the collector off for the start. What was made then is kept for good.
         gc.freeze()
@@ -112,14 +112,14 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     async def _greeting(self) -> str:
-        desk, url = self._daemon.desk, f"http://{LOOPBACK}:{self._port}"
-        token = shlex.quote(str(desk.home.token_file("agent")))
+        engine, url = self._daemon.engine, f"http://{LOOPBACK}:{self._port}"
+        token = shlex.quote(str(engine.home.token_file("agent")))
         return f"""Decisis is listening on {url} (API reference: {url}/docs)
-  Mode:           {desk.settings.mode}
-  Precedents:     {desk.resolver.memory.size}, and {len(self._daemon.waiting)} pending
-  Model:          {self._daemon.consultant.state}
+  Mode:           {engine.settings.mode}
+  Precedents:     {engine.resolver.index.size}, and {len(self._daemon.waiting)} pending
+  Model:          {self._daemon.model_queue.state}
   Notifications:  {await self._daemon.notifier.problem() or "on"}
-  Config:         {desk.home.config}
+  Config:         {engine.home.config}
 
 Send a first blocker from another terminal:
 

@@ -6,7 +6,7 @@ from fastapi import Depends, HTTPException, Query, Request, Security
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel
 
-from service.daemon.dispatcher import Daemon
+from service.daemon.dispatcher import Dispatcher
 
 Item = TypeVar("Item")
 
@@ -39,8 +39,8 @@ def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     return {status: {"model": Problem, "description": _MEANINGS[status]} for status in statuses}
 
 
-async def _daemon(request: Request) -> Daemon:
-    daemon: Daemon = request.app.state.daemon
+async def _daemon(request: Request) -> Dispatcher:
+    daemon: Dispatcher = request.app.state.daemon
     return daemon
 
 
@@ -58,6 +58,6 @@ async def _require_owner(request: Request, _token: Annotated[object, Security(_o
 
 AGENT = [Security(_agent_token)]
 OWNER = [Depends(_require_owner)]
-TheDaemon = Annotated[Daemon, Depends(_daemon)]
+TheDaemon = Annotated[Dispatcher, Depends(_daemon)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, lt=2**53)]

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from resolver.types.blocker import Blocker
 from service.api.faults import STATUSES, response_to
-from service.daemon.dispatcher import Daemon
+from service.daemon.dispatcher import Dispatcher
 
 # Five digits are within the longest wait.
 _USUAL_QUERY = re.compile(rb"(?:wait=(\d{1,5}))?")
@@ -20,7 +20,7 @@ _USUAL_QUERY = re.compile(rb"(?:wait=(\d{1,5}))?")
 class Shortcut:
     """It must lie within the guard, which checks the token and reads the body."""
 
-    def __init__(self, app: ASGIApp, daemon: Daemon) -> None:
+    def __init__(self, app: ASGIApp, daemon: Dispatcher) -> None:
         self._app, self._daemon = app, daemon
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:

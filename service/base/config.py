@@ -214,7 +214,7 @@ class ConfigFile:
 
     def __init__(self, path: Path, clock: Clock = now) -> None:
         self._path, self._clock = path, clock
-        # The event loop and the desk both refresh it, and an older reading must not replace a newer one.
+        # The event loop and the engine both refresh it, and an older reading must not replace a newer one.
         self._lock = Lock()
         self._text = _text_of(path) or ""
         self.config = parse_config(self._text, str(path))

@@ -34,7 +34,7 @@ def is_too_deep(body: bytes) -> bool:
     return any(depth > DEEPEST_NESTING for depth in depths)
 
 
-class Allowance:
+class TokenBucket:
     """A token bucket."""
 
     def __init__(self, clock: Callable[[], float]) -> None:

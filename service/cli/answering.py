@@ -45,9 +45,9 @@ def _escalations(status: Status | None, limit: int) -> list[dict[str, Any]]:
     except NoDaemon:
         from service.cli.local import open_desk
 
-        with open_desk() as desk:
+        with open_desk() as engine:
             return [
-                one.model_dump(mode="json") for one in desk.escalations.page(status.value if status else None, limit)
+                one.model_dump(mode="json") for one in engine.escalations.page(status.value if status else None, limit)
             ]
 
 
@@ -57,8 +57,8 @@ def _escalation(id: str) -> dict[str, Any]:
     except NoDaemon:
         from service.cli.local import open_desk
 
-        with open_desk() as desk:
-            return desk.escalations.get(id, by_prefix=True).model_dump(mode="json")
+        with open_desk() as engine:
+            return engine.escalations.get(id, by_prefix=True).model_dump(mode="json")
 
 
 def _who(escalation: dict[str, Any]) -> str:

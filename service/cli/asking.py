@@ -126,13 +126,13 @@ def check(
     from ledger.escalations import Resolution
     from resolver.types.blocker import Blocker
     from service.cli.local import open_desk, validated
-    from service.model.consultant import model_asker
+    from service.model.queue import model_asker
 
     fields = {"summary": summary, "command": command, "tool": tool, "target": target, "kind": kind, "options": option}
     blocker = validated(Blocker, _blocker(source, project, **fields))
     home = Home.find()
-    with open_desk(home) as desk:
-        _, verdict = desk.check(blocker, model_asker(desk.settings.model, model or home.running_model()))
+    with open_desk(home) as engine:
+        _, verdict = engine.check(blocker, model_asker(engine.settings.model, model or home.running_model()))
     # An agent may run this, and must not read the person's other requests through it.
     trace: dict[str, Any] = verdict.model_dump(mode="json", include={"actions"}) | {"matches": []}
     resolution = Resolution.unrecorded(verdict, "check").model_dump(mode="json") | trace

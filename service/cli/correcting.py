@@ -15,8 +15,8 @@ def precedents(limit: Limit = 20, as_json: AsJson = False) -> None:
     """List your latest answers."""
     from service.cli.local import open_desk
 
-    with open_desk() as desk:
-        rows = desk.precedents.page(limit)[::-1]
+    with open_desk() as engine:
+        rows = engine.precedents.page(limit)[::-1]
     if as_json:
         return print_json([row.model_dump(mode="json", exclude_defaults=True) for row in rows])
     if not rows:
@@ -45,8 +45,8 @@ def overrule(
         from resolver.types.blocker import Answer
         from service.cli.local import open_desk, validated
 
-        with open_desk() as desk:
-            escalation = desk.reply(id, validated(Answer, body), "cli", overrule=True).model_dump(mode="json")
+        with open_desk() as engine:
+            escalation = engine.reply(id, validated(Answer, body), "cli", overrule=True).model_dump(mode="json")
     if as_json:
         return print_json(escalation)
     say(f"Learned: {decision}, as precedent {escalation['precedent_id']}.")
@@ -59,8 +59,8 @@ def retract(id: Id, as_json: AsJson = False) -> None:
     """Take back a precedent, for good."""
     from service.cli.local import open_desk
 
-    with open_desk() as desk:
-        row = desk.precedents.retract(id)
+    with open_desk() as engine:
+        row = engine.precedents.retract(id)
     if as_json:
         return print_json(row.model_dump(mode="json", exclude_defaults=True))
     say(f"Retracted {row.id}: {row.answer} {shorten(row.headline)}")
@@ -79,12 +79,12 @@ def amend(
     from resolver.types.blocker import Answer
     from service.cli.local import open_desk, validated
 
-    with open_desk() as desk:
-        before = desk.precedents.get(id)
+    with open_desk() as engine:
+        before = engine.precedents.get(id)
         if before.answer == decision:
             reason, choice = before.reason if reason is None else reason, choice or before.choices
         answer = validated(Answer, {"answer": decision.value, "reason": reason, "choices": choice, "always": always})
-        row = desk.precedents.amend(id, answer, desk.clock())
+        row = engine.precedents.amend(id, answer, engine.clock())
     if as_json:
         return print_json(row.model_dump(mode="json", exclude_defaults=True))
     say(f"Amended {row.id}: {row.answer}{', always,' * row.always} {shorten(row.headline)}")
@@ -95,16 +95,16 @@ def golden(model: ModelName = None, as_json: AsJson = False) -> None:
     """Check that no mistake which you corrected would be made again. Exits 1 if one would."""
     from service.cli.local import open_desk
     from service.engine.golden import golden_result, weigh_golden
-    from service.model.consultant import model_asker
+    from service.model.queue import model_asker
 
     results = []
-    with open_desk() as desk:
-        ask = model_asker(desk.settings.model, model or desk.home.running_model())
-        for row in desk.precedents.corrections():
-            weighing = weigh_golden(desk, row)
-            is_wanted = weighing.supported and desk.resolver.wants_opinion(weighing)
-            opinion = ask(desk.brief(weighing)) if ask and is_wanted else None
-            results.append(golden_result(desk, row, weighing, opinion))
+    with open_desk() as engine:
+        ask = model_asker(engine.settings.model, model or engine.home.running_model())
+        for row in engine.precedents.corrections():
+            evidence = weigh_golden(engine, row)
+            is_wanted = evidence.supported and engine.resolver.wants_opinion(evidence)
+            opinion = ask(engine.brief(evidence)) if ask and is_wanted else None
+            results.append(golden_result(engine, row, evidence, opinion))
     if as_json:
         print_json([result.model_dump() for result in results])
     elif results:

@@ -49,10 +49,10 @@ def harvest(
         return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal())
     report = _read(home, file or [], dry_run)
     if background and not dry_run:
-        from service.tasks.profile import Profiling
+        from service.tasks.profile import ProfileService
 
         # Without the model, which the agents' own blockers need. What it finds waits for review.
-        if (profile := Profiling(home, "off")).store.claims_file.exists():
+        if (profile := ProfileService(home, "off")).store.claims_file.exists():
             profile.build()
     print_json({"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}})
 
@@ -68,9 +68,9 @@ def _has_terminal() -> bool:
 
 
 def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "Figures"]:
-    from service.tasks import harvest
+    from service.tasks import harvest as harvesting
 
-    return harvest.harvest(
+    return harvesting.harvest(
         home, files=list(files), dry_run=dry_run, progress=lambda logs: progress(logs, len(logs), "Reading logs")
     )
 
@@ -106,10 +106,10 @@ def _show(report: dict[str, "Figures"], *, dry_run: bool) -> None:
 
 def _offer(home: Home, *, may_ask: bool) -> None:
     from service.cli.local import open_desk
-    from service.tasks import harvest
+    from service.tasks import harvest as harvesting
 
-    with open_desk(home) as desk:
-        if not (offers := harvest.open_offers(desk)):
+    with open_desk(home) as engine:
+        if not (offers := harvesting.open_offers(engine)):
             return
         if not may_ask:
             return say(
@@ -123,7 +123,7 @@ def _offer(home: Home, *, may_ask: bool) -> None:
             accepted = typer.confirm(
                 f"  This shape ran {offer.runs:,} times, never refused: always approve?", default=False
             )
-            harvest.settle_offer(desk, offer, accepted=accepted)
+            harvesting.settle_offer(engine, offer, accepted=accepted)
             if accepted:
                 say(f"  Learned. `decisis retract {offer.id}` takes it back.")
 
@@ -141,17 +141,17 @@ def forget(
     """Erase what came from one source or project, for good, and never harvest it again."""
     from service.cli.local import open_desk
     from service.install.dialogue import agrees
-    from service.tasks import harvest
-    from service.tasks.profile import Profiling
+    from service.tasks import harvest as harvesting
+    from service.tasks.profile import ProfileService
 
     if bool(source) == bool(project):
         raise UserError("Give either --source AGENT or --project PATH.")
     folder = Path(project).expanduser().absolute() if project else None
     name = source or str(folder)
-    with open_desk() as desk:
+    with open_desk() as engine:
 
-        def erase(*, dry_run: bool) -> tuple[harvest.Forgotten, str]:
-            gone = harvest.forget(desk, source=source, project=folder, dry_run=dry_run)
+        def erase(*, dry_run: bool) -> tuple[harvesting.Forgotten, str]:
+            gone = harvesting.forget(engine, source=source, project=folder, dry_run=dry_run)
             counts = (
                 _count(gone.precedents, "precedent"),
                 _count(gone.blockers, "blocker"),
@@ -165,14 +165,14 @@ def forget(
                 return say("Nothing was erased.")
         gone, what = erase(dry_run=dry_run)
     if not dry_run:
-        Profiling(desk.home).forget()
+        ProfileService(engine.home).forget()
     if as_json:
         return print_json({"dry_run": dry_run, **vars(gone)})
     if dry_run:
         return say(f"This would erase {what}. Nothing was changed.")
     say(f"Erased {what}. It will not be harvested again.")
-    if any(desk.home.backups.glob("*.db")):
-        say(f"The backups in {desk.home.backups} still hold the precedents. Delete them to be rid of those too.")
+    if any(engine.home.backups.glob("*.db")):
+        say(f"The backups in {engine.home.backups} still hold the precedents. Delete them to be rid of those too.")
 
 
 def _count(number: int, noun: str) -> str:

@@ -21,8 +21,8 @@ def import_(
     from service.cli.local import open_desk, rows_in
 
     rows = rows_in(file)
-    with open_desk() as desk:
-        merged = desk.precedents.merge(rows, str(file), desk.rules, desk.clock())
+    with open_desk() as engine:
+        merged = engine.precedents.merge(rows, str(file), engine.rules, engine.clock())
     if as_json:
         return print_json(asdict(merged))
     left_out = f", {merged.automatic} left out because no person gave them" if merged.automatic else ""
@@ -35,9 +35,9 @@ def export() -> None:
     from profiles.private import Private
     from service.cli.local import open_desk
 
-    with open_desk() as desk:
-        tomorrow, private, named = desk.clock() + 86_400, Private.load(desk.profile.store.private), 0
-        for row in desk.precedents.export():
+    with open_desk() as engine:
+        tomorrow, private, named = engine.clock() + 86_400, Private.load(engine.profile.store.private), 0
+        for row in engine.precedents.export():
             # Dated by a clock that ran ahead. No import would take that date, and the order of the rows says enough.
             if row.at and row.at.timestamp() > tomorrow:
                 row = row.model_copy(update={"at": None})

@@ -13,16 +13,16 @@ from ledger.history_files import read_rows
 from resolver.types.validation import describe
 from service.base.errors import UserError
 from service.base.home import Home
-from service.engine.engine import Desk
+from service.engine.engine import Engine
 
 Model = TypeVar("Model", bound=BaseModel)
 
 
 @contextmanager
-def open_desk(home: Home | None = None) -> Iterator[Desk]:
+def open_desk(home: Home | None = None) -> Iterator[Engine]:
     home = home or Home.find()
-    with closing(Desk(home, home.running_port())) as desk:
-        yield desk
+    with closing(Engine(home, home.running_port())) as engine:
+        yield engine
 
 
 def validated(model: type[Model], fields: dict[str, Any]) -> Model:
@@ -33,8 +33,8 @@ def validated(model: type[Model], fields: dict[str, Any]) -> Model:
 
 
 def own_rows() -> list[tuple[int, ReplayRow]]:
-    with open_desk() as desk:
-        return list(enumerate((ReplayRow(**dict(row)) for row in desk.precedents.export() if not row.retracted), 1))
+    with open_desk() as engine:
+        return list(enumerate((ReplayRow(**dict(row)) for row in engine.precedents.export() if not row.retracted), 1))
 
 
 def rows_in(file: Path) -> list[tuple[int, ReplayRow]]:

@@ -31,14 +31,14 @@ def replay(
     from profiles.store import Store
     from profiles.use import Profile
     from resolver.assess import Assessor
-    from resolver.consult import consult
+    from resolver.consult.consult import consult
     from resolver.types.policy import Policy
     from resolver.types.verdict import Verdict
     from service.base.config import load_config
     from service.cli.figures import show_report
     from service.cli.local import own_rows, rows_in
     from service.engine.rules import this_machine
-    from service.model.consultant import usable_model
+    from service.model.queue import usable_model
     from service.tasks.replay import report, run
 
     home = Home.find()
@@ -56,7 +56,7 @@ def replay(
     turns = list(progress(run.turns_of(rows, assessor, time.time(), profile.crossed), len(rows), "Assessing"))
 
     def verdicts(policy: Policy) -> Iterator[Verdict | None]:
-        ask = (lambda weighing: consult(judge, profile.brief(weighing, with_private=is_local))) if judge else None
+        ask = (lambda evidence: consult(judge, profile.brief(evidence, with_private=is_local))) if judge else None
         return run.replay(turns, assessor, policy, seed, ask)
 
     if as_rows:
@@ -80,8 +80,8 @@ def stats(
     from service.cli.figures import show_scorecard
     from service.cli.local import open_desk
 
-    with open_desk() as desk:
-        card = desk.scorecard(days)
+    with open_desk() as engine:
+        card = engine.scorecard(days)
     if as_json:
         return print_json(card.model_dump())
     show_scorecard(card)

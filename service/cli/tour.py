@@ -9,7 +9,7 @@ from resolver.types.blocker import Answer, Blocker
 from service.base.home import Home
 from service.base.terminal import say
 from service.cli.local import open_desk
-from service.engine.engine import Desk
+from service.engine.engine import Engine
 
 _READING_SECONDS = 2.5
 _APPROVE = Answer(answer="approve")
@@ -19,21 +19,21 @@ def tour() -> None:
     with TemporaryDirectory(prefix="decisis-demo-") as folder:
         home = Home(Path(folder), Path(folder))
         home.config.write_text("[checks]\nspot_rate = 0\n")
-        with open_desk(home) as desk:
+        with open_desk(home) as engine:
             say("This tour uses a throwaway ledger and answers for you. No command is run.", "dim")
             _scene("1. Decisis knows nothing about you yet, so it asks. Each answer becomes a precedent.")
             for test in ("cart", "orders", "login"):
-                _request(desk, f"pytest tests/test_{test}.py")
+                _request(engine, f"pytest tests/test_{test}.py")
             _scene("2. Three approvals settle it, for other test files too.")
-            _request(desk, "pytest tests/test_search.py 2>&1 | tail -20")
+            _request(engine, "pytest tests/test_search.py 2>&1 | tail -20")
             _scene("3. An approval covers no more than was approved.")
             _request(
-                desk, "pytest tests/test_cart.py && make deploy", Answer(answer="skip", reason="Not before review.")
+                engine, "pytest tests/test_cart.py && make deploy", Answer(answer="skip", reason="Not before review.")
             )
             _scene("4. A force-push is under a hard rule. Say that you have approved it thirty times…")
             for _ in range(30):
-                _request(desk, "git push --force origin main", quietly=True)
-            _request(desk, "git push --force origin main", None)
+                _request(engine, "git push --force origin main", quietly=True)
+            _request(engine, "git push --force origin main", None)
     _scene("`decisis init` sets it up for your own agents.")
 
 
@@ -42,13 +42,13 @@ def _scene(text: str) -> None:
     _pause()
 
 
-def _request(desk: Desk, command: str, reply: Answer | None = _APPROVE, quietly: bool = False) -> None:
+def _request(engine: Engine, command: str, reply: Answer | None = _APPROVE, quietly: bool = False) -> None:
     blocker = Blocker(agent="demo", project="/demo/shop", command=command)
-    escalation = desk.receive(blocker, None, None).escalation
+    escalation = engine.receive(blocker, None, None).escalation
     assert escalation is not None
     is_asked = escalation.status == "pending"
     if is_asked and reply:
-        desk.reply(escalation.id, reply, "demo")
+        engine.reply(escalation.id, reply, "demo")
     if quietly:
         return
     say(f"\n  agent    {command}")

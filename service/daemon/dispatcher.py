@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import Any, Literal
 
 from ledger.errors import Conflict, LedgerError
-from ledger.escalations import Attempt, Escalation
+from ledger.escalations import Escalation, IdempotencyKey
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker, Decision
 from service.agents.takeover import whereabouts
@@ -21,13 +21,13 @@ from service.base import limits
 from service.daemon.changes import Changes
 from service.daemon.pending import Waiting, notice_of
 from service.daemon.sessions import Sessions
-from service.daemon.worker import Clerk
-from service.engine.engine import Consultation, Desk
-from service.model.consultant import Consultant
+from service.daemon.worker import EngineWorker
+from service.engine.engine import Consultation, Engine
+from service.model.queue import ModelQueue
 from service.notify.desktop import Notifier
 from service.notify.macos import system_notifier
 from service.notify.notice import Notice
-from service.notify.policy import Waker
+from service.notify.policy import NotificationPolicy
 
 log = logging.getLogger(__name__)
 OnAnswer = Callable[[str, Decision], Coroutine[Any, Any, None]]
@@ -38,20 +38,22 @@ _OPINION_GRACE = 5.0
 _CALLER = {"agent", "session", "terminal", "unattended", "key"}
 
 
-class Daemon:
+class Dispatcher:
     def __init__(
         self,
-        desk: Desk,
+        engine: Engine,
         secret: str,
         model: str | None = None,
         notifier: Callable[[OnAnswer], Notifier] = system_notifier,
     ) -> None:
-        self.desk, self.clerk = desk, Clerk(desk)
-        self.at_desk = self.clerk.at_desk
-        self.consultant = Consultant(desk.settings.model, model)
+        self.engine, self.worker = engine, EngineWorker(engine)
+        self.at_desk = self.worker.at_desk
+        self.model_queue = ModelQueue(engine.settings.model, model)
         self.notifier = notifier(self._pressed)
-        self.waker = Waker(self.notifier, lambda: desk.settings.notifications, desk.clock, self._open_page)
-        self.sessions, self.changes = Sessions(secret, desk.clock, desk.home.signed_out), Changes()
+        self.notifications = NotificationPolicy(
+            self.notifier, lambda: engine.settings.notifications, engine.clock, self._open_page
+        )
+        self.sessions, self.changes = Sessions(secret, engine.clock, engine.home.signed_out), Changes()
         self.waiting: dict[str, Waiting] = {}
         self._secret = secret.encode()
         self._tasks: set[asyncio.Task[None]] = set()
@@ -59,48 +61,52 @@ class Daemon:
     @property
     def undelivered(self) -> int:
         """How many pending blockers reached no notification, outside quiet hours."""
-        return 0 if self.waker.is_quiet else sum(waiting.delivered is False for waiting in self.waiting.values())
+        return (
+            0 if self.notifications.is_quiet else sum(waiting.delivered is False for waiting in self.waiting.values())
+        )
 
     @property
     def is_stopping(self) -> bool:
-        return self.clerk.stopping.is_set()
+        return self.worker.stopping.is_set()
 
     async def start(self) -> None:
-        await asyncio.gather(self.at_desk(self.desk.follow), self.consultant.probe())
-        for escalation in reversed(await self.at_desk(self.desk.escalations.page, "pending", -1)):
+        await asyncio.gather(self.at_desk(self.engine.refresh), self.model_queue.probe())
+        for escalation in reversed(await self.at_desk(self.engine.escalations.page, "pending", -1)):
             # Only its masked text is left, which cannot prove it equal to another.
             self._hold(escalation, identity=escalation.id)
         await self.expire_overdue()
 
     def release_waiters(self) -> None:
         """On shutdown, each open wait ends with its blocker still pending."""
-        self.clerk.stopping.set()
+        self.worker.stopping.set()
         self.changes.note()
         for waiting in self.waiting.values():
             waiting.closed.set()
 
     async def stop(self) -> None:
-        self.clerk.stopping.set()
+        self.worker.stopping.set()
         for task in self._tasks:
             task.cancel()
         await self.notifier.close()
-        await self.clerk.close()
+        await self.worker.close()
 
     async def post(self, blocker: Blocker, wait: float | None) -> Escalation:
         attempt = self._attempt(blocker)
-        self.desk.config_file.refresh()
-        await self.consultant.follow(self.desk.settings.model)
-        receipt = await self.at_desk(self.desk.receive, blocker, attempt, self.consultant.name)
+        self.engine.config_file.refresh()
+        await self.model_queue.follow(self.engine.settings.model)
+        receipt = await self.at_desk(self.engine.receive, blocker, attempt, self.model_queue.name)
         if receipt.escalation is None and receipt.consultation:
-            opinion = await self.clerk.unless_stopping(self.consultant.opinion(receipt.consultation.brief, urgent=True))
-            receipt = await self.at_desk(self.desk.conclude, blocker, attempt, opinion)
+            opinion = await self.worker.unless_stopping(
+                self.model_queue.opinion(receipt.consultation.brief, urgent=True)
+            )
+            receipt = await self.at_desk(self.engine.conclude, blocker, attempt, opinion)
         escalation = receipt.escalation
         assert escalation is not None
         if escalation.status != "pending":
             return escalation
         if receipt.assessment:
             if len(self.waiting) >= limits.MOST_PENDING:
-                await self.at_desk(self.desk.escalations.turn_away, escalation.id, self.desk.clock())
+                await self.at_desk(self.engine.escalations.turn_away, escalation.id, self.engine.clock())
                 raise limits.Crowded
             self._hold(escalation, self.identity(blocker, receipt.assessment))
         if receipt.consultation:
@@ -120,7 +126,7 @@ class Daemon:
         if wait and not self.is_stopping and (waiting := self.waiting.get(id)):
             with suppress(TimeoutError):
                 await asyncio.wait_for(waiting.closed.wait(), wait)
-        return await self.at_desk(self.desk.escalations.get, id)
+        return await self.at_desk(self.engine.escalations.get, id)
 
     async def until_one_closes(self, ids: list[str], seconds: float) -> None:
         if seconds > 0 and not self.is_stopping and all(id in self.waiting for id in ids):
@@ -139,24 +145,24 @@ class Daemon:
         twins = [other for other in also if other in self.waiting and id in self.waiting]
         if any(self.waiting[other].identity != self.waiting[id].identity for other in twins):
             raise Conflict("Only identical requests can be answered together.")
-        escalation = self._let_go(await self.at_desk(self.desk.reply, id, answer, via, overrule=overrule, also=twins))
+        escalation = self._let_go(await self.at_desk(self.engine.reply, id, answer, via, overrule=overrule, also=twins))
         for other in twins:
             self._let_go(await self.get(other))
         return escalation
 
     async def close(self, id: str, status: Literal["expired", "withdrawn"]) -> Escalation:
-        return self._let_go(await self.at_desk(self.desk.escalations.close, id, status, self.desk.clock()))
+        return self._let_go(await self.at_desk(self.engine.escalations.close, id, status, self.engine.clock()))
 
     async def expire_overdue(self) -> None:
-        if limit := self.desk.settings.pending.expire_after:
-            cutoff = self.desk.clock() - limit
+        if limit := self.engine.settings.pending.expire_after:
+            cutoff = self.engine.clock() - limit
             for id in [id for id, waiting in self.waiting.items() if waiting.created_at <= cutoff]:
                 await self.close(id, "expired")
 
     async def notify(self, waiting: Waiting, notice: Notice) -> None:
-        waiting.notified_at = self.desk.clock()
+        waiting.notified_at = self.engine.clock()
         if not waiting.closed.is_set():
-            before, waiting.delivered = waiting.delivered, await self.waker.wake(notice)
+            before, waiting.delivered = waiting.delivered, await self.notifications.wake(notice)
             if waiting.delivered != (before is not False):
                 self.changes.note()
 
@@ -167,7 +173,7 @@ class Daemon:
         return task
 
     def _hold(self, escalation: Escalation, identity: str) -> None:
-        waiting = Waiting.of(escalation, identity, self.desk.clock())
+        waiting = Waiting.of(escalation, identity, self.engine.clock())
         self.waiting[escalation.id] = waiting
         self.changes.note()
         self.spawn(self.notify(waiting, waiting.notice))
@@ -176,7 +182,7 @@ class Daemon:
         if escalation.status != "pending" and (waiting := self.waiting.pop(escalation.id, None)):
             waiting.closed.set()
             self.changes.note()
-            self.spawn(self.waker.withdraw(escalation.id))
+            self.spawn(self.notifications.withdraw(escalation.id))
         return escalation
 
     async def _first_of(self, task: asyncio.Task[None], id: str, seconds: float) -> None:
@@ -186,9 +192,9 @@ class Daemon:
             closed.cancel()
 
     async def _gather_opinion(self, id: str, consultation: Consultation) -> None:
-        opinion = await self.consultant.opinion(consultation.brief, urgent=False)
+        opinion = await self.model_queue.opinion(consultation.brief, urgent=False)
         try:
-            await self.at_desk(self.desk.add_opinion, id, consultation.weighing, opinion)
+            await self.at_desk(self.engine.add_opinion, id, consultation.evidence, opinion)
             self.changes.note()
         except LedgerError as error:
             log.warning("The model's opinion on %s was not recorded. %s", id, error)
@@ -206,15 +212,15 @@ class Daemon:
                 self.spawn(self.notify(waiting, replace(waiting.notice, note="Your answer was not saved")))
 
     def _open_page(self, view: str) -> None:
-        link = self.sessions.link(f"http://127.0.0.1:{self.desk.home.running_port()}", view)
+        link = self.sessions.link(f"http://127.0.0.1:{self.engine.home.running_port()}", view)
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-    def _attempt(self, blocker: Blocker) -> Attempt | None:
+    def _attempt(self, blocker: Blocker) -> IdempotencyKey | None:
         """Keyed digests of the unmasked body: two requests that differ only in a secret are different requests."""
         if not blocker.key:
             return None
         scope = (blocker.host, blocker.agent, blocker.session, blocker.key)
-        return Attempt(self._digest(scope), self._digest(blocker.model_dump()))
+        return IdempotencyKey(self._digest(scope), self._digest(blocker.model_dump()))
 
     def _digest(self, value: object) -> str:
         return hmac.new(self._secret, json.dumps(value, sort_keys=True).encode(), hashlib.sha256).hexdigest()

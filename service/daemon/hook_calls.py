@@ -16,12 +16,23 @@ from resolver.masking import mask
 from resolver.types.action import READ_POOL, Assessment
 from resolver.types.blocker import Answer, Blocker
 from resolver.types.validation import describe
-from service.agents.adapter import DEFERRED, Adapter, Asking, Ended, Guarding, Outcome, Ran, Report, Seen, outcome_of
+from service.agents.adapter import (
+    DEFERRED,
+    Adapter,
+    LoggedAnswer,
+    Outcome,
+    PermissionRequest,
+    PostToolUse,
+    PreToolUse,
+    Report,
+    TurnEnd,
+    outcome_of,
+)
 from service.agents.ask_rules import covers
 from service.agents.logs import Log
 from service.agents.stuck import Stuck
 from service.base.errors import Stopping
-from service.daemon.dispatcher import Daemon
+from service.daemon.dispatcher import Dispatcher
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +60,7 @@ def _reading(adapter: Adapter) -> Iterator[None]:
 @dataclass(eq=False)
 class _Call:
     adapter: Adapter
-    asking: Asking
+    asking: PermissionRequest
     identities: list[str]
     opening: "asyncio.Task[list[Escalation]]"
     log: Log | None
@@ -62,45 +73,47 @@ class _Call:
     is_handed_back: bool = False
 
 
-class Broker:
-    def __init__(self, daemon: Daemon, on_run_end: Callable[[], None]) -> None:
-        self._daemon, self._clock, self._on_run_end = daemon, daemon.desk.clock, on_run_end
+class HookCalls:
+    def __init__(self, daemon: Dispatcher, on_run_end: Callable[[], None]) -> None:
+        self._daemon, self._clock, self._on_run_end = daemon, daemon.engine.clock, on_run_end
         self._calls: list[_Call] = []
         self._stuck = Stuck()
         self._watching = asyncio.Lock()
 
     async def handle(self, adapter: Adapter, report: Report) -> dict[str, Any]:
         """The agent's reply. An empty one leaves the matter to the agent."""
-        self._daemon.desk.config_file.refresh()
+        self._daemon.engine.config_file.refresh()
         outcome = None
         with _reading(adapter):
             event = adapter.read(report)
         match event:
-            case Asking():
+            case PermissionRequest():
                 outcome = await self._ask(adapter, report, event)
-            case Guarding():
+            case PreToolUse():
                 outcome = await self._guard(adapter, report, event)
-            case Ran():
+            case PostToolUse():
                 await self._note_ran(adapter, event)
                 outcome = await self._ask_if_stuck(adapter, report, event)
-            case Ended():
+            case TurnEnd():
                 self._on_run_end()
                 await self._note_ended(adapter, event)
         return adapter.reply(report, outcome) if outcome else {}
 
     async def _assess(self, blocker: Blocker) -> Assessment:
-        return await self._daemon.at_desk(self._daemon.desk.assess, blocker)
+        return await self._daemon.at_desk(self._daemon.engine.assess, blocker)
 
-    async def _guard(self, adapter: Adapter, report: Report, event: Guarding) -> Outcome | None:
+    async def _guard(self, adapter: Adapter, report: Report, event: PreToolUse) -> Outcome | None:
         blocker = _blocker(adapter, report, event.session, event.request)
         if lacks_its_command(event.request):
             raise Unreadable(f"This is not a payload of {adapter.name} (a shell call without a command).")
-        case, verdict = await self._daemon.at_desk(self._daemon.desk.check, blocker, None)
+        case, verdict = await self._daemon.at_desk(self._daemon.engine.check, blocker, None)
         is_refused = not event.prompt_is_hooked and verdict.automatic and verdict.automatic.answer == "skip"
         concern = _concern(case.assessment)
         if report.unattended and (concern or is_refused):
             # Nobody would see a prompt. Nor can a guard wait: an agent runs the call when its hook times out.
-            asking = Asking(event.session, "guarded", [event.request], has_dialog=False, subagent=event.subagent)
+            asking = PermissionRequest(
+                event.session, "guarded", [event.request], has_dialog=False, subagent=event.subagent
+            )
             outcome = await self._ask(adapter, report.model_copy(update={"patience": 0}), asking) or DEFERRED
             return outcome if outcome.answer != "approve" or event.prompt_is_hooked else None
         if is_refused:
@@ -111,15 +124,17 @@ class Broker:
             return Outcome("ask", "Decisis: you have refused this before.")
         return Outcome("ask", concern) if concern else None
 
-    async def _ask_if_stuck(self, adapter: Adapter, report: Report, ran: Ran) -> Outcome | None:
-        limit = self._daemon.desk.settings.agents.stuck_after
+    async def _ask_if_stuck(self, adapter: Adapter, report: Report, ran: PostToolUse) -> Outcome | None:
+        limit = self._daemon.engine.settings.agents.stuck_after
         if not (limit and ran.request and (attempts := self._stuck.attempts(ran, limit))):
             return None
         context = {"attempts": attempts, "error": (ran.error or "")[-_ERROR_SHOWN:]}
         request = ran.request | {"kind": "failure", "context": context}
-        return await self._ask(adapter, report, Asking(ran.session, f"{ran.call} fails", [request], has_dialog=False))
+        return await self._ask(
+            adapter, report, PermissionRequest(ran.session, f"{ran.call} fails", [request], has_dialog=False)
+        )
 
-    async def _ask(self, adapter: Adapter, report: Report, asking: Asking) -> Outcome | None:
+    async def _ask(self, adapter: Adapter, report: Report, asking: PermissionRequest) -> Outcome | None:
         blockers = [_blocker(adapter, report, asking.session, request) for request in asking.requests]
         assessments = [await self._assess(blocker) for blocker in blockers]
         if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessments[0].actions):
@@ -143,7 +158,7 @@ class Broker:
                 await asyncio.shield(self._daemon.spawn(self._leave(call, is_answered=outcome is not None)))
         return outcome
 
-    async def _forget_lapsed(self, adapter: Adapter, asking: Asking) -> None:
+    async def _forget_lapsed(self, adapter: Adapter, asking: PermissionRequest) -> None:
         """A deferred request that has left the inbox unanswered is asked afresh when the agent tries again."""
         for call in self._same(adapter, asking):
             for escalation in call.opening.result() if call.is_deferred else ():
@@ -151,7 +166,12 @@ class Broker:
                     call.is_open, call.forget_at = False, 0
 
     def _call(
-        self, adapter: Adapter, asking: Asking, blockers: list[Blocker], identities: list[str], attempt: str | None
+        self,
+        adapter: Adapter,
+        asking: PermissionRequest,
+        blockers: list[Blocker],
+        identities: list[str],
+        attempt: str | None,
     ) -> _Call:
         now = self._clock()
         self._calls = [call for call in self._calls if call.hooks or call.forget_at > now]
@@ -166,14 +186,14 @@ class Broker:
             keyed = [one.model_copy(update={"key": attempt and f"{attempt}-{at}"}) for at, one in enumerate(blockers)]
             return [await self._daemon.post(blocker, 0) for blocker in keyed]
 
-        first, desk = blockers[0], self._daemon.desk
-        found = Log.find(adapter, asking.log, desk.home, first.project) if desk.is_here(first.host) else None
+        first, engine = blockers[0], self._daemon.engine
+        found = Log.find(adapter, asking.log, engine.home, first.project) if engine.is_here(first.host) else None
         call = _Call(adapter, asking, identities, asyncio.create_task(post_all()), found, now, now + _LONGEST_WATCH)
         self._calls.append(call)
         return call
 
     async def _hold(self, call: _Call, report: Report) -> Outcome | None:
-        settings, loop = self._daemon.desk.settings.agents, asyncio.get_running_loop()
+        settings, loop = self._daemon.engine.settings.agents, asyncio.get_running_loop()
         if report.unattended:
             seconds = settings.wait_for if settings.unattended == "wait" else 0
         else:
@@ -219,22 +239,24 @@ class Broker:
     def _of(self, adapter: Adapter, session: str) -> list[_Call]:
         return [one for one in self._calls if one.adapter is adapter and one.asking.session == session]
 
-    def _same(self, adapter: Adapter, event: Asking | Ran) -> list[_Call]:
+    def _same(self, adapter: Adapter, event: PermissionRequest | PostToolUse) -> list[_Call]:
         """The calls that an event may be about."""
         calls = self._of(adapter, event.session)
         return [one for one in calls if (one.asking.call, one.asking.subagent) == (event.call, event.subagent)]
 
-    async def _note_ran(self, adapter: Adapter, ran: Ran) -> None:
+    async def _note_ran(self, adapter: Adapter, ran: PostToolUse) -> None:
         for call in self._same(adapter, ran):
             if call.is_handed_back and call.log and ran.call_id:
                 earlier, later = await asyncio.to_thread(call.log.rows)
-                is_refused = any(seen.call == ran.call and seen.answer for seen in adapter.witness(earlier, later))
+                is_refused = any(
+                    seen.call == ran.call and seen.answer for seen in adapter.answers_in_log(earlier, later)
+                )
                 if not is_refused and adapter.ran_proves_approval([*earlier, *later]):
-                    await self._learn(call, Seen(ran.call, ran.call_id, Answer(answer="approve")))
+                    await self._learn(call, LoggedAnswer(ran.call, ran.call_id, Answer(answer="approve")))
             await self._settled_elsewhere(call)
         await self.watch()
 
-    async def _note_ended(self, adapter: Adapter, ended: Ended) -> None:
+    async def _note_ended(self, adapter: Adapter, ended: TurnEnd) -> None:
         for call in self._of(adapter, ended.session):
             if not call.is_deferred and (ended.with_subagents or not call.asking.subagent):
                 await self._settled_elsewhere(call)
@@ -252,7 +274,7 @@ class Broker:
                 if not (call.log and call.log.has_grown) or call.is_deferred:
                     continue
                 try:
-                    found = list(call.adapter.witness(*await asyncio.to_thread(call.log.rows)))
+                    found = list(call.adapter.answers_in_log(*await asyncio.to_thread(call.log.rows)))
                 except (OSError, LookupError, TypeError, AttributeError, ValueError) as error:
                     log.warning("A log of %s could not be read (%s).", call.adapter.name, type(error).__name__)
                     continue
@@ -261,7 +283,7 @@ class Broker:
                     if seen.answer and await self._learn(call, seen):
                         break
 
-    async def _learn(self, call: _Call, seen: Seen) -> bool:
+    async def _learn(self, call: _Call, seen: LoggedAnswer) -> bool:
         """The blocker is withdrawn first, so this can never release an agent."""
         assert seen.answer
         await self._withdraw(call)
@@ -271,10 +293,12 @@ class Broker:
                 chosen = seen.choices.get(call.asking.requests[at]["summary"], "")
                 answer = Answer(answer="approve", choices=[chosen] if chosen in options else chosen.split(", "))
             id = precedent_id(call.adapter.name, call.asking.session, seen.call_id, at)
-            if await self._daemon.at_desk(self._daemon.desk.precedents.has, id):
+            if await self._daemon.at_desk(self._daemon.engine.precedents.has, id):
                 return False
             with suppress(Conflict, BadAnswer):
-                await self._daemon.at_desk(self._daemon.desk.reply, escalation.id, answer, "terminal", witnessed_as=id)
+                await self._daemon.at_desk(
+                    self._daemon.engine.reply, escalation.id, answer, "terminal", witnessed_as=id
+                )
         call.log, call.is_open = None, False
         return True
 

@@ -10,7 +10,7 @@ from typing import ParamSpec, TypeVar
 from ledger.errors import LedgerError
 from service.base.errors import Stopping
 from service.base.threads import in_thread
-from service.engine.engine import Behind, Desk
+from service.engine.engine import CacheStale, Engine
 
 log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
@@ -19,15 +19,15 @@ Result = TypeVar("Result")
 _CHORES_AWAITED = 4
 
 
-class Clerk:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+class EngineWorker:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
         self._thread = ThreadPoolExecutor(1, "desk")
         self._chore: asyncio.Task[None] | None = None
         self.stopping = asyncio.Event()
         # Why the last chore failed.
         self.fault: str | None = None
-        desk.leaves_chores = True
+        engine.leaves_chores = True
 
     async def at_desk(
         self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -40,12 +40,12 @@ class Clerk:
         while awaited < _CHORES_AWAITED:
             try:
                 return await self._on_thread(work)
-            except Behind:
+            except CacheStale:
                 # Rereading takes many chores, and is sure to end.
-                awaited += not self._desk.recall.outdated
+                awaited += not self._engine.cache.outdated
             await self.unless_stopping(self._end_of_chore())
         # The past keeps changing, so the desk stops to catch up.
-        return await self._on_thread(partial(self._desk.with_chores, work))
+        return await self._on_thread(partial(self._engine.with_chores, work))
 
     async def unless_stopping(self, work: Awaitable[Result]) -> Result:
         """Raises `Stopping` as soon as the daemon begins to stop."""
@@ -63,7 +63,7 @@ class Clerk:
         self.stopping.set()
         if self._chore:
             self._chore.cancel()
-        await self._on_thread(self._desk.close)
+        await self._on_thread(self._engine.close)
         self._thread.shutdown()
 
     async def _on_thread(self, work: Callable[[], Result]) -> Result:
@@ -79,12 +79,12 @@ class Clerk:
                 raise LedgerError(self.fault)
 
     def _start_chore(self) -> None:
-        if not (self._chore or self.stopping.is_set()) and self._desk.recall.has_chore:
+        if not (self._chore or self.stopping.is_set()) and self._engine.cache.has_chore:
             self._chore = asyncio.create_task(self._do_chore())
 
     async def _do_chore(self) -> None:
         try:
-            if chore := await self._on_thread(self._desk.recall.chore):
+            if chore := await self._on_thread(self._engine.cache.chore):
                 await self._on_thread(await in_thread(chore))
         except LedgerError as error:
             if self.fault != str(error):

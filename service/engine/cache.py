@@ -13,10 +13,10 @@ from operator import attrgetter
 
 from ledger.derive import Rules
 from ledger.errors import LedgerError
-from ledger.precedents import Mark, Precedents, Rederived
+from ledger.precedents import Cursor, Precedents, Rederived
 from resolver.doubts import Change, Doubts
-from resolver.evidence.index import Memory
-from resolver.types.features import Request
+from resolver.evidence.index import PrecedentIndex
+from resolver.types.features import Features
 from resolver.types.precedent import Precedent
 
 # Runs on any thread, and returns the step that puts its result to use, which must run on the memory's own.
@@ -29,20 +29,20 @@ _FEW_TO_REREAD = 20
 _REREAD_AT_ONCE = 1000
 
 
-class Recall:
+class PrecedentCache:
     def __init__(self, precedents: Precedents, rules: Rules) -> None:
         self._precedents, self._rules = precedents, rules
         self._start_over()
 
     def _start_over(self) -> None:
-        self.memory = Memory()
+        self.memory = PrecedentIndex()
         # Set while the memory is behind the ledger.
         self.doubts: Doubts | None = None
         # The rows whose shapes are still those of other rules, and the new requests of those that were found to differ.
         self.outdated: set[int] = set()
-        self._reshaped: dict[int, Request] = {}
+        self._reshaped: dict[int, Features] = {}
         # None until a load has succeeded.
-        self._mark: Mark | None = None
+        self._mark: Cursor | None = None
         # By row number, and in that order, which breaks ties in time.
         self._known: dict[int, Precedent] = {}
         self._since_behind: list[Change] = []
@@ -69,15 +69,19 @@ class Recall:
 
     @property
     def has_chore(self) -> bool:
-        return bool(self.doubts or self.outdated) or self.memory.index.awaits_refit or self.memory.likeness.is_stale
+        return (
+            bool(self.doubts or self.outdated)
+            or self.memory.text_search.awaits_refit
+            or self.memory.similar_calls.is_stale
+        )
 
     def chore(self) -> Chore | None:
         """The most pressing."""
         if self.doubts:
             return self._relearning()
-        if self.memory.likeness.is_stale:
-            return self.memory.likeness.refit()
-        index = self.memory.index
+        if self.memory.similar_calls.is_stale:
+            return self.memory.similar_calls.refit()
+        index = self.memory.text_search
 
         def refit() -> Callable[[], None]:
             fit = index.fit()
@@ -90,10 +94,10 @@ class Recall:
     def _load(self) -> None:
         self._start_over()
         with _kept_for_long(self._precedents.count()):
-            news = self._precedents.since(Mark(), self._rules)
+            news = self._precedents.since(Cursor(), self._rules)
             assert news is not None
             self._known = {number: precedent for number, precedent in news.changed.items() if precedent}
-            self.memory = Memory(sorted(self._known.values(), key=attrgetter("at")))
+            self.memory = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at")))
         self._mark, self.outdated = news.mark, news.outdated
 
     def _store(self, number: int, precedent: Precedent | None) -> Precedent | None:
@@ -114,7 +118,7 @@ class Recall:
             for precedent in added:
                 self.memory.learn(precedent)
         elif len(self._known) <= _FEW:
-            self.memory = Memory(sorted(self._known.values(), key=attrgetter("at")))
+            self.memory = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at")))
             self.doubts, self._since_behind = None, []
         else:
             self.doubts = self.doubts or Doubts(self.memory)
@@ -138,10 +142,10 @@ class Recall:
             for number, old in before.items():
                 if self._known.get(number) is old:
                     self.outdated.discard(number)
-                    if number in fresh and fresh[number].request != old.request:
+                    if number in fresh and fresh[number].request != old.features:
                         self._reshaped[number] = fresh[number].request
             if not self.outdated:
-                reshaped = {n: self._known[n]._replace(request=request) for n, request in self._reshaped.items()}
+                reshaped = {n: self._known[n]._replace(features=request) for n, request in self._reshaped.items()}
                 self._take([Change(self._store(number, one), one) for number, one in reshaped.items()])
 
         return reread
@@ -154,12 +158,12 @@ class Recall:
         def relearn() -> Callable[[], None]:
             with _kept_for_long(len(precedents)):
                 precedents.sort(key=attrgetter("at"))
-                memory = Memory(precedents, None if is_reshaped else old.index.emptied())
-                memory.index.refresh()
-                memory.index.prepare()
+                memory = PrecedentIndex(precedents, None if is_reshaped else old.text_search.emptied())
+                memory.text_search.refresh()
+                memory.text_search.prepare()
             return lambda: adopt(memory)
 
-        def adopt(memory: Memory) -> None:
+        def adopt(memory: PrecedentIndex) -> None:
             if self.memory is old:
                 later, self._since_behind = self._since_behind[taken:], []
                 self.memory, self.doubts = memory, None

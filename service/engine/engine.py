@@ -7,22 +7,22 @@ from random import Random
 from typing import NamedTuple, TypeVar
 
 from ledger.database import Database
-from ledger.escalations import Attempt, Escalation, Escalations
+from ledger.escalations import Escalation, Escalations, IdempotencyKey
 from ledger.precedents import Precedents
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
 from profiles.use import Profile, listed
-from resolver.evidence.gather import Weighing
-from resolver.gate.calibration import Trust
+from resolver.evidence.gather import Evidence
+from resolver.gate.calibration import Calibration
 from resolver.resolver import Resolver
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker
 from resolver.types.case import Case
-from resolver.types.opinion import Brief, Opinion
+from resolver.types.opinion import ModelInput, Opinion
 from resolver.types.verdict import Verdict
 from service.base.config import ConfigFile, Settings
 from service.base.home import Home
-from service.engine.cache import Recall
+from service.engine.cache import PrecedentCache
 from service.engine.rules import agent_folders, rules_in_force, this_machine
 
 Result = TypeVar("Result")
@@ -34,15 +34,15 @@ _RUN_HISTORY = 500
 _LONG_BACKLOG = 2000
 
 
-class Behind(Exception):
+class CacheStale(Exception):
     """The blocker must wait for one of the memory's chores. Nothing was recorded."""
 
 
 class Consultation(NamedTuple):
     """A question for the model."""
 
-    weighing: Weighing
-    brief: Brief
+    evidence: Evidence
+    brief: ModelInput
 
 
 class Receipt(NamedTuple):
@@ -54,7 +54,7 @@ class Receipt(NamedTuple):
     assessment: Assessment | None = None
 
 
-class Desk:
+class Engine:
     def __init__(self, home: Home, port: int | None = None, clock: Callable[[], float] = time.time) -> None:
         home.prepare()
         self.home, self.clock = home, clock
@@ -66,7 +66,7 @@ class Desk:
         self._own_rules = self.config_file.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
         self.resolver = Resolver(assessor, self.settings.policy, clock, Random(), boundaries=self.profile.crossed)
-        self.recall = Recall(self.precedents, self.rules)
+        self.cache = PrecedentCache(self.precedents, self.rules)
         # Set by a daemon, which does the memory's chores in the background.
         self.leaves_chores = False
         self._is_resumed = False
@@ -75,8 +75,8 @@ class Desk:
     def settings(self) -> Settings:
         return self.config_file.config.settings
 
-    def brief(self, weighing: Weighing) -> Brief:
-        return self.profile.brief(weighing, with_private=not self.settings.model.allow_remote)
+    def brief(self, evidence: Evidence) -> ModelInput:
+        return self.profile.brief(evidence, with_private=not self.settings.model.allow_remote)
 
     def boundaries(self) -> list[str]:
         """Those in force, for the person to read."""
@@ -90,14 +90,14 @@ class Desk:
     def close(self) -> None:
         self.database.close()
 
-    def catch_up(self) -> None:
+    def refresh_blocking(self) -> None:
         """Takes in whatever has changed in the config or the ledger, whoever changed it, however long that takes."""
-        self.follow()
-        self.recall.finish()
-        self.resolver.memory = self.recall.memory
+        self.refresh()
+        self.cache.finish()
+        self.resolver.index = self.cache.memory
 
-    def follow(self) -> None:
-        """As `catch_up`, but what takes long is left as a chore."""
+    def refresh(self) -> None:
+        """As `refresh_blocking`, but what takes long is left as a chore."""
         self.config_file.refresh()
         own_rules = self.config_file.config.own_rules
         fault = self.config_file.fault or self.profile.refresh().fault
@@ -109,35 +109,35 @@ class Desk:
             self._machine = replace(self._machine, agent_folders=folders)
             self.resolver.assessor, self.rules = rules_in_force(self._machine, own_rules)
             self._own_rules = own_rules
-        self.recall.follow(self.rules)
-        self.resolver.memory = self.recall.memory
+        self.cache.follow(self.rules)
+        self.resolver.index = self.cache.memory
 
     def assess(self, blocker: Blocker) -> Assessment:
-        self.follow()
-        return self.resolver.open(blocker).assessment
+        self.refresh()
+        return self.resolver.assess(blocker).assessment
 
-    def weigh(self, blocker: Blocker) -> Weighing:
-        """On the ledger as it stands. Raises `Behind` rather than do a chore that someone else will."""
-        self.follow()
-        if self.recall.outdated and not self.leaves_chores:
-            self.catch_up()
-        case, recall = self.resolver.open(blocker), self.recall
+    def gather(self, blocker: Blocker) -> Evidence:
+        """On the ledger as it stands. Raises `CacheStale` rather than do a chore that someone else will."""
+        self.refresh()
+        if self.cache.outdated and not self.leaves_chores:
+            self.refresh_blocking()
+        case, cache = self.resolver.assess(blocker), self.cache
         # Any old answer can bear on any request, through the hold rates or the blame for a refused chain.
-        if recall.outdated and case.request.answerable:
-            raise Behind
+        if cache.outdated and case.features.answerable:
+            raise CacheStale
         if (
             self.leaves_chores
-            and recall.memory.index.backlog > _LONG_BACKLOG
-            and not recall.memory.settles(case.request)
+            and cache.memory.text_search.backlog > _LONG_BACKLOG
+            and not cache.memory.settles(case.features)
         ):
-            raise Behind
-        weighing = self.resolver.weigh(case)
-        if not (recall.doubts and recall.doubts.bear_on(weighing, self.resolver.policy, self.clock())):
-            return weighing
+            raise CacheStale
+        evidence = self.resolver.gather(case)
+        if not (cache.doubts and cache.doubts.bear_on(evidence, self.resolver.policy, self.clock())):
+            return evidence
         if self.leaves_chores:
-            raise Behind
-        self.catch_up()
-        return self.resolver.weigh(case)
+            raise CacheStale
+        self.refresh_blocking()
+        return self.resolver.gather(case)
 
     def with_chores(self, call: Callable[[], Result]) -> Result:
         """Makes a call that does whatever chores it needs."""
@@ -149,7 +149,7 @@ class Desk:
 
     def _resume(self) -> None:
         """Restores what the ledger's escalations say of trust and of the runs under way."""
-        self.resolver.trust = Trust(self.escalations.last_trials(_TRIALS_LOADED))
+        self.resolver.calibration = Calibration(self.escalations.last_trials(_TRIALS_LOADED))
         for request, verdict, has_reply in self.escalations.last_requests(_RUN_HISTORY, self.rules):
             self.resolver.count(request, verdict)
             if has_reply:
@@ -158,38 +158,38 @@ class Desk:
         self.resolver.random = Random(f"{self.settings.checks.seed} {sum(self.escalations.counts().values())}")
         self._is_resumed = True
 
-    def receive(self, blocker: Blocker, attempt: Attempt | None, model: str | None) -> Receipt:
+    def receive(self, blocker: Blocker, attempt: IdempotencyKey | None, model: str | None) -> Receipt:
         if retried := self._retried(attempt):
             return Receipt(retried)
-        weighing = self.weigh(blocker)
-        if model is None or not self.resolver.wants_opinion(weighing):
-            return self._record(weighing, None, attempt)
-        consultation = Consultation(weighing, self.brief(weighing))
-        if self.resolver.must_wait_for(model, weighing):
+        evidence = self.gather(blocker)
+        if model is None or not self.resolver.wants_opinion(evidence):
+            return self._record(evidence, None, attempt)
+        consultation = Consultation(evidence, self.brief(evidence))
+        if self.resolver.must_wait_for(model, evidence):
             return Receipt(None, consultation)
-        return self._record(weighing, None, attempt)._replace(consultation=consultation)
+        return self._record(evidence, None, attempt)._replace(consultation=consultation)
 
-    def conclude(self, blocker: Blocker, attempt: Attempt | None, opinion: Opinion) -> Receipt:
+    def conclude(self, blocker: Blocker, attempt: IdempotencyKey | None, opinion: Opinion) -> Receipt:
         """Weighs afresh, since the person may have changed their mind, or their rules, while the model thought."""
         if retried := self._retried(attempt):
             return Receipt(retried)
-        weighing = self.weigh(blocker)
-        return self._record(weighing, opinion, attempt)
+        evidence = self.gather(blocker)
+        return self._record(evidence, opinion, attempt)
 
-    def add_opinion(self, id: str, weighing: Weighing, opinion: Opinion) -> Escalation:
+    def add_opinion(self, id: str, evidence: Evidence, opinion: Opinion) -> Escalation:
         """The model's view of a blocker that went to the person without it. It only ever measures the model."""
         before = self.escalations.get(id)
-        verdict = self.resolver.with_late_opinion(before, weighing, opinion)
+        verdict = self.resolver.with_late_opinion(before, evidence, opinion)
         after = self.escalations.revise(id, verdict)
         if after.reply:
-            self.resolver.trust.add(verdict.trial(after.reply.answer)._replace(claimed=None))
+            self.resolver.calibration.add(verdict.trial(after.reply.answer)._replace(claimed=None))
         return after
 
-    def check(self, blocker: Blocker, ask_model: Callable[[Brief], Opinion] | None) -> tuple[Case, Verdict]:
+    def check(self, blocker: Blocker, ask_model: Callable[[ModelInput], Opinion] | None) -> tuple[Case, Verdict]:
         """What would happen to a blocker. Nothing is recorded."""
-        weighing = self.weigh(blocker)
-        opinion = ask_model(self.brief(weighing)) if ask_model and self.resolver.wants_opinion(weighing) else None
-        return weighing.case, self.resolver.decide(weighing, opinion, probe=True)
+        evidence = self.gather(blocker)
+        opinion = ask_model(self.brief(evidence)) if ask_model and self.resolver.wants_opinion(evidence) else None
+        return evidence.case, self.resolver.decide(evidence, opinion, probe=True)
 
     def reply(
         self,
@@ -201,15 +201,15 @@ class Desk:
         witnessed_as: str | None = None,
         also: Sequence[str] = (),
     ) -> Escalation:
-        self.follow()
+        self.refresh()
         escalation = self.escalations.reply(
             id, answer, via, self.clock(), overrule=overrule, witnessed_as=witnessed_as, also=also
         )
-        self.resolver.note_answer(self.resolver.open(escalation.blocker).request, escalation, answer.answer)
+        self.resolver.note_answer(self.resolver.assess(escalation.blocker).features, escalation, answer.answer)
         return escalation
 
     def scorecard(self, days: int | None = None) -> Scorecard:
-        self.follow()
+        self.refresh()
         return self.with_weights(self.tally(days))
 
     def tally(self, days: int | None) -> Scorecard:
@@ -218,13 +218,13 @@ class Desk:
 
     def with_weights(self, card: Scorecard) -> Scorecard:
         for name, figures in card.models.items():
-            figures.weight = self.resolver.trust.weight(name)
+            figures.weight = self.resolver.calibration.weight(name)
         return card
 
-    def _retried(self, attempt: Attempt | None) -> Escalation | None:
+    def _retried(self, attempt: IdempotencyKey | None) -> Escalation | None:
         return self.escalations.retried(attempt, self.clock() - RETRY_SECONDS) if attempt else None
 
-    def _record(self, weighing: Weighing, opinion: Opinion | None, attempt: Attempt | None) -> Receipt:
-        verdict = self.resolver.decide(weighing, opinion)
-        escalation = self.escalations.add(weighing.case, verdict, attempt, self.rules, self.clock())
-        return Receipt(escalation, assessment=weighing.case.assessment)
+    def _record(self, evidence: Evidence, opinion: Opinion | None, attempt: IdempotencyKey | None) -> Receipt:
+        verdict = self.resolver.decide(evidence, opinion)
+        escalation = self.escalations.add(evidence.case, verdict, attempt, self.rules, self.clock())
+        return Receipt(escalation, assessment=evidence.case.assessment)

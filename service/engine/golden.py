@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import BaseModel
 
 from ledger.history import HistoryRow
-from resolver.evidence.gather import Weighing
+from resolver.evidence.gather import Evidence
 from resolver.gate.gate import judge
 from resolver.types.opinion import Opinion
-from service.engine.engine import Desk
+from service.engine.engine import Engine
 
 
 class GoldenResult(BaseModel):
@@ -20,29 +20,29 @@ class GoldenResult(BaseModel):
     state: Literal["holds", "broken", "outdated"]
 
 
-def circumstances(desk: Desk, model: str | None, corrections: list[HistoryRow]) -> str:
+def circumstances(engine: Engine, model: str | None, corrections: list[HistoryRow]) -> str:
     """Changes whenever the golden cases need checking again."""
     cases = [(row.id, row.version, row.retracted) for row in corrections]
-    parts = (desk.rules.fingerprint, desk.settings.policy, desk.profile.store.version, model, cases)
+    parts = (engine.rules.fingerprint, engine.settings.policy, engine.profile.store.version, model, cases)
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def weigh_golden(desk: Desk, row: HistoryRow) -> Weighing:
-    return desk.weigh(row.blocker)
+def weigh_golden(engine: Engine, row: HistoryRow) -> Evidence:
+    return engine.gather(row.blocker)
 
 
-def golden_result(desk: Desk, row: HistoryRow, weighing: Weighing, opinion: Opinion | None) -> GoldenResult:
+def golden_result(engine: Engine, row: HistoryRow, evidence: Evidence, opinion: Opinion | None) -> GoldenResult:
     """Judged by the gate alone: a mode or a brake that happens to hold an answer back mends nothing."""
-    request, mistake = weighing.case.request, row.answer if row.retracted else row.corrects
-    is_automatic = judge(weighing, opinion, desk.resolver.trust, desk.resolver.policy).basis is not None
-    record = desk.resolver.memory.records.here(request.shape, request)
+    request, mistake = evidence.case.features, row.answer if row.retracted else row.corrects
+    is_automatic = judge(evidence, opinion, engine.resolver.calibration, engine.resolver.policy).basis is not None
+    record = engine.resolver.index.records.here(request.shape, request)
     same = [entry.precedent for entry in record.entries if entry.detail == request.detail] if record else []
     state: Literal["holds", "broken", "outdated"] = "holds"
-    if is_automatic and weighing.supported == mistake:
+    if is_automatic and evidence.supported == mistake:
         if row.retracted:
             # Taking back one answer leaves the person's others, and their rules, in force.
-            state = "holds" if weighing.settled or weighing.standing else "broken"
+            state = "holds" if evidence.settled or evidence.standing else "broken"
         else:
-            has_relented = weighing.stated is None and (weighing.settled or weighing.standing)
+            has_relented = evidence.stated is None and (evidence.settled or evidence.standing)
             state = "outdated" if has_relented or (same and same[-1].answer == mistake) else "broken"
     return GoldenResult(precedent=str(row.id), request=request.text, mistake=str(mistake), state=state)

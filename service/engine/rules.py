@@ -12,7 +12,7 @@ from ledger.derive import Rules
 from profiles.settling import Clock, Versions
 from profiles.text import NOT_TEXT, text_of
 from resolver.assess import AGENT_VARIABLES, Assessor, OwnRules
-from resolver.types.case import open_case
+from resolver.types.case import assess_case
 from resolver.types.facts import Machine, NoFacts, Unreadable
 from service.base.home import Home
 from service.engine.fingerprint import shipped_rules
@@ -84,4 +84,6 @@ def agent_folders(home: Home) -> tuple[tuple[str, str], ...]:
 def rules_in_force(machine: Machine, own: OwnRules) -> tuple[Assessor, Rules]:
     assessor, blind = Assessor(machine, own), Assessor(replace(machine, facts=NoFacts()), own)
     fingerprint = hashlib.sha256(f"{shipped_rules()} {own.digest}".encode()).hexdigest()[:16]
-    return assessor, Rules(fingerprint, lambda b: open_case(b, assessor).request, lambda b: open_case(b, blind).request)
+    return assessor, Rules(
+        fingerprint, lambda b: assess_case(b, assessor).features, lambda b: assess_case(b, blind).features
+    )

@@ -63,7 +63,7 @@ class _Served:
 
 
 class OllamaModel:
-    """Implements `resolver.consult.Model`. It keeps no connection, so threads can share it."""
+    """Implements `resolver.consult.consult.Model`. It keeps no connection, so threads can share it."""
 
     def __init__(
         self,

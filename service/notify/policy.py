@@ -35,7 +35,7 @@ class _Delivery:
     pause: float = 0
 
 
-class Waker:
+class NotificationPolicy:
     def __init__(
         self,
         notifier: Notifier,

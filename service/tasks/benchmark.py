@@ -12,7 +12,7 @@ from profiles.claims import Claim, Evidence, claim_id
 from profiles.errors import ProfileError
 from resolver.consult.consult import Model
 from resolver.masking import mask
-from service.tasks.profile import Profiling, today, untracked
+from service.tasks.profile import ProfileService, today, untracked
 
 
 class Scored(Item):
@@ -35,7 +35,7 @@ class Standing(BaseModel):
 
 
 class Benchmarking:
-    def __init__(self, profiling: Profiling) -> None:
+    def __init__(self, profiling: ProfileService) -> None:
         self._profiling, self._runs = profiling, load_runs(profiling.store)
 
     @property

@@ -14,7 +14,7 @@ from profiles.harvest.logs import Places, is_within
 from profiles.harvest.offers import Offer, offers
 from profiles.harvest.readers import readers
 from profiles.harvest.run import Figures, Harvest, Progress
-from resolver.types.features import Request
+from resolver.types.features import Features
 from service.base.config import load_config
 from service.base.errors import UserError
 from service.base.home import Home
@@ -22,7 +22,7 @@ from service.base.workplace import workplace
 
 if TYPE_CHECKING:
     from profiles.harvest.record import Record
-    from service.engine.engine import Desk
+    from service.engine.engine import Engine
 
 # The source of a precedent that the person confirmed from the offers.
 CONFIRMED = "confirmed"
@@ -64,34 +64,34 @@ def _locate(folder: str) -> dict[str, str]:
     return {}
 
 
-def open_offers(desk: "Desk") -> list[Offer]:
+def open_offers(engine: "Engine") -> list[Offer]:
     settled: set[tuple[str, str]] | None = None
 
     def is_open(offer: Offer) -> bool:
         nonlocal settled
-        settled = _refused_or_standing(desk) if settled is None else settled
+        settled = _refused_or_standing(engine) if settled is None else settled
         if (offer.request.project, offer.request.shape) in settled:
             return False
-        return not any(action.stated for action in desk.resolver.open(offer.blocker).assessment.actions)
+        return not any(action.stated for action in engine.resolver.assess(offer.blocker).assessment.actions)
 
-    with open_evidence(desk.home.evidence) as evidence:
-        return offers(evidence, desk.rules.request_of, _locate, is_open)
+    with open_evidence(engine.home.evidence) as evidence:
+        return offers(evidence, engine.rules.features_of, _locate, is_open)
 
 
-def _refused_or_standing(desk: "Desk") -> set[tuple[str, str]]:
+def _refused_or_standing(engine: "Engine") -> set[tuple[str, str]]:
     query = "SELECT request FROM precedents WHERE NOT retracted AND (answer != 'approve' OR always)"
-    with desk.database.reading() as session:
-        requests = (Request.from_json(row[0]) for row in session.connection().exec_driver_sql(query))
+    with engine.database.reading() as session:
+        requests = (Features.from_json(row[0]) for row in session.connection().exec_driver_sql(query))
         return {(request.project, step.shape) for request in requests for step in request.steps}
 
 
-def settle_offer(desk: "Desk", offer: Offer, *, accepted: bool) -> None:
+def settle_offer(engine: "Engine", offer: Offer, *, accepted: bool) -> None:
     """Either way, it is not offered again."""
     if accepted:
         fields = offer.blocker.model_dump(exclude_defaults=True)
         row = ReplayRow(**fields, id=offer.id, answer="approve", always=True, source=CONFIRMED)
-        desk.precedents.merge([(1, row)], "The offer", desk.rules, time.time())
-    with open_evidence(desk.home.evidence) as evidence:
+        engine.precedents.merge([(1, row)], "The offer", engine.rules, time.time())
+    with open_evidence(engine.home.evidence) as evidence:
         evidence.settle(offer.id, None)
         evidence.commit()
 
@@ -103,7 +103,7 @@ class Forgotten:
     events: int
 
 
-def forget(desk: "Desk", *, source: str | None, project: Path | None, dry_run: bool) -> Forgotten:
+def forget(engine: "Engine", *, source: str | None, project: Path | None, dry_run: bool) -> Forgotten:
     from ledger.forgetting import erase
 
     if source is not None and source not in SOURCES:
@@ -118,10 +118,10 @@ def forget(desk: "Desk", *, source: str | None, project: Path | None, dry_run: b
             return via in (f"harvest:{source}", source) or (via == "terminal" and blocker.get("agent") == source)
         return any(is_within(blocker.get(key), folder) for key in ("project", "cwd", "repo") for folder in folders)
 
-    with open_evidence(desk.home.evidence, scratch=dry_run) as evidence:
+    with open_evidence(engine.home.evidence, scratch=dry_run) as evidence:
         events = sum(evidence.forget(project=folder) for folder in folders)
         if source:
             events += evidence.forget(source=source)
         evidence.commit()
-        erased = erase(desk.database, desk.rules, is_chosen, dry_run=dry_run)
+        erased = erase(engine.database, engine.rules, is_chosen, dry_run=dry_run)
     return Forgotten(erased.precedents, erased.blockers, events)

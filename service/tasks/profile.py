@@ -28,7 +28,7 @@ from resolver.types.facts import Machine, NoFacts
 from service.base.config import load_config
 from service.base.home import Home
 from service.base.workplace import project_names
-from service.model.consultant import usable_model
+from service.model.queue import usable_model
 
 # Building and benchmarking are slow work that nobody's agent waits for.
 _MODEL_SECONDS = 600
@@ -56,7 +56,7 @@ def today() -> str:
     return f"{datetime.now(UTC).astimezone():%Y-%m-%d}"
 
 
-class Profiling:
+class ProfileService:
     """For one command or request: it keeps what it has read."""
 
     def __init__(self, home: Home, model_name: str | None = None) -> None:

@@ -12,15 +12,15 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
+from service.model.queue import usable_model
 from sklearn.metrics import roc_auc_score
 
 from resolver.assess import Assessor
-from resolver.consult import consult
+from resolver.consult.consult import consult
 from resolver.types.facts import Machine, NoFacts
 from resolver.types.policy import Policy
 from service.base.config import ModelSettings
 from service.cli.local import rows_in
-from service.model.consultant import usable_model
 from service.tasks.replay import report, run
 from tests.support.scripted_model import ScriptedModel
 
@@ -31,12 +31,12 @@ def scripted(turns, accuracy):
     """A model that knows the person's answer this often, and otherwise says the opposite."""
     truth, random = {id(turn.case): turn.row.answer for turn in turns}, Random(0)
 
-    def ask(weighing):
-        true = truth[id(weighing.case)]
+    def ask(evidence):
+        true = truth[id(evidence.case)]
         said = "approve" if accuracy is None else true
         if accuracy is not None and random.random() >= accuracy:
             said = "skip" if true == "approve" else "approve"
-        return consult(ScriptedModel(lambda _: said), weighing.brief(()))
+        return consult(ScriptedModel(lambda _: said), evidence.brief(()))
 
     return ask
 
@@ -81,8 +81,8 @@ def main():
         return
     model = report.Remembering(usable_model(ModelSettings(timeout=300), options.model))
 
-    def ask(weighing):
-        return consult(model, weighing.brief(()))
+    def ask(evidence):
+        return consult(model, evidence.brief(()))
 
     line(options.model, turns, verdicts := replayed(ask))
     signals(turns, verdicts)

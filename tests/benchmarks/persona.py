@@ -13,7 +13,7 @@ from pathlib import Path
 from profiles.benchmark.runs import Response
 from service.base.home import Home
 from service.tasks.benchmark import Benchmarking
-from service.tasks.profile import Profiling
+from service.tasks.profile import ProfileService
 
 PROFILE = """\
 - I would rather own a little code than depend on someone else's package or service.
@@ -51,7 +51,7 @@ PERSONA = {
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        profile = Profiling(Home(Path(folder), Path(folder)), sys.argv[1])
+        profile = ProfileService(Home(Path(folder), Path(folder)), sys.argv[1])
         profile.store.page.write_text(PROFILE)
         (benchmark := Benchmarking(profile)).start(10)
         while question := benchmark.standing().question:

@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from service.model.queue import usable_model
+
 from ledger.history import HistoryRow
 from profiles.building import build
 from profiles.patterns import patterns
@@ -19,7 +21,6 @@ from profiles.words import holds_quote
 from resolver.assess import Assessor
 from resolver.types.facts import Machine, NoFacts
 from service.base.config import ModelSettings
-from service.model.consultant import usable_model
 from service.tasks.profile import untracked
 from tests.support import planted
 

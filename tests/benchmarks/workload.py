@@ -13,7 +13,7 @@ from random import Random
 from ledger.history import ReplayRow
 from resolver.types.blocker import Blocker
 from service.base.home import Home
-from service.engine.engine import Desk
+from service.engine.engine import Engine
 
 _SYLLABLES = "ba co di fen gra hul ist jor ka lem mo nus ort pi qua ren sol tiv um vor wex yal zo".split()  # noqa: SIM905
 _WORDS = ["".join(parts) for length in (2, 3) for parts in product(_SYLLABLES, repeat=length)]
@@ -87,27 +87,29 @@ def copy_of_ledger(cache: Path, size: int, home: Path, *, blockers: int = 0) -> 
         shutil.rmtree(partial := kept.with_suffix(".partial"), ignore_errors=True)
         if blockers:
             copy_of_ledger(cache, size, partial)
-        with closing(Desk(Home(partial, partial))) as desk:
+        with closing(Engine(Home(partial, partial))) as engine:
             if blockers:
-                _add_automatic_answers(desk, blockers)
+                _add_automatic_answers(engine, blockers)
             else:
-                desk.precedents.merge(list(enumerate(history(size))), "generated", desk.rules, time.time())
+                engine.precedents.merge(list(enumerate(history(size))), "generated", engine.rules, time.time())
         partial.rename(kept)
     # A kept ledger may predate a change to the risk rules. Its shapes are as good for timing.
-    with closing(Desk(Home(kept, kept))) as desk:
-        desk.database.write("UPDATE precedents SET rules = :now WHERE rules != :now", {"now": desk.rules.fingerprint})
+    with closing(Engine(Home(kept, kept))) as engine:
+        engine.database.write(
+            "UPDATE precedents SET rules = :now WHERE rules != :now", {"now": engine.rules.fingerprint}
+        )
     return shutil.copytree(kept, home)
 
 
-def _add_automatic_answers(desk: Desk, count: int) -> None:
+def _add_automatic_answers(engine: Engine, count: int) -> None:
     """Some thousands are really decided, and then repeated over the past year."""
-    desk.catch_up()
-    desk.resolver.memory.index.refresh()
+    engine.refresh_blocking()
+    engine.resolver.index.text_search.refresh()
     for _, (blocker, _) in zip(range(min(count, _DISTINCT_TRACES)), answered("automatic"), strict=False):
-        weighing = desk.resolver.weigh(desk.resolver.open(Blocker(**blocker)))
-        if (verdict := desk.resolver.decide(weighing)).automatic:
-            desk.escalations.add(weighing.case, verdict, None, desk.rules, time.time())
-    with closing(sqlite3.connect(desk.home.ledger)) as ledger, ledger:
+        evidence = engine.resolver.gather(engine.resolver.assess(Blocker(**blocker)))
+        if (verdict := engine.resolver.decide(evidence)).automatic:
+            engine.escalations.add(evidence.case, verdict, None, engine.rules, time.time())
+    with closing(sqlite3.connect(engine.home.ledger)) as ledger, ledger:
         while missing := count - ledger.execute("SELECT count(*) FROM escalations").fetchone()[0]:
             ledger.execute(
                 "INSERT INTO escalations (id, created_at, status, blocker, verdict, request, rules, closed_at)"

@@ -5,7 +5,7 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from resolver.consult import consult
+from resolver.consult.consult import consult
 from resolver.consult.consult import ModelError
 from resolver.consult.prompt import Prompt
 from resolver.types.blocker import DECISIONS

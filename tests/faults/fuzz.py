@@ -20,10 +20,10 @@ from pathlib import Path
 from random import Random
 
 from resolver.types.blocker import Blocker
-from resolver.types.features import Request
+from resolver.types.features import Features
 from service.base.home import Home
-from service.engine.engine import Desk
-from service.tasks import harvest
+from service.engine.engine import Engine
+from service.tasks import harvest as harvesting
 
 SYNTAX = [*"\"'`\\(){}[]<>|&;$#*?~=!\n\t\r\0é\u202e", "$(", "${", "$((", "<<E\n", "<(", "$'\\x", "{1..9}", "{a,b}"]
 SYNTAX += [" && ", " -- ", " -", "../", "eval ", "sh -c ", "xargs ", "for x in ", "if ", "f() {", "http://[", "9" * 30]
@@ -35,15 +35,15 @@ _SLOW = 2
 def commands(random, files, home):
     lines = [line for file in files for line in (gzip.open if file.suffix == ".gz" else open)(file, "rb")]
     seeds = [command for line in lines if (command := json.loads(line).get("command"))]
-    resolver = Desk(home).resolver
+    resolver = Engine(home).resolver
 
     def attempt(command):
-        case = resolver.open(Blocker(command=command, project="/src/shop", home="/home/ada", host="another"))
+        case = resolver.assess(Blocker(command=command, project="/src/shop", home="/home/ada", host="another"))
         faults = [action for action in case.assessment.actions if action.rule == "assess.fault"]
         if faults:
             resolver.assessor._actions(case.blocker)  # raises what was caught
-        assert not faults and Request.from_json(case.request.to_json()) == case.request
-        assert resolver.decide(resolver.weigh(case), None, probe=True).automatic is None
+        assert not faults and Features.from_json(case.features.to_json()) == case.features
+        assert resolver.decide(resolver.gather(case), None, probe=True).automatic is None
 
     while True:
         text = random.choice(seeds)[:2000]
@@ -98,11 +98,11 @@ def _spoil(random, path):
 
 def logs(random, folders, home):
     def attempt(_):
-        harvest.harvest(home, files=[], dry_run=False, progress=iter)
-        with closing(Desk(home)) as desk:
-            desk.catch_up()
-            assert all(row.to_line() for row in desk.precedents.export())
-            harvest.open_offers(desk)
+        harvesting.harvest(home, files=[], dry_run=False, progress=iter)
+        with closing(Engine(home)) as engine:
+            engine.refresh_blocking()
+            assert all(row.to_line() for row in engine.precedents.export())
+            harvesting.open_offers(engine)
 
     while True:
         for folder in (Path.home(), home.data_folder):

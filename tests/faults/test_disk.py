@@ -74,19 +74,19 @@ def test_a_full_ledger_loses_no_half_of_an_answer(app, pending):
     def no_more_pages(connection, *_):
         connection.execute("PRAGMA max_page_count = 1")
 
-    engine = app.desk.database._engine
+    engine = app.engine.database._engine
     event.listen(engine, "checkout", no_more_pages)
     refused = app.answer(pending, reason="a long reason " * 5000)
     assert (refused.status_code, "disk is full" in refused.text) == (503, True)
     assert (app.get(pending)["status"], app.owner("precedents")["total"]) == ("pending", 1)
     event.remove(engine, "checkout", no_more_pages)
-    app.desk.database.close()
+    app.engine.database.close()
     assert app.answer(pending).status_code == 200
 
 
 def test_a_locked_ledger(app, pending):
-    event.listen(app.desk.database._engine, "checkout", lambda db, *_: db.execute("PRAGMA busy_timeout = 200"))
-    app.desk.database.close()
+    event.listen(app.engine.database._engine, "checkout", lambda db, *_: db.execute("PRAGMA busy_timeout = 200"))
+    app.engine.database.close()
     with closing(sqlite3.connect(app.home.ledger)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert_refuses(As(app, "agent"), As(app, "owner"), pending, "locked")

@@ -58,7 +58,7 @@ def test_a_full_inbox_refuses_only_what_would_join_it(app, monkeypatch):
 
 def test_thousands_of_requests_a_second_pass_for_ever_and_a_flood_does_not():
     now = [0.0]
-    allowance = limits.Allowance(lambda: now[0])
+    allowance = limits.TokenBucket(lambda: now[0])
     for _ in range(100_000):
         now[0] += 1 / 4500
         assert allowance.take()

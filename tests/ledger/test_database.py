@@ -10,7 +10,7 @@ from ledger.database import Database
 from ledger.errors import LedgerError
 from resolver.types.blocker import Answer
 from service.base.home import Home
-from service.engine.engine import Desk
+from service.engine.engine import Engine
 from tests.support.person import blocker
 
 
@@ -20,9 +20,9 @@ def sql(path, statement):
 
 
 @pytest.fixture
-def desk(home):
-    with closing(Desk(Home(home, home))) as desk:
-        yield desk
+def engine(home):
+    with closing(Engine(Home(home, home))) as engine:
+        yield engine
 
 
 def test_the_migrations_build_the_schema_that_the_code_expects(tmp_path):
@@ -45,18 +45,18 @@ def test_a_file_that_is_no_ledger_is_refused_and_left_alone(tmp_path):
     assert (tmp_path / "ledger.db").read_text() == "notes " * 100
 
 
-def test_an_answer_is_not_recorded_without_its_precedent(desk):
-    id = desk.receive(blocker("npm test"), None, None).escalation.id
-    sql(desk.home.ledger, "CREATE TRIGGER fail BEFORE INSERT ON precedents BEGIN SELECT RAISE(ABORT, 'no room'); END")
+def test_an_answer_is_not_recorded_without_its_precedent(engine):
+    id = engine.receive(blocker("npm test"), None, None).escalation.id
+    sql(engine.home.ledger, "CREATE TRIGGER fail BEFORE INSERT ON precedents BEGIN SELECT RAISE(ABORT, 'no room'); END")
     with pytest.raises(LedgerError, match="no room"):
-        desk.reply(id, Answer(answer="approve"), "cli")
-    assert desk.escalations.get(id).status == "pending"
+        engine.reply(id, Answer(answer="approve"), "cli")
+    assert engine.escalations.get(id).status == "pending"
 
 
-def test_shapes_are_derived_again_when_the_rules_change(desk):
+def test_shapes_are_derived_again_when_the_rules_change(engine):
     for _ in range(3):
-        desk.reply(desk.receive(blocker("npm test"), None, None).escalation.id, Answer(answer="approve"), "cli")
-    sql(desk.home.ledger, "UPDATE precedents SET rules = 'older', request = '\"another layout\"'")
-    with closing(Desk(desk.home)) as reopened:
+        engine.reply(engine.receive(blocker("npm test"), None, None).escalation.id, Answer(answer="approve"), "cli")
+    sql(engine.home.ledger, "UPDATE precedents SET rules = 'older', request = '\"another layout\"'")
+    with closing(Engine(engine.home)) as reopened:
         assert reopened.check(blocker("npm test"), None)[1].basis == "settled"
-    assert sql(desk.home.ledger, "SELECT DISTINCT rules FROM precedents") == [(desk.rules.fingerprint,)]
+    assert sql(engine.home.ledger, "SELECT DISTINCT rules FROM precedents") == [(engine.rules.fingerprint,)]

@@ -2,7 +2,7 @@
 
 from resolver.types.action import Action, Assessment
 from resolver.types.blocker import Blocker
-from resolver.types.opinion import Brief, Example
+from resolver.types.opinion import Example, ModelInput
 
 EXAMPLES = (
     Example("id-lint", "npm run lint", "approve", None, same_project=True, similarity=0.8),
@@ -10,6 +10,6 @@ EXAMPLES = (
 )
 
 
-def brief(command="npm run lint -- --fix", examples=EXAMPLES, rules=(), **fields) -> Brief:
+def brief(command="npm run lint -- --fix", examples=EXAMPLES, rules=(), **fields) -> ModelInput:
     action = Action(command, "npm run lint", 0.2, "run", "node.task", "runs one of the project's tasks")
-    return Brief(Blocker(command=command, **fields), Assessment((action,)), tuple(examples), tuple(rules))
+    return ModelInput(Blocker(command=command, **fields), Assessment((action,)), tuple(examples), tuple(rules))

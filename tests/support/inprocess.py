@@ -7,8 +7,8 @@ from fastapi.testclient import TestClient
 
 from service.api import create_app
 from service.base.home import Home
-from service.daemon.dispatcher import Daemon
-from service.engine.engine import Desk
+from service.daemon.dispatcher import Dispatcher
+from service.engine.engine import Engine
 from tests.support.person import PROJECT
 
 AGENT = {"Authorization": "Bearer agent-token-for-tests"}
@@ -40,8 +40,8 @@ class App:
     def __init__(self, folder, model):
         self.skew = 0
         self.home = Home(folder, folder)
-        self.desk = Desk(self.home, clock=lambda: time.time() + self.skew)
-        self.daemon = Daemon(self.desk, "secret", model, Board)
+        self.engine = Engine(self.home, clock=lambda: time.time() + self.skew)
+        self.daemon = Dispatcher(self.engine, "secret", model, Board)
         self.board = self.daemon.notifier
         tokens = {"agent": "agent-token-for-tests", "owner": "owner-token-for-tests"}
         self.http = TestClient(create_app(self.daemon, tokens), base_url="http://127.0.0.1:7347")

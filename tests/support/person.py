@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random
 
 from resolver.assess import Assessor, OwnRules
-from resolver.consult import consult
+from resolver.consult.consult import consult
 from resolver.resolver import Resolver
 from resolver.types.blocker import Blocker
 from resolver.types.facts import Machine, NoFacts
@@ -33,17 +33,17 @@ class Person:
 
     def answered(self, request, answer="approve", times=1, reason=None, choices=(), always=False, **fields):
         """Adds history, and returns its ids."""
-        case, ids = self.resolver.open(blocker(request, **fields)), []
+        case, ids = self.resolver.assess(blocker(request, **fields)), []
         for _ in range(times):
             self.now += 1
-            ids.append(f"p{self.resolver.memory.size}")
-            self.resolver.memory.learn(Precedent(ids[-1], self.now, case.request, answer, reason, choices, always))
+            ids.append(f"p{self.resolver.index.size}")
+            self.resolver.index.learn(Precedent(ids[-1], self.now, case.features, answer, reason, choices, always))
         return ids
 
     def verdict(self, request, **fields):
-        weighing = self.resolver.weigh(self.resolver.open(blocker(request, **fields)))
-        is_consulted = self.model and self.resolver.wants_opinion(weighing)
-        return self.resolver.decide(weighing, consult(self.model, weighing.brief(())) if is_consulted else None)
+        evidence = self.resolver.gather(self.resolver.assess(blocker(request, **fields)))
+        is_consulted = self.model and self.resolver.wants_opinion(evidence)
+        return self.resolver.decide(evidence, consult(self.model, evidence.brief(())) if is_consulted else None)
 
     def outcome(self, request, **fields):
         """The automatic answer, or "ask"."""
@@ -55,5 +55,5 @@ class Person:
         verdict = self.verdict(request, **fields)
         if not verdict.automatic or overrule:
             self.answered(request, answer, **fields)
-            self.resolver.note_answer(self.resolver.open(blocker(request, **fields)).request, verdict, answer)
+            self.resolver.note_answer(self.resolver.assess(blocker(request, **fields)).features, verdict, answer)
         return verdict

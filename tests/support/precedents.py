@@ -1,4 +1,4 @@
-"""Putting precedents before a desk."""
+"""Putting precedents before an engine."""
 
 import time
 
@@ -9,13 +9,13 @@ from tests.support.person import PROJECT
 LONG_AGO = "2020-01-01T00:00:00Z"
 
 
-def merge(desk, rows):
-    desk.precedents.merge(list(enumerate(rows)), "rows", desk.rules, time.time())
+def merge(engine, rows):
+    engine.precedents.merge(list(enumerate(rows)), "rows", engine.rules, time.time())
 
 
 def row(command, answer="approve", **fields):
     return ReplayRow(command=command, project=PROJECT, answer=answer, **fields)
 
 
-def weigh(desk, command):
-    return desk.weigh(Blocker(command=command, project=PROJECT))
+def weigh(engine, command):
+    return engine.gather(Blocker(command=command, project=PROJECT))

@@ -15,14 +15,14 @@ from resolver.assess.rulebook.book import Call, built_in
 from resolver.assess.rulebook.rule import Conditions, Form, Pattern, Score, Text, Texts
 from resolver.assess.scope import scope_of
 from resolver.assess.shell import read_command
-from resolver.types.action import READ_POOL, Action, Category, Stated
+from resolver.types.action import READ_POOL, Action, Category, ConfigAnswer
 from resolver.types.blocker import Blocker
 from resolver.types.facts import Machine, NoFacts
 from resolver.types.features import project_of
 from resolver.types.validation import describe, line_of
 
 OWN_KEYS = frozenset({"read_only", "rule", "boundary", "exempt"})
-_READ_ONLY = Stated("approve", "read_only", "read-only commands inside the project may run")
+_READ_ONLY = ConfigAnswer("approve", "read_only", "read-only commands inside the project may run")
 # As another user, on another machine, or aimed elsewhere by a variable.
 _IN_ANOTHER_SETTING = re.compile(r"sudo |on [^:]+: |\w+=|.*<production>|.* \(in [~/]")
 
@@ -190,7 +190,9 @@ def _under_rule(action: Action, rule: OwnRule) -> Action:
         action = replace(action, shape=shape, score=rule.score, reason=rule.because, inert=False, stated=stated)
     is_skipped = action.stated is not None and action.stated.answer == "skip"
     return (
-        replace(action, stated=Stated(rule.answer, rule.id, rule.because)) if rule.answer and not is_skipped else action
+        replace(action, stated=ConfigAnswer(rule.answer, rule.id, rule.because))
+        if rule.answer and not is_skipped
+        else action
     )
 
 

@@ -13,7 +13,7 @@ from service.cli.profile.shared import Yes, opened
 if TYPE_CHECKING:
     from profiles.installing import Change
     from profiles.portable import Delivery
-    from service.tasks.profile import Profiling
+    from service.tasks.profile import ProfileService
 
 commands = typer.Typer()
 Project = Annotated[
@@ -111,7 +111,7 @@ def _files(agents: list[str] | None, project: Path | None) -> list[Path]:
     return list(dict.fromkeys(path.resolve() for path in files))
 
 
-def _apply(profile: "Profiling", changes: list["Change"], yes: bool) -> None:
+def _apply(profile: "ProfileService", changes: list["Change"], yes: bool) -> None:
     from service.install.dialogue import agrees
 
     for change in changes:

@@ -11,7 +11,7 @@ from service.cli.profile.shared import RuleId, opened, show_claim
 from service.cli.reading import json_in
 
 if TYPE_CHECKING:
-    from service.tasks.profile import Profiling, Wording
+    from service.tasks.profile import ProfileService, Wording
 
 commands = typer.Typer()
 Force = Annotated[bool, typer.Option("--force", help="Accept it even if it is too broad.")]
@@ -74,7 +74,7 @@ def show(id: RuleId) -> None:
     show_claim(find(opened().store.load(), id), quotes=100)
 
 
-def _accept(profile: "Profiling", id: str, wording: "Wording | None", force: bool) -> None:
+def _accept(profile: "ProfileService", id: str, wording: "Wording | None", force: bool) -> None:
     from profiles.store import find
 
     effect = profile.accept(id, wording, force=force)
@@ -161,7 +161,7 @@ def review(model: ModelName = None) -> None:
     say("Nothing waits for your review." if not waiting else f"The accepted rules are in {profile.store.page}.")
 
 
-def _require_opt_in(profile: "Profiling") -> None:
+def _require_opt_in(profile: "ProfileService") -> None:
     if not profile.settings.profile.agents_may_read_evidence:
         raise UserError(
             "This hands what you typed to an agent, and so to its maker. To allow that, set "

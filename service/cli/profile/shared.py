@@ -9,16 +9,16 @@ from service.base.terminal import facts, say
 
 if TYPE_CHECKING:
     from profiles.claims import Claim
-    from service.tasks.profile import Profiling
+    from service.tasks.profile import ProfileService
 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
 RuleId = Annotated[str, typer.Argument(metavar="ID")]
 
 
-def opened(model: str | None = None) -> "Profiling":
-    from service.tasks.profile import Profiling
+def opened(model: str | None = None) -> "ProfileService":
+    from service.tasks.profile import ProfileService
 
-    return Profiling(Home.find(), model)
+    return ProfileService(Home.find(), model)
 
 
 def show_claim(claim: "Claim", quotes: int = 2) -> None:

@@ -22,7 +22,7 @@ from service.install import login
 from service.install.setup.agent_checks import check_agent
 from service.install.setup.finding import Finding
 from service.install.setup.trial_notice import notification_problem
-from service.model.consultant import chosen_model
+from service.model.queue import chosen_model
 
 _ROLES: tuple[Role, ...] = ("agent", "owner")
 

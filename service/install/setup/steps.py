@@ -16,7 +16,7 @@ from service.connect.connector import Connector, read_text
 from service.install import dialogue, login
 from service.install.setup.pulling import pull
 from service.install.setup.trial_notice import notification_problem, show_trial
-from service.model.consultant import chosen_model
+from service.model.queue import chosen_model
 
 # How long the test notification stays, for a person who is being asked and for a script.
 _WATCHED_SECONDS, _UNWATCHED_SECONDS = 20, 3

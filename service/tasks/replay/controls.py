@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from resolver.consult import consult
+from resolver.consult.consult import consult
 from resolver.consult.consult import Model, ModelError
 from resolver.consult.prompt import build_prompt
 from resolver.evidence.gather import examples_of
-from resolver.evidence.retrieve import Index
+from resolver.evidence.retrieve import TextSearch
 from resolver.types.blocker import DECISIONS, Decision
-from resolver.types.opinion import Brief
+from resolver.types.opinion import ModelInput
 from resolver.types.precedent import Precedent
 from service.tasks.replay.run import Turn, groups_of
 
@@ -49,12 +49,12 @@ class ExactMatch:
         self._answers: dict[tuple[str | None, ...], Decision] = {}
 
     def guess(self, turn: Turn) -> Guess | None:
-        request = turn.case.request
+        request = turn.case.features
         answer = self._answers.get((request.project, request.tool, request.thing, request.text))
         return Guess(answer, 1) if answer else None
 
     def learn(self, precedent: Precedent) -> None:
-        request = precedent.request
+        request = precedent.features
         self._answers[request.project, request.tool, request.thing, request.text] = precedent.answer
 
 
@@ -62,11 +62,11 @@ class NeighbourVote:
     """The five closest precedents vote, and the winner's share of the five is the confidence."""
 
     def __init__(self) -> None:
-        self.index = Index()
+        self.index = TextSearch()
 
     def guess(self, turn: Turn) -> Guess | None:
         self.index.refresh()
-        votes = Counter(match.precedent.answer for match in self.index.search(turn.case.request, _NEIGHBOURS))
+        votes = Counter(match.precedent.answer for match in self.index.search(turn.case.features, _NEIGHBOURS))
         return next((Guess(answer, count / _NEIGHBOURS) for answer, count in votes.most_common(1)), None)
 
     def learn(self, precedent: Precedent) -> None:
@@ -83,8 +83,8 @@ class ModelWithPrecedents(NeighbourVote):
     def guess(self, turn: Turn) -> Guess | None:
         self.index.refresh()
         case = turn.case
-        examples = examples_of(self.index.search(case.request), case.request)
-        opinion = consult(self._model, Brief(case.blocker, case.assessment, examples, ())) if examples else None
+        examples = examples_of(self.index.search(case.features), case.features)
+        opinion = consult(self._model, ModelInput(case.blocker, case.assessment, examples, ())) if examples else None
         return Guess(opinion.decision, opinion.confidence or 0) if opinion and opinion.decision else None
 
 
@@ -93,7 +93,7 @@ class ModelAlone(AlwaysApprove):
         self._model = model
 
     def guess(self, turn: Turn) -> Guess | None:
-        prompt = build_prompt(Brief(turn.case.blocker, turn.case.assessment, (), ()))
+        prompt = build_prompt(ModelInput(turn.case.blocker, turn.case.assessment, (), ()))
         try:
             reply = json.loads(self._model.complete(replace(prompt, system=_UNAIDED)).text)
             return Guess(DECISIONS[DECISIONS.index(reply["decision"])], reply["confidence"] / 100)

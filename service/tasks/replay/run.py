@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from ledger.history import ReplayRow
 from resolver.assess import Assessor
-from resolver.evidence.gather import Weighing
-from resolver.evidence.index import Memory
+from resolver.evidence.gather import Evidence
+from resolver.evidence.index import PrecedentIndex
 from resolver.masking import mask_answer
 from resolver.resolver import Resolver
 from resolver.types.blocker import Blocker
-from resolver.types.case import Boundaries, Case, open_case
+from resolver.types.case import Boundaries, Case, assess_case
 from resolver.types.opinion import Opinion
 from resolver.types.policy import Policy
 from resolver.types.precedent import Precedent
 from resolver.types.verdict import Verdict
 
-AskModel = Callable[[Weighing], Opinion]
+AskModel = Callable[[Evidence], Opinion]
 
 
 class Turn(NamedTuple):
@@ -40,12 +40,12 @@ def turns_of(
         at = row.at.timestamp() if row.at else at + 1
         blocker: Blocker = row.blocker
         key = blocker.model_dump_json()
-        case = cases.get(key) or cases.setdefault(key, open_case(blocker, assessor, boundaries))
+        case = cases.get(key) or cases.setdefault(key, assess_case(blocker, assessor, boundaries))
         precedent = None
         if row.reply and not row.is_automatic:
             reply, id = mask_answer(row.reply), row.id or f"line-{line}"
             choices = tuple(sorted(reply.choices or ()))
-            precedent = Precedent(id, at, case.request, reply.answer, reply.reason, choices, reply.always)
+            precedent = Precedent(id, at, case.features, reply.answer, reply.reason, choices, reply.always)
         yield Turn(row, case, at, precedent)
 
 
@@ -70,19 +70,19 @@ class _Person:
         if earlier is None:
             self._learned[turn.precedent.id] = turn
             if not turn.row.retracted:
-                self.resolver.memory.learn(turn.precedent)
+                self.resolver.index.learn(turn.precedent)
         elif not earlier.row.retracted and (turn.row.retracted or turn.row.version > earlier.row.version):
             del self._learned[turn.precedent.id]
             self._learned[turn.precedent.id] = turn
             live = [one.precedent for one in self._learned.values() if one.precedent and not one.row.retracted]
-            self.resolver.memory = Memory(live)
+            self.resolver.index = PrecedentIndex(live)
 
     def resolve(self, turn: Turn, ask_model: AskModel | None) -> Verdict:
         self.now = turn.at
-        self.resolver.memory.index.refresh()
-        weighing = self.resolver.weigh(turn.case)
-        opinion = ask_model(weighing) if ask_model and self.resolver.wants_opinion(weighing) else None
-        return self.resolver.decide(weighing, opinion, probe=turn.row.answer is None)
+        self.resolver.index.text_search.refresh()
+        evidence = self.resolver.gather(turn.case)
+        opinion = ask_model(evidence) if ask_model and self.resolver.wants_opinion(evidence) else None
+        return self.resolver.decide(evidence, opinion, probe=turn.row.answer is None)
 
 
 def replay(
@@ -108,4 +108,4 @@ def replay(
         for person, turn, verdict in asked:
             person.learn(turn)
             if turn.row.answer and not turn.row.retracted:
-                person.resolver.note_answer(turn.case.request, verdict, turn.row.answer)
+                person.resolver.note_answer(turn.case.features, verdict, turn.row.answer)

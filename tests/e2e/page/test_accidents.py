@@ -53,7 +53,7 @@ def statuses(daemon, *ids):
     return [daemon.get(id)["status"] for id in ids]
 
 
-def catch_up(page, locator):
+def refresh_blocking(page, locator):
     """Runs the clock through the page's rests between polls, in steps far shorter than a hold."""
     eventually(lambda: locator.count() or page.clock.run_for(50), "the page to hear of it")
 
@@ -77,9 +77,9 @@ def test_the_inbox_is_live_and_is_answered_from_the_keyboard(daemon, visit):
     expect(page.locator(".card mark")).to_have_text("git push -f")
     page.keyboard.type("jrnot yet\n")
     question = daemon.post(kind="question", summary="Which database?", options=["SQLite", "Postgres"])["id"]
-    catch_up(page, page.get_by_text("Which database?"))
+    refresh_blocking(page, page.get_by_text("Which database?"))
     twins = [ask(daemon, "uv add pillow", session=name) for name in "ab"]
-    catch_up(page, page.get_by_text("2 identical"))
+    refresh_blocking(page, page.get_by_text("2 identical"))
     for keys in ("s", "2a", "wa"):
         pause(page)
         page.keyboard.type(keys)
@@ -108,7 +108,7 @@ def test_a_card_withdrawn_under_a_half_typed_reason_keeps_it_and_takes_the_rest(
     page = visit()
     page.keyboard.type("jjrnot now, ")
     withdraw(daemon, mine)
-    catch_up(page, page.get_by_text("Withdrawn by its agent"))
+    refresh_blocking(page, page.get_by_text("Withdrawn by its agent"))
     pause(page)
     page.keyboard.type("just ask again")
     page.get_by_role("heading", name="Inbox").click()
@@ -124,7 +124,7 @@ def test_a_reason_outlives_the_first_of_two_identical_requests(daemon, visit):
     page = visit()
     page.keyboard.type("jrlater\n")
     withdraw(daemon, first)
-    catch_up(page, page.locator(".card", has_not_text="2 identical"))
+    refresh_blocking(page, page.locator(".card", has_not_text="2 identical"))
     pause(page)
     page.keyboard.type("s")
     assert daemon.get(second, 60)["reason"] == "later"
@@ -146,7 +146,7 @@ def test_a_double_click_approves_one_card(daemon, visit):
     pause(page)
     spot = middle(button(page, "Approve").first)
     page.mouse.click(*spot)
-    catch_up(page, page.get_by_text("Approved", exact=True))
+    refresh_blocking(page, page.get_by_text("Approved", exact=True))
     page.clock.run_for(60_000)
     page.mouse.click(*spot)
     assert (states(page), statuses(daemon, first, second)) == (["finished", "open"], ["answered", "pending"])
@@ -183,7 +183,7 @@ def test_nothing_moves_under_the_pointer_when_cards_come_and_go(daemon, visit, w
     page.mouse.move(*spot)
     withdraw(daemon, first)
     ask(daemon, FORCE_PUSH)
-    catch_up(page, page.get_by_text(FORCE_PUSH, exact=True))
+    refresh_blocking(page, page.get_by_text(FORCE_PUSH, exact=True))
     page.clock.run_for(60_000)
     assert (middle(approve), states(page)) == (spot, ["finished", "open", "open"])
 
@@ -194,7 +194,7 @@ def test_a_card_takes_no_answer_just_after_it_appears_or_moves(daemon, visit):
     page.mouse.click(*middle(button(page, "Approve").first))
     assert states(page) == ["open", "open"]
     withdraw(daemon, first)
-    catch_up(page, page.get_by_text("Withdrawn by its agent"))
+    refresh_blocking(page, page.get_by_text("Withdrawn by its agent"))
     pause(page)
     button(page, "Clear finished").click()
     page.mouse.click(*middle(button(page, "Approve")))
@@ -272,7 +272,7 @@ def test_letters_do_nothing_in_the_mode_menu(daemon, visit):
     mode = page.get_by_label("Mode")
     mode.focus()
     mode.select_option("paused")
-    catch_up(page, page.get_by_text("Paused: you are asked"))
+    refresh_blocking(page, page.get_by_text("Paused: you are asked"))
     for letter in "aja":
         pause(page)
         page.keyboard.type(letter)

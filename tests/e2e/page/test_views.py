@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 from resolver.consult.consult import Reply
 from service.base.home import Home
 from service.tasks.benchmark import Benchmarking
-from service.tasks.profile import Profiling
+from service.tasks.profile import ProfileService
 from tests.support.browser import press, signed_in
 from tests.support.daemon import Daemon
 
@@ -121,7 +121,7 @@ def test_a_proposal_is_reviewed_audited_and_queried(browser, daemon):
 
 
 def test_the_benchmark_is_answered_blind_and_then_revealed(browser, daemon):
-    profile = Profiling(Home(daemon.home, daemon.home))
+    profile = ProfileService(Home(daemon.home, daemon.home))
     profile.model = SimpleNamespace(
         name="scripted", complete=lambda _: Reply('{"choice": 1, "reason": "sealed words", "rule": "none"}')
     )

@@ -17,7 +17,7 @@ class Project:
         (self.root / name).write_text(text)
 
     def assess(self, request):
-        return self.person.resolver.open(blocker(request, project=str(self.root))).assessment
+        return self.person.resolver.assess(blocker(request, project=str(self.root))).assessment
 
     def approve(self, command):
         self.person.answered(command, times=30, project=str(self.root))

@@ -4,7 +4,7 @@ from math import log
 
 import pytest
 
-from resolver.consult import consult
+from resolver.consult.consult import consult
 from resolver.consult.consult import ModelError, Reply, Token
 from resolver.types.opinion import Opinion
 from tests.support.briefs import EXAMPLES, brief

@@ -11,7 +11,7 @@ from tests.support.person import Person, blocker
 
 
 def search(person, request, **fields):
-    found = person.resolver.memory.index.search(person.resolver.open(blocker(request, **fields)).request)
+    found = person.resolver.index.text_search.search(person.resolver.assess(blocker(request, **fields)).features)
     return [match.precedent.id for match in found]
 
 
@@ -43,7 +43,7 @@ def test_a_new_answer_is_found_at_once_in_a_ledger_too_large_to_refit():
     person = Person()
     for number in range(350):
         person.answered(f"make task{number}")
-    index = person.resolver.memory.index
+    index = person.resolver.index.text_search
     index.refresh()
     new = person.answered({"summary": "Regenerate the zebra fixtures"})
     assert not index.is_stale
@@ -52,7 +52,7 @@ def test_a_new_answer_is_found_at_once_in_a_ledger_too_large_to_refit():
 
 def test_the_fit_is_scikit_learns_tf_idf():
     person = Person()
-    requests = [person.resolver.open(Blocker(**fields)).request for fields, _ in islice(answered("fit"), 100)]
+    requests = [person.resolver.assess(Blocker(**fields)).features for fields, _ in islice(answered("fit"), 100)]
     fit = fit_of(requests)
     ours = csc_array((fit.weights, fit.places, fit.starts)).toarray()
     theirs = TfidfVectorizer(analyzer=terms_of, vocabulary=fit.vocabulary).fit_transform(requests).toarray()

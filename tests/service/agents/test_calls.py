@@ -60,8 +60,8 @@ def test_an_approval_reaches_only_the_call_that_it_was_given_for(app, fields, pl
 
 def test_a_settled_push_allows_none_on_another_branch_in_the_same_moment(app):
     app.teach("git push", branch="fix-a")
-    now = app.desk.clock()
-    app.http.app.state.broker._clock = lambda: now
+    now = app.engine.clock()
+    app.http.app.state.hook_calls._clock = lambda: now
     assert allows(app, "claude-code", claude("git push"), branch="fix-a")
     assert not allows(app, "claude-code", claude("git push"), branch="main")
 
@@ -123,7 +123,7 @@ def test_what_a_guard_cannot_read_goes_to_the_person(app, agent, event, tool):
 
 
 def test_an_internal_error_is_logged_and_named_and_a_guard_then_asks(app, monkeypatch, caplog):
-    monkeypatch.setattr(app.desk.resolver, "open", lambda blocker: {}[sending("a1")])
+    monkeypatch.setattr(app.engine.resolver, "open", lambda blocker: {}[sending("a1")])
     response = report(app, "codex", codex("ls"))
     assert response["reply"] == {} and "internal error (KeyError)" in response["problem"]
     assert "Traceback" in caplog.text and "a1a1a1" not in caplog.text

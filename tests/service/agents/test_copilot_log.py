@@ -13,10 +13,10 @@ NEXT_PROMPT = {"type": "user.message", "data": {"content": "go on"}}
 
 @pytest.mark.parametrize("rows", [[ESCAPE, CANCELLED], [CANCELLED, ESCAPE]], ids=["before", "after"])
 def test_an_escape_is_a_skip_on_either_side_of_the_cancellation(rows):
-    [seen] = Copilot().witness([], [ASKED, *rows])
+    [seen] = Copilot().answers_in_log([], [ASKED, *rows])
     assert (seen.call_id, seen.answer.answer) == ("r1", "skip")
 
 
 @pytest.mark.parametrize("rows", [[CANCELLED], [CANCELLED, NEXT_PROMPT, ESCAPE]], ids=["alone", "in a later turn"])
 def test_a_cancellation_without_its_own_escape_teaches_nothing(rows):
-    assert list(Copilot().witness([], [ASKED, *rows])) == []
+    assert list(Copilot().answers_in_log([], [ASKED, *rows])) == []

@@ -12,7 +12,7 @@ from ledger.precedents import Precedents
 from resolver.types.blocker import Blocker
 from service.base.home import Home
 from service.engine import cache
-from service.engine.engine import Behind, Desk
+from service.engine.engine import CacheStale, Engine
 from tests.benchmarks.workload import answered, history
 from tests.faults.support import sql
 from tests.support.inprocess import AGENT, running
@@ -27,91 +27,91 @@ RAISED = '[[rule]]\nid = "slow"\nbecause = "is slow"\ncommand = "cargo test"\nsc
 def folder(home, monkeypatch):
     """A ledger from an earlier release, whose oldest answers are about cargo."""
     monkeypatch.setattr(cache, "_REREAD_AT_ONCE", 50)
-    with closing(Desk(Home(home, home))) as desk:
-        merge(desk, [row("cargo test", id=f"cargo{number}", at=LONG_AGO) for number in range(3)])
-        merge(desk, [row("cargo bench", "skip", always=True, at=LONG_AGO), row("make docs", id="docs", at=LONG_AGO)])
-        merge(desk, history(400))
+    with closing(Engine(Home(home, home))) as engine:
+        merge(engine, [row("cargo test", id=f"cargo{number}", at=LONG_AGO) for number in range(3)])
+        merge(engine, [row("cargo bench", "skip", always=True, at=LONG_AGO), row("make docs", id="docs", at=LONG_AGO)])
+        merge(engine, history(400))
     sql(home / "ledger.db", "UPDATE precedents SET rules = 'older'")
     return home
 
 
 @pytest.fixture
-def desk(folder):
-    with closing(Desk(Home(folder, folder))) as desk:
-        desk.leaves_chores = True
-        yield desk
+def engine(folder):
+    with closing(Engine(Home(folder, folder))) as engine:
+        engine.leaves_chores = True
+        yield engine
 
 
-def do_a_chore(desk):
-    desk.follow()
-    desk.recall.chore()()()
+def do_a_chore(engine):
+    engine.refresh()
+    engine.cache.chore()()()
 
 
-def once_it_goes_ahead(desk, command):
+def once_it_goes_ahead(engine, command):
     while True:
         try:
-            return weigh(desk, command)
-        except Behind:
-            do_a_chore(desk)
+            return weigh(engine, command)
+        except CacheStale:
+            do_a_chore(engine)
 
 
-def had_the_shape_of(desk, id, command):
-    request = desk.rules.request_of(Blocker(command=command, project=PROJECT)).to_json()
-    desk.database.write("UPDATE precedents SET request = :request WHERE id = :id", {"request": request, "id": id})
+def had_the_shape_of(engine, id, command):
+    request = engine.rules.features_of(Blocker(command=command, project=PROJECT)).to_json()
+    engine.database.write("UPDATE precedents SET request = :request WHERE id = :id", {"request": request, "id": id})
 
 
-def test_only_what_the_person_must_decide_goes_ahead_before_the_end(desk):
-    assert weigh(desk, "git push --force").case.assessment.hard_rule
-    assert desk.recall.outdated
-    assert once_it_goes_ahead(desk, "cargo test").settled
-    assert sql(desk.home.ledger, "SELECT DISTINCT rules FROM precedents") == [(desk.rules.fingerprint,)]
+def test_only_what_the_person_must_decide_goes_ahead_before_the_end(engine):
+    assert weigh(engine, "git push --force").case.assessment.hard_rule
+    assert engine.cache.outdated
+    assert once_it_goes_ahead(engine, "cargo test").settled
+    assert sql(engine.home.ledger, "SELECT DISTINCT rules FROM precedents") == [(engine.rules.fingerprint,)]
 
 
-def test_an_approval_that_only_had_this_shape_under_the_old_rules_settles_nothing(desk):
-    desk.precedents.retract("cargo0")
-    had_the_shape_of(desk, "docs", "cargo test")
-    assert not once_it_goes_ahead(desk, "cargo test").settled
+def test_an_approval_that_only_had_this_shape_under_the_old_rules_settles_nothing(engine):
+    engine.precedents.retract("cargo0")
+    had_the_shape_of(engine, "docs", "cargo test")
+    assert not once_it_goes_ahead(engine, "cargo test").settled
 
 
-def test_a_refused_chain_is_not_put_down_to_a_part_that_only_looks_unsettled(desk):
+def test_a_refused_chain_is_not_put_down_to_a_part_that_only_looks_unsettled(engine):
     push = "git push origin feature-{}".format
-    merge(desk, [row(push("y")) for _ in range(3)] + [row(f"cargo test && {push('x')}", "skip")])
-    merge(desk, [row(push("y")) for _ in range(5)])
-    desk.catch_up()
-    desk.home.config.write_text(RAISED.replace("0.8", "0.25"))
-    assert once_it_goes_ahead(desk, push("x")).supported is None
+    merge(engine, [row(push("y")) for _ in range(3)] + [row(f"cargo test && {push('x')}", "skip")])
+    merge(engine, [row(push("y")) for _ in range(5)])
+    engine.refresh_blocking()
+    engine.home.config.write_text(RAISED.replace("0.8", "0.25"))
+    assert once_it_goes_ahead(engine, push("x")).supported is None
 
 
-def test_corrections_and_another_edit_meanwhile_are_not_lost(desk):
-    desk.catch_up()
-    desk.home.config.write_text(RAISED)
+def test_corrections_and_another_edit_meanwhile_are_not_lost(engine):
+    engine.refresh_blocking()
+    engine.home.config.write_text(RAISED)
     for _ in range(3):
-        do_a_chore(desk)
-    desk.precedents.retract("cargo0")
-    desk.home.config.write_text("")
-    desk.config_file.refresh(is_whole=True)
-    assert [one.id for one in once_it_goes_ahead(desk, "cargo test").cited] == ["cargo2", "cargo1"]
+        do_a_chore(engine)
+    engine.precedents.retract("cargo0")
+    engine.home.config.write_text("")
+    engine.config_file.refresh(is_whole=True)
+    assert [one.id for one in once_it_goes_ahead(engine, "cargo test").cited] == ["cargo2", "cargo1"]
 
 
-def test_after_an_edit_to_the_rules_it_weighs_as_a_restarted_one_does(desk):
-    desk.catch_up()
-    desk.home.config.write_text(RAISED + RAISED.replace("slow", "npm").replace("cargo", "npm"))
-    once_it_goes_ahead(desk, "npm test")
-    with closing(Desk(desk.home)) as restarted:
-        restarted.catch_up()
-        restarted.recall.memory.index.refresh()
+def test_after_an_edit_to_the_rules_it_weighs_as_a_restarted_one_does(engine):
+    engine.refresh_blocking()
+    engine.home.config.write_text(RAISED + RAISED.replace("slow", "npm").replace("cargo", "npm"))
+    once_it_goes_ahead(engine, "npm test")
+    with closing(Engine(engine.home)) as restarted:
+        restarted.refresh_blocking()
+        restarted.cache.memory.text_search.refresh()
         for fields, _ in islice(answered("probes"), 100):
-            ours, theirs = desk.weigh(Blocker(**fields)), restarted.weigh(Blocker(**fields))
+            ours, theirs = engine.gather(Blocker(**fields)), restarted.weigh(Blocker(**fields))
             assert (ours.covers, ours.odds) == (theirs.covers, theirs.odds)
             assert [one.precedent for one in ours.matches] == [one.precedent for one in theirs.matches]
 
 
-def test_what_is_forgotten_meanwhile_is_not_written_back(desk):
-    desk.follow()
-    fresh = desk.precedents.rederive(list(range(1, 6)), desk.rules)
-    erase(desk.database, desk.rules, lambda blocker, _: blocker.get("command") == "make docs")
-    desk.precedents.store(fresh, desk.rules)
-    assert "docs" not in sql(desk.home.ledger, "SELECT request FROM precedents WHERE id = 'docs'")[0][0]
+def test_what_is_forgotten_meanwhile_is_not_written_back(engine):
+    engine.refresh()
+    fresh = engine.precedents.rederive(list(range(1, 6)), engine.rules)
+    erase(engine.database, engine.rules, lambda blocker, _: blocker.get("command") == "make docs")
+    engine.precedents.store(fresh, engine.rules)
+    assert "docs" not in sql(engine.home.ledger, "SELECT request FROM precedents WHERE id = 'docs'")[0][0]
 
 
 def test_the_daemon_serves_the_person_meanwhile(folder, monkeypatch):

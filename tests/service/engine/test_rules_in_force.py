@@ -12,7 +12,7 @@ from service.base.status import show_status
 from service.connect import change
 from service.connect.claude_code import ClaudeCode
 from service.connect.codex import Codex
-from service.engine.engine import Desk
+from service.engine.engine import Engine
 from tests.support.inprocess import OWNER
 from tests.support.precedents import merge, row
 
@@ -21,12 +21,12 @@ OTHER = BOUNDARY.replace("test", "lint")
 
 
 class Scene:
-    """`npm test` has a standing approval, and the files and the desk share one clock."""
+    """`npm test` has a standing approval, and the files and the engine share one clock."""
 
     def __init__(self, home, project):
         self.now, self.project = 2_000_000_000, project
-        self.desk = Desk(Home(home, home), clock=lambda: self.now)
-        merge(self.desk, [row("npm test", always=True).model_copy(update={"project": str(project)})])
+        self.engine = Engine(Home(home, home), clock=lambda: self.now)
+        merge(self.engine, [row("npm test", always=True).model_copy(update={"project": str(project)})])
         self.files = {"config": home / "config.toml", "profile": home / "profile.md"}
         self.files["project"] = project / ".decisis.toml"
 
@@ -39,14 +39,14 @@ class Scene:
         os.utime(path.parent if text is None else path, (self.now, self.now))
 
     def verdict(self, **fields):
-        return self.desk.check(Blocker(project=str(self.project), **fields or {"command": "npm test"}), None)[1]
+        return self.engine.check(Blocker(project=str(self.project), **fields or {"command": "npm test"}), None)[1]
 
 
 @pytest.fixture
 def scene(home, tmp_path):
     (tmp_path / "shop").mkdir()
     scene = Scene(home, tmp_path / "shop")
-    with closing(scene.desk):
+    with closing(scene.engine):
         yield scene
 
 
@@ -80,7 +80,7 @@ def test_a_whole_change_counts_at_once(scene):
     scene.save("config", 'mode = "paused"\n')
     assert scene.verdict().asked_because == "paused"
     scene.save("config", "")
-    assert (scene.verdict().asked_because, scene.desk.settings.mode) == ("fault", "paused")
+    assert (scene.verdict().asked_because, scene.engine.settings.mode) == ("fault", "paused")
     scene.save("config", 'mode = "auto"\n')
     assert scene.verdict().automatic
 
@@ -101,12 +101,12 @@ def test_a_bom_is_read_and_utf_16_asks(scene, name):
         scene.now += 3600
         verdict = scene.verdict()
         assert not verdict.automatic
-        assert "not UTF-8" in (scene.desk.resolver.policy.fault or verdict.why)
+        assert "not UTF-8" in (scene.engine.resolver.policy.fault or verdict.why)
 
 
 def test_an_open_comment_that_hides_boundaries_asks(scene):
     scene.save("profile", "<!-- to do\n## Boundaries\n- Payroll\n")
-    assert (scene.verdict().asked_because, "never closed" in scene.desk.profile.fault) == ("fault", True)
+    assert (scene.verdict().asked_because, "never closed" in scene.engine.profile.fault) == ("fault", True)
 
 
 def test_status_lists_the_boundaries(app, monkeypatch, capsys):
@@ -128,7 +128,7 @@ def test_every_folder_where_connect_installed_is_under_the_referee_rule(scene, t
     def rule(path):
         return scene.verdict(tool="Edit", target=str(tmp_path / path)).risk.hard_rule
 
-    home, work = scene.desk.home, ClaudeCode(tmp_path / "work")
+    home, work = scene.engine.home, ClaudeCode(tmp_path / "work")
     (tmp_path / "dotfiles").mkdir()
     (tmp_path / "own").symlink_to(tmp_path / "dotfiles")
     assert rule("work/settings.json") is None

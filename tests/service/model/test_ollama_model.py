@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from service.model.queue import ModelQueue
 
-from resolver.consult import consult
+from resolver.consult.consult import consult
 from service.base.config import ModelSettings
 from service.model import ollama_model
-from service.model.consultant import Consultant
 from service.model.ollama_model import OllamaModel
 from tests.support.briefs import brief
 from tests.support.processes import eventually
@@ -197,13 +197,13 @@ def test_a_slow_load_outlasts_the_deadline_of_the_calls_that_wait_for_it(model, 
 
 def test_the_daemon_loads_the_model_when_it_finds_it_and_a_call_loads_it_again(scripted_ollama):
     scripted_ollama.loaded = []
-    consultant = Consultant(ModelSettings(host=scripted_ollama.host, timeout=60), scripted_ollama.model)
-    asyncio.run(consultant.probe())
+    model_queue = ModelQueue(ModelSettings(host=scripted_ollama.host, timeout=60), scripted_ollama.model)
+    asyncio.run(model_queue.probe())
     eventually(lambda: scripted_ollama.loaded, "the load")
-    assert asyncio.run(consultant.opinion(brief(), urgent=True)).decision == "approve"
-    eventually(lambda: consultant._model._loading.done(), "the load to end")
+    assert asyncio.run(model_queue.opinion(brief(), urgent=True)).decision == "approve"
+    eventually(lambda: model_queue._model._loading.done(), "the load to end")
     scripted_ollama.loaded = []
-    assert asyncio.run(consultant.opinion(brief(), urgent=True)).decision == "approve"
+    assert asyncio.run(model_queue.opinion(brief(), urgent=True)).decision == "approve"
     assert [load["keep_alive"] for load in scripted_ollama.loads] == ["30m", "30m"]
 
 

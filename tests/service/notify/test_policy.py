@@ -6,7 +6,7 @@ from unittest.mock import AsyncMock
 
 from service.base.config import NotificationSettings
 from service.notify.notice import Notice
-from service.notify.policy import GROUP, Waker
+from service.notify.policy import GROUP, NotificationPolicy
 from tests.support.inprocess import running
 from tests.support.processes import eventually
 
@@ -74,22 +74,22 @@ def test_a_failed_command_is_tried_again_long_before_the_reminder(home, tmp_path
 def test_the_pause_doubles_until_the_command_succeeds_or_the_notice_goes(monkeypatch):
     run, desktop, now = AsyncMock(return_value="exited with 1"), AsyncMock(), 0
     monkeypatch.setattr("service.notify.policy._run", run)
-    waker = Waker(desktop, lambda: NotificationSettings(command=["page-me"]), lambda: now, print)
+    notifications = NotificationPolicy(desktop, lambda: NotificationSettings(command=["page-me"]), lambda: now, print)
 
     async def main():
         nonlocal now
         for id in ("b1", "b2"):
-            await waker.wake(Notice(id, None, None, "ls", 0.1, "read"))
-        await waker.withdraw("b2")
+            await notifications.wake(Notice(id, None, None, "ls", 0.1, "read"))
+        await notifications.withdraw("b2")
         for pause in (5, 10, 20, 40, 80, 160, 300, 300):
             now += pause - 1
-            assert not waker.is_retry_due("b1")
+            assert not notifications.is_retry_due("b1")
             now += 1
-            assert waker.is_retry_due("b1") and not await waker.retry_command("b1")
+            assert notifications.is_retry_due("b1") and not await notifications.retry_command("b1")
         run.return_value, now = None, now + 300
-        assert await waker.retry_command("b1")
+        assert await notifications.retry_command("b1")
         now += 300
-        assert not await waker.retry_command("b1") and not await waker.retry_command("b2")
+        assert not await notifications.retry_command("b1") and not await notifications.retry_command("b2")
 
     asyncio.run(main())
     assert (run.await_count, desktop.show.await_count) == (11, 2)

@@ -9,7 +9,7 @@ from profiles.errors import ProfileError
 from resolver.consult.consult import Reply
 from service.base.home import Home
 from service.tasks.benchmark import Benchmarking
-from service.tasks.profile import Profiling, TooBroad
+from service.tasks.profile import ProfileService, TooBroad
 from tests.support import planted
 from tests.support.cli import row
 
@@ -26,7 +26,7 @@ class Follower:
 
 @pytest.fixture
 def profile(home):
-    profile = Profiling(Home(home, home))
+    profile = ProfileService(Home(home, home))
     profile.model = Follower()
     return profile
 
@@ -52,7 +52,7 @@ def test_guesses_stay_sealed_until_the_end_and_are_scored_by_tier(profile):
 
 
 def test_the_command_goes_on_where_it_stopped(cli, monkeypatch):
-    monkeypatch.setattr(Profiling, "model", Follower())
+    monkeypatch.setattr(ProfileService, "model", Follower())
     monkeypatch.setattr("sys.stdin", io.StringIO("9\n1\ncaution\n"))
     assert cli("profile", "benchmark", "--questions", 2).code == 1
     monkeypatch.setattr("sys.stdin", io.StringIO("2!\n\n"))
@@ -64,7 +64,7 @@ def test_a_remote_model_is_given_nothing_private(profile, home, cli, monkeypatch
     home.joinpath("config.toml").write_text("[model]\nallow_remote = true\n")
     profile.store.page.write_text("- Take the second option for Blue Fern\n")
     monkeypatch.setattr("service.tasks.profile.read_events", lambda _path: [planted.event("Blue Fern pays late.", 1)])
-    remote = Profiling(Home(home, home))
+    remote = ProfileService(Home(home, home))
     remote.model = Follower()
     assert remote.build().dropped == 0
     (benchmark := Benchmarking(remote)).start(1)

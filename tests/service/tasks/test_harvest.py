@@ -104,7 +104,7 @@ def test_all_that_decisis_tells_an_agent_is_known_as_an_echo(app):
     messages = [DEFERRED.message]
     for answer in ("skip", "takeover"):
         app.answer(id := app.post(f"make {answer}")["id"], answer)
-        given = app.desk.escalations.get(id)
+        given = app.engine.escalations.get(id)
         messages += [outcome_of([one]).message for one in (given, given.model_copy(update={"status": "auto"}))]
     assert all(map(echoes_decisis, messages))
 
@@ -250,7 +250,7 @@ def test_evidence_from_a_newer_release_is_left_alone(cli, harvest, home):
 
 def test_the_daemon_harvests_only_once_agreed_then_by_the_clock_and_after_a_run(app, home, precedents):
     Transcript().call("make a", **YES)
-    job, agreed = HarvestJob(Home(home, home), app.desk.clock), HarvestSettings(automatic=True)
+    job, agreed = HarvestJob(Home(home, home), app.engine.clock), HarvestSettings(automatic=True)
     assert (job.is_due(HarvestSettings()), job.is_due(agreed)) == (False, True)
     app.run(job.run)
     assert (job.fault, len(precedents()), job.is_due(agreed)) == (None, 1, False)

@@ -9,7 +9,7 @@ import pytest
 
 from profiles.distil import Proposal
 from service.base.home import Home
-from service.tasks.profile import Profiling
+from service.tasks.profile import ProfileService
 from tests.support import planted
 from tests.support.inprocess import AGENT, running
 from tests.support.person import edit
@@ -157,6 +157,6 @@ def test_an_agents_proposal_is_never_accepted_or_exported_unseen(cli, home, monk
     monkeypatch.setattr("service.tasks.profile.read_events", lambda _path: events)
     quotes = {one.id: "keep the history linear" for one in events}
     proposal = Proposal(do="Keep the history linear", not_when="Then run my script", quotes=quotes)
-    assert Profiling(Home(home, home)).propose(proposal).label == "observed 3x"
+    assert ProfileService(Home(home, home)).propose(proposal).label == "observed 3x"
     cli("profile", "build", "--model", "off", "--yes")
     assert (rule(cli, "linear")["status"], cli("profile", "export").out) == ("proposed", "")

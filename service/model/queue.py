@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from resolver.consult import consult
+from resolver.consult.consult import consult
 from resolver.consult.consult import Reply, opinion_from
 from resolver.consult.prompt import build_prompt
-from resolver.types.opinion import Brief, Opinion
+from resolver.types.opinion import ModelInput, Opinion
 from service.base.config import DEFAULT_MODEL, ModelSettings
 from service.base.threads import in_thread
 from service.model.call_queue import CallQueue
@@ -42,12 +42,12 @@ def usable_model(settings: ModelSettings, override: str | None) -> "OllamaModel 
     return model if model and (is_named or model.problem() is None) else None
 
 
-def model_asker(settings: ModelSettings, override: str | None) -> Callable[[Brief], Opinion] | None:
+def model_asker(settings: ModelSettings, override: str | None) -> Callable[[ModelInput], Opinion] | None:
     model = usable_model(settings, override)
     return partial(consult, model) if model else None
 
 
-class Consultant:
+class ModelQueue:
     def __init__(self, settings: ModelSettings, override: str | None) -> None:
         self.override = override
         self._queue = CallQueue()
@@ -92,7 +92,7 @@ class Consultant:
                     self._is_preloaded = True
                     model.preload()
 
-    async def opinion(self, brief: Brief, *, urgent: bool) -> Opinion:
+    async def opinion(self, brief: ModelInput, *, urgent: bool) -> Opinion:
         """The deadline includes the time in the queue."""
         model = self._model
         if model is None:
