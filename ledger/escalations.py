@@ -15,12 +15,11 @@ from ledger.errors import Conflict
 from ledger.lookup import by_id, require_fit
 from ledger.precedents import add_answer
 from ledger.tables import EscalationRow
-from resolver.gate.calibration import Trial
 from resolver.masking import mask_answer
 from resolver.types.blocker import Answer, Blocker, Decision
 from resolver.types.case import Case
 from resolver.types.features import Features
-from resolver.types.verdict import Ruling, Verdict
+from resolver.types.verdict import Ruling, Trial, Verdict
 
 Status = Literal["auto", "pending", "answered", "expired", "withdrawn"]
 _UNANSWERED = dict.fromkeys(("reply", "replied_at", "replied_via", "precedent_id"))

@@ -18,15 +18,21 @@ _DAY = 86_400
 
 
 def why(evidence: Evidence, result: GateResult, opinion: Opinion | None, now: float) -> str:
+    """The gate's own reason to ask, if it has one, and then what the evidence says."""
+    note = result.reason and result.reason.note
+    return " ".join(filter(None, (note, _about_evidence(evidence, result, opinion, now))))
+
+
+def _about_evidence(evidence: Evidence, result: GateResult, opinion: Opinion | None, now: float) -> str:
     assessment = evidence.case.assessment
     confidence = f"{result.odds.of(evidence.supported or result.odds.likeliest):.0%}"
-    if result.asked_because == "below_bar" and result.bar >= ALWAYS_ASK:
+    if result.shortfall == "below_bar" and result.bar >= ALWAYS_ASK:
         return "Your bar for this is 1, so you are always asked."
-    is_ruled = evidence.standing and not (evidence.cited or result.asked_because)
+    is_ruled = evidence.standing and not (evidence.cited or result.shortfall)
     if evidence.stated and is_ruled:
         return f"Your rule {evidence.stated.rule} says to {evidence.stated.answer} this: {evidence.stated.because}"
     summary = _summary(evidence, now)
-    match result.asked_because:
+    match result.shortfall:
         case "hard_rule":
             return f"Only you decide this ({assessment.hard_rule} rule): {assessment.reasons[0]}."
         case "unreadable":

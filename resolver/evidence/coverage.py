@@ -1,25 +1,14 @@
 """Which of the person's answers cover an action, and how firmly."""
 
 from collections import defaultdict
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from resolver.evidence.record import APPROVALS_TO_SETTLE, CONDITIONS, SKIPS_TO_SETTLE, WINDOW, Entry, Record
 from resolver.types.action import READ_POOL
 from resolver.types.features import INERT_SHAPE, Features, Step
 from resolver.types.precedent import Precedent
+from resolver.types.verdict import CoverKind
 
-CoverKind = Literal[
-    "rule",  # a rule in the person's config
-    "standing",  # the person said "always"
-    "settled",
-    "seen",  # answered alike at least twice
-    "alike",  # enough similar calls were answered
-    "broad",  # many different members of its family were approved, and none refused
-    "kin",  # only its family was answered, so the model must agree
-    "contested",  # the latest answer that bears on it was against
-    "changed",  # the task's definition is not the one that was approved
-    "none",
-]
 SETTLING = frozenset({"rule", "standing", "settled"})
 COVERING = SETTLING | {"seen", "alike", "broad", "kin"}
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from functools import partial
 
 from resolver.evidence.coverage import Records, cover_by_refusals, is_settled
+from resolver.evidence.hold_rates import HoldRates
 from resolver.evidence.record import Entry, Record
+from resolver.evidence.refusals import Refusals
 from resolver.evidence.retrieve import TextSearch
 from resolver.evidence.similar_calls import SimilarCallModel
-from resolver.gate.brakes import Refusals
-from resolver.gate.calibration import HoldRates
 from resolver.types.blocker import DECISIONS
 from resolver.types.features import Features, Step
 from resolver.types.precedent import Precedent

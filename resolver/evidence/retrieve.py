@@ -1,15 +1,14 @@
 """The closest precedents, by TF-IDF over words and shapes."""
 
-import math
 import re
 from array import array
 from collections import defaultdict
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from itertools import count
+from sys import intern
 
 import numpy as np
 
+from resolver.evidence.tfidf import TfIdf
 from resolver.types.features import Features
 from resolver.types.precedent import Match, Precedent
 
@@ -50,37 +49,12 @@ def terms_of(features: Features) -> set[str]:
     return terms
 
 
-@dataclass(frozen=True, slots=True)
-class Fit:
-    """The TF-IDF matrix of the first `size` distinct requests."""
-
-    size: int
-    vocabulary: dict[str, int]
-    idf: list[float]
-    # Sparse, by term: the places and weights of term `n` lie from `starts[n]` to `starts[n + 1]`.
-    starts: np.ndarray
-    places: np.ndarray
-    weights: np.ndarray
-
-
-def fit_of(requests: list[Features]) -> Fit:
-    """As scikit-learn's TfidfVectorizer on binary counts, which would cost a second and 70 MB to import."""
-    vocabulary: defaultdict[str, int] = defaultdict(count().__next__)
-    columns, lengths = array("i"), array("i")
-    for terms in map(terms_of, requests):
-        columns.extend(map(vocabulary.__getitem__, terms))
-        lengths.append(len(terms))
-    found, places = np.asarray(columns), np.repeat(np.arange(len(requests), dtype=np.int32), lengths)
-    frequencies = np.bincount(found)
-    idf = np.log((len(requests) + 1) / (frequencies + 1)) + 1
-    weights = idf[found]
-    weights /= np.sqrt(np.bincount(places, weights**2))[places]
-    by_term, starts = np.argsort(found, kind="stable"), np.append(0, np.cumsum(frequencies))
-    return Fit(len(requests), dict(vocabulary), idf.tolist(), starts, places[by_term], weights.astype("f4")[by_term])
+def fit_of(requests: list[Features]) -> TfIdf:
+    return TfIdf([tuple(map(intern, terms_of(features))) for features in requests])
 
 
 class TextSearch:
-    """A fitted matrix, plus the requests added since, which are weighed by the same fit and count at once."""
+    """Finds the precedents whose text is closest. One added since the last fit is weighed by that fit."""
 
     def __init__(self) -> None:
         # By place: each distinct request, and its answers.
@@ -126,11 +100,11 @@ class TextSearch:
         """How many requests the next search must weigh first."""
         return len(self._answers) - self._weighed
 
-    def fit(self) -> Fit:
+    def fit(self) -> TfIdf:
         """Changes nothing, so it may run in another thread. Hand the result to `adopt`."""
         return fit_of(self._requests[:])
 
-    def adopt(self, fit: Fit) -> None:
+    def adopt(self, fit: TfIdf) -> None:
         self._fit, self._weighed = fit, fit.size
         # The same few precedents are cited again and again.
         self._kept_weights = lru_cache(_WEIGHTS_KEPT)(partial(_weights, fit))
@@ -180,20 +154,17 @@ class TextSearch:
         self.prepare()
         scores, fit = np.zeros(len(self._answers)), self._fit
         for term, weight in _weights(fit, features).items():
-            if (column := fit.vocabulary.get(term)) is not None:
-                rows = slice(fit.starts[column], fit.starts[column + 1])
-                np.add.at(scores, fit.places[rows], (weight * fit.weights[rows]).astype(float))
+            if (column := fit.columns.get(term)) is not None:
+                rows = slice(fit.matrix.indptr[column], fit.matrix.indptr[column + 1])
+                np.add.at(scores, fit.matrix.indices[rows], (weight * fit.matrix.data[rows]).astype(float))
             if fresh := self._fresh.get(term):
                 np.add.at(scores, np.array(fresh[0]), weight * np.array(fresh[1]))
         scores[list(self._vacant)] = 0
         return scores
 
 
-def _weights(fit: Fit, features: Features) -> dict[str, float]:
-    unseen = math.log(fit.size + 1) + 1
-    idf = {term: fit.idf[fit.vocabulary[term]] if term in fit.vocabulary else unseen for term in terms_of(features)}
-    length = math.hypot(*idf.values())
-    return {term: weight / length for term, weight in idf.items()}
+def _weights(fit: TfIdf, features: Features) -> dict[str, float]:
+    return fit.weights(terms_of(features))
 
 
 def _boost(features: Features, other: Features) -> float:

@@ -1,15 +1,15 @@
 """Odds for a call that only resembles earlier ones: a small Gaussian process over this person's answers."""
 
 import math
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable, Collection
 from functools import lru_cache, partial
-from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
 
 from resolver.evidence.retrieve import words_of
+from resolver.evidence.tfidf import TfIdf
 from resolver.types.blocker import DECISIONS
 from resolver.types.features import Features
 from resolver.types.precedent import Match, Precedent
@@ -60,15 +60,8 @@ class _Space:
     """Unit TF-IDF vectors over the terms of some texts."""
 
     def __init__(self, texts: list[frozenset[str]], also_counted: list[frozenset[str]]) -> None:
-        self._unseen = math.log(len(texts) + len(also_counted) + 2)
-        counts = Counter(chain.from_iterable(texts + also_counted))
-        self._idf = {term: self._unseen - math.log(count + 1) for term, count in counts.items()}
+        self.weights = TfIdf(texts + also_counted, ignores_universal_terms=True).weights
         self._columns = {term: at for at, term in enumerate(dict.fromkeys(term for text in texts for term in text))}
-
-    def weights(self, text: frozenset[str]) -> dict[str, float]:
-        idf = list(map(self._idf.get, text, repeat(self._unseen)))
-        length = math.hypot(*idf) or 1
-        return dict(zip(text, [weight / length for weight in idf], strict=True))
 
     def vectors(self, texts: list[frozenset[str]]) -> np.ndarray:
         rows = np.zeros((len(texts), len(self._columns)))
@@ -176,6 +169,8 @@ def _normal_cdf(z: np.ndarray) -> np.ndarray:
 
 
 class SimilarCallModel:
+    """Predicts the answer to a call of an unfamiliar tool from the latest answers to such calls."""
+
     def __init__(self) -> None:
         self._recent: deque[Precedent] = deque(maxlen=_WINDOW)
         self._posterior: _Posterior | None = None

@@ -3,17 +3,12 @@
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
+from resolver.evidence.hold_rates import Tally
 from resolver.types.blocker import DECISIONS, Decision
 from resolver.types.opinion import Opinion
+from resolver.types.verdict import Trial
 
-# Before any test, a settled matter is taken to hold 39 times in 40.
-_HOLD_PRIOR = 0.975
-_HOLD_PRIOR_AFTER_REFUSAL = 0.88
-_HOLD_STRENGTH = 40
-# Each new test fades the earlier ones, so that a few hundred set the figure.
-_FADE = 0.995
 _PROMISE_STRENGTH = 20
 
 # A new model's agreement multiplies the odds by e^0.5, about 1.65: it lifts 0.85 to 0.90.
@@ -26,63 +21,14 @@ _HABIT = 4
 _OPINIONS_KEPT = 400
 
 
-class Tally:
-    __slots__ = ("hits", "tries")
-
-    def __init__(self) -> None:
-        self.hits = self.tries = 0.0
-
-    def add(self, hit: bool, tries: float = 1) -> None:
-        self.hits = self.hits * _FADE + hit
-        self.tries = self.tries * _FADE + tries
-
-
-class HoldRates:
-    """How often the person, asked about a settled matter, answered as before."""
-
-    def __init__(self) -> None:
-        self._tallies: defaultdict[tuple[Decision, bool], defaultdict[str, Tally]] = defaultdict(
-            lambda: defaultdict(Tally)
-        )
-
-    def add(self, category: str, answer: Decision, held: bool, after_refusal: bool) -> None:
-        self._tallies[answer, after_refusal][category].add(held)
-
-    def rate(self, category: str, answer: Decision, after_refusal: bool = False) -> float:
-        tallies = self._tallies[answer, after_refusal]
-        others = [tally for name, tally in tallies.items() if name != category]
-        first = _HOLD_PRIOR_AFTER_REFUSAL if after_refusal else _HOLD_PRIOR
-        # Other categories weigh half, so that one which slips does not take the rest with it.
-        prior = _smoothed(sum(t.hits for t in others) / 2, sum(t.tries for t in others) / 2, first)
-        own = tallies.get(category) or Tally()
-        return _smoothed(own.hits, own.tries, prior)
-
-
-def _smoothed(hits: float, tries: float, prior: float) -> float:
-    return (hits + _HOLD_STRENGTH * prior) / (tries + _HOLD_STRENGTH)
-
-
-class Trial(NamedTuple):
-    """A forecast that the person's answer later put to the test."""
-
-    category: str
-    answer: Decision
-    # What the record alone suggested, and its probability.
-    suggestion: Decision
-    prior: float
-    # The confidence of a judgment call that cleared its bar before any tightening; otherwise None.
-    claimed: float | None = None
-    model: str | None = None
-    model_decision: Decision | None = None
-    model_strength: float = 1
-
-
 def strength_of(opinion: Opinion) -> float:
     """How much of the model's weight one opinion carries. Stated confidence showed no signal, so it plays no part."""
     return 1 if opinion.probability is None else max(0.0, min(1.0, (opinion.probability - 1 / 3) * 2))
 
 
 class Calibration:
+    """Corrects the confidence of judgment calls, and weighs each model, by how earlier forecasts turned out."""
+
     def __init__(self, trials: Iterable[Trial] = ()) -> None:
         """`trials` come oldest first."""
         self._promises: defaultdict[str, Tally] = defaultdict(Tally)
@@ -99,7 +45,7 @@ class Calibration:
             for decision in DECISIONS:
                 self._weights.pop((trial.model, decision), None)
 
-    def kept(self, category: str) -> float:
+    def factor(self, category: str) -> float:
         """Right answers over promised ones among checked judgment calls, at most 1. It scales their confidence."""
         tally = self._promises.get(category) or Tally()
         return min(1.0, (tally.hits + _PROMISE_STRENGTH) / (tally.tries + _PROMISE_STRENGTH))

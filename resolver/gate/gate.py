@@ -1,9 +1,15 @@
-"""Whether to answer, or to ask the person."""
+"""Whether to answer, or to ask the person. `Gate._reasons_to_ask` lists every reason to ask, in order."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
+from random import Random
 from typing import NamedTuple
 
 from resolver.evidence.estimate import Odds
 from resolver.evidence.gather import Evidence
+from resolver.evidence.index import PrecedentIndex
+from resolver.gate.brakes import BORDERLINE, Brakes
 from resolver.gate.calibration import Calibration, logit, sigmoid, strength_of
 from resolver.types.opinion import Opinion
 from resolver.types.policy import ALWAYS_ASK, Policy
@@ -11,68 +17,129 @@ from resolver.types.verdict import AskedBecause, Basis
 
 # Nobody is that predictable on something they have not settled.
 _CEILING = 0.995
+_FAULT = "Nothing is answered while the config or profile is broken or half saved; see `decisis status`."
 
 
-class GateResult(NamedTuple):
-    """What the evidence and the model allow, before modes, brakes and spot checks."""
+class Reason(NamedTuple):
+    """A reason to ask the person."""
+
+    because: AskedBecause
+    # The reason in words. None when the evidence itself falls short, which `explain` words.
+    note: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class GateResult:
+    """What the gate makes of the evidence. It answers if there is no `reason`."""
 
     odds: Odds
     bar: float
+    # What an answer would rest on. None if the evidence falls short.
     basis: Basis | None
-    asked_because: AskedBecause | None = None
-    # The confidence of a judgment call that cleared the bar before its category was tightened.
+    # The confidence of a judgment call that cleared the bar before calibration lowered it.
     claimed: float | None = None
+    reason: Reason | None = None
+    # How the evidence falls short, even when a mode is the first reason to ask.
+    shortfall: AskedBecause | None = None
 
 
-def judge(evidence: Evidence, opinion: Opinion | None, trust: Calibration, policy: Policy) -> GateResult:
-    assessment, answer = evidence.case.assessment, evidence.supported
-    bar = max(policy.bar(step.category, step.score) for step in evidence.case.features.steps)
-    if evidence.standing and bar < ALWAYS_ASK:
-        return GateResult(evidence.odds, bar, "standing")
-    odds = evidence.odds if evidence.settled else _with_opinion(evidence.odds, opinion, trust)
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """The last step of a decision, as things stand at one moment."""
 
-    def ask(because: AskedBecause, claimed: float | None = None) -> GateResult:
-        return GateResult(odds, bar, None, because, claimed)
+    policy: Policy
+    index: PrecedentIndex
+    calibration: Calibration
+    brakes: Brakes
+    now: float
 
-    if assessment.hard_rule:
-        return ask("hard_rule")
-    if not evidence.case.features.answerable:
-        return ask("unreadable")
-    if answer is None:
-        return ask("takeover" if odds.likeliest == "takeover" else "uncovered")
-    if bar >= ALWAYS_ASK:
-        return ask("below_bar")
-    if opinion and opinion.error:
-        return ask("model_error")
-    if opinion and opinion.decision != answer:
-        return ask("model_disagrees")
-    if opinion and opinion.precedent not in (None, *(match.precedent.id for match in evidence.matches)):
-        return ask("uncovered")  # what it cited was retracted while it thought
-    if evidence.settled:
-        return GateResult(odds, bar, "settled") if odds.of(answer) >= bar else ask("below_bar")
-    if evidence.needs_model and not (opinion and trust.has_earned_say(opinion)):
-        return ask("uncovered")
-    claimed = odds.of(answer)
-    if claimed < bar:
-        return ask("below_bar")
-    odds = odds.given(answer, claimed * trust.kept(assessment.category))
-    if odds.of(answer) < bar:
-        return ask("below_bar", claimed)
-    return GateResult(odds, bar, "model" if opinion else "estimate", None, claimed)
+    def check(self, evidence: Evidence, opinion: Opinion | None, spot_checks: Random | None = None) -> GateResult:
+        """With no source of `spot_checks`, none is drawn."""
+        rated = self._rated(evidence, opinion)
+        reasons = self._reasons_to_ask(evidence, opinion, rated, spot_checks)
+        if (first := next(reasons, None)) is None:
+            return rated
+        result = replace(rated, reason=first)
+        own = next((one for one in chain([first], reasons) if one.because not in ("fault", "paused")), None)
+        if own and own.because == "below_bar" and rated.bar < ALWAYS_ASK:
+            return replace(result, basis=None, shortfall=own.because)
+        if own and own.note is None:
+            odds = self._with_opinion(evidence, opinion)
+            return replace(result, odds=odds, basis=None, claimed=None, shortfall=own.because)
+        if first.because == "recent_refusal":
+            return replace(result, odds=self._after_refusal(evidence, rated.odds), claimed=None)
+        return result
 
+    def _reasons_to_ask(
+        self, evidence: Evidence, opinion: Opinion | None, rated: GateResult, spot_checks: Random | None
+    ) -> Iterator[Reason]:
+        policy, case, answer = self.policy, evidence.case, evidence.supported
+        if policy.fault:
+            yield Reason("fault", _FAULT)
+        if policy.mode == "paused":
+            yield Reason("paused", "Decisis is paused.")
 
-def model_could_decide(evidence: Evidence, model: str, trust: Calibration, policy: Policy) -> bool:
-    """Whether the outcome depends on the model. If it does not, the person need not wait for it."""
-    if evidence.standing or evidence.supported is None:
-        return False
-    if evidence.settled and not policy.model_sees_settled:
-        return False
-    return judge(evidence, Opinion(model, evidence.supported), trust, policy).asked_because is None
+        if rated.basis != "standing":
+            if case.assessment.hard_rule:
+                yield Reason("hard_rule")
+            if not case.features.answerable:
+                yield Reason("unreadable")
+        if answer is None:
+            yield Reason("takeover" if rated.odds.likeliest == "takeover" else "uncovered")
+            return
+        if rated.bar >= ALWAYS_ASK:
+            yield Reason("below_bar")
+        if rated.basis != "standing":
+            if opinion and opinion.error:
+                yield Reason("model_error")
+            if opinion and opinion.decision != answer:
+                yield Reason("model_disagrees")
+            if opinion and opinion.precedent not in (None, *(match.precedent.id for match in evidence.matches)):
+                yield Reason("uncovered")  # what it cited was retracted while it thought
+            if evidence.needs_model and not (opinion and self.calibration.has_earned_say(opinion)):
+                yield Reason("uncovered")
+            if rated.odds.of(answer) < rated.bar:
+                yield Reason("below_bar")
 
+        if answer == "approve" and case.blocker.must_ask:
+            yield Reason("must_ask", "A rule in your agent's settings says to ask.")
+        is_habit = answer == "approve" and not evidence.standing
+        if is_habit and (care := self.index.refusals.calling_for_care(case.features, self.now, policy)):
+            yield Reason("recent_refusal", care)
+        borderline = rated.claimed is not None and rated.odds.of(answer) < rated.bar + BORDERLINE
+        if brake := self.brakes.applied(case.features, policy, borderline=borderline):
+            yield Reason("brake", brake)
+        if policy.mode == "shadow":
+            yield Reason("shadow", f"In shadow mode; Decisis would {answer} this.")
+        is_checkable = not (evidence.standing or case.blocker.unattended)
+        if spot_checks and is_checkable and spot_checks.random() < policy.spot_rate:
+            yield Reason("spot_check", f"A spot check; Decisis would {answer} this.")
 
-def _with_opinion(odds: Odds, opinion: Opinion | None, trust: Calibration) -> Odds:
-    if opinion is None or opinion.decision is None:
-        return odds
-    lift = trust.weight(opinion.name, opinion.decision) * strength_of(opinion)
-    before = odds.of(opinion.decision)
-    return odds.given(opinion.decision, max(before, min(sigmoid(logit(before) + lift), _CEILING)))
+    def _rated(self, evidence: Evidence, opinion: Opinion | None) -> GateResult:
+        """The bar, and the odds and basis that an answer would have."""
+        bar = max(self.policy.bar(step.category, step.score) for step in evidence.case.features.steps)
+        odds, answer = self._with_opinion(evidence, opinion), evidence.supported
+        if evidence.standing and bar < ALWAYS_ASK:
+            return GateResult(odds, bar, "standing")
+        if evidence.settled:
+            return GateResult(odds, bar, "settled")
+        basis: Basis = "model" if opinion else "estimate"
+        if answer is None or (claimed := odds.of(answer)) < bar:
+            return GateResult(odds, bar, basis)
+        factor = self.calibration.factor(evidence.case.assessment.category)
+        return GateResult(odds.given(answer, claimed * factor), bar, basis, claimed)
+
+    def _with_opinion(self, evidence: Evidence, opinion: Opinion | None) -> Odds:
+        """The model's opinion raises the odds of its decision on a judgment call, by the weight that it has earned."""
+        odds = evidence.odds
+        if evidence.standing or evidence.settled or opinion is None or opinion.decision is None:
+            return odds
+        lift = self.calibration.weight(opinion.name, opinion.decision) * strength_of(opinion)
+        before = odds.of(opinion.decision)
+        return odds.given(opinion.decision, max(before, min(sigmoid(logit(before) + lift), _CEILING)))
+
+    def _after_refusal(self, evidence: Evidence, odds: Odds) -> Odds:
+        """Settled matters hold less often just after a refusal."""
+        features = evidence.case.features
+        held = self.index.holds.rate(features.category, "approve", self.index.refusals.is_recent(features, self.now))
+        return odds.given("approve", min(odds.approve, held))

@@ -1,14 +1,25 @@
 """What the resolver concluded about a blocker, with its evidence."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from resolver.evidence.coverage import CoverKind
-from resolver.gate.calibration import Trial
 from resolver.types.action import HardRule
 from resolver.types.blocker import Decision
 
+# What covers one action of a blocker.
+CoverKind = Literal[
+    "rule",  # a rule in the person's config
+    "standing",  # the person said "always"
+    "settled",
+    "seen",  # answered alike at least twice
+    "alike",  # enough similar calls were answered
+    "broad",  # many different members of its family were approved, and none refused
+    "kin",  # only its family was answered, so the model must agree
+    "contested",  # the latest answer that bears on it was against
+    "changed",  # the task's definition is not the one that was approved
+    "none",
+]
 Basis = Literal["standing", "settled", "model", "estimate"]
 AskedBecause = Literal[
     "hard_rule",
@@ -26,6 +37,21 @@ AskedBecause = Literal[
     "paused",
     "fault",
 ]
+
+
+class Trial(NamedTuple):
+    """A forecast that the person's answer later put to the test."""
+
+    category: str
+    answer: Decision
+    # What the record alone suggested, and its probability.
+    suggestion: Decision
+    prior: float
+    # The confidence of a judgment call that cleared its bar before any tightening; otherwise None.
+    claimed: float | None = None
+    model: str | None = None
+    model_decision: Decision | None = None
+    model_strength: float = 1
 
 
 class Risk(BaseModel):

@@ -53,8 +53,7 @@ class PreToolUse:
     session: str
     request: Json
     # Whether its prompt comes back as a `PermissionRequest`. Refusals are repeated there, and an approval must be
-    # passed
-    # on, or the person would be asked twice.
+    # passed on, or the person would be asked twice.
     prompt_is_hooked: bool = False
     subagent: str | None = None
 

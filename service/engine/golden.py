@@ -7,7 +7,6 @@ from pydantic import BaseModel
 
 from ledger.history import HistoryRow
 from resolver.evidence.gather import Evidence
-from resolver.gate.gate import judge
 from resolver.types.opinion import Opinion
 from service.engine.engine import Engine
 
@@ -34,7 +33,7 @@ def weigh_golden(engine: Engine, row: HistoryRow) -> Evidence:
 def golden_result(engine: Engine, row: HistoryRow, evidence: Evidence, opinion: Opinion | None) -> GoldenResult:
     """Judged by the gate alone: a mode or a brake that happens to hold an answer back mends nothing."""
     request, mistake = evidence.case.features, row.answer if row.retracted else row.corrects
-    is_automatic = judge(evidence, opinion, engine.resolver.calibration, engine.resolver.policy).basis is not None
+    is_automatic = engine.resolver.gate.check(evidence, opinion).basis is not None
     record = engine.resolver.index.records.here(request.shape, request)
     same = [entry.precedent for entry in record.entries if entry.detail == request.detail] if record else []
     state: Literal["holds", "broken", "outdated"] = "holds"

@@ -12,7 +12,7 @@ from ledger.derive import Rules
 from profiles.settling import Clock, Versions
 from profiles.text import NOT_TEXT, text_of
 from resolver.assess import AGENT_VARIABLES, Assessor, OwnRules
-from resolver.types.case import assess_case
+from resolver.assess.case import assess_case
 from resolver.types.facts import Machine, NoFacts, Unreadable
 from service.base.home import Home
 from service.engine.fingerprint import shipped_rules

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from resolver.consult.consult import consult
-from resolver.consult.consult import Reply, opinion_from
+from resolver.consult.consult import Reply, consult, opinion_from
 from resolver.consult.prompt import build_prompt
 from resolver.types.opinion import ModelInput, Opinion
 from service.base.config import DEFAULT_MODEL, ModelSettings

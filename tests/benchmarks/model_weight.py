@@ -12,7 +12,6 @@ from dataclasses import replace
 from pathlib import Path
 from random import Random
 
-from service.model.queue import usable_model
 from sklearn.metrics import roc_auc_score
 
 from resolver.assess import Assessor
@@ -21,6 +20,7 @@ from resolver.types.facts import Machine, NoFacts
 from resolver.types.policy import Policy
 from service.base.config import ModelSettings
 from service.cli.local import rows_in
+from service.model.queue import usable_model
 from service.tasks.replay import report, run
 from tests.support.scripted_model import ScriptedModel
 

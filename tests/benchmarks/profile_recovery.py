@@ -9,8 +9,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from service.model.queue import usable_model
-
 from ledger.history import HistoryRow
 from profiles.building import build
 from profiles.patterns import patterns
@@ -21,6 +19,7 @@ from profiles.words import holds_quote
 from resolver.assess import Assessor
 from resolver.types.facts import Machine, NoFacts
 from service.base.config import ModelSettings
+from service.model.queue import usable_model
 from service.tasks.profile import untracked
 from tests.support import planted
 

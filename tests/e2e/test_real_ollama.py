@@ -5,8 +5,7 @@ from dataclasses import replace
 import httpx
 import pytest
 
-from resolver.consult.consult import consult
-from resolver.consult.consult import ModelError
+from resolver.consult.consult import ModelError, consult
 from resolver.consult.prompt import Prompt
 from resolver.types.blocker import DECISIONS
 from service.model.ollama_model import OllamaModel

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from resolver.consult.consult import consult
-from resolver.consult.consult import Model, ModelError
+from resolver.consult.consult import Model, ModelError, consult
 from resolver.consult.prompt import build_prompt
 from resolver.evidence.gather import examples_of
 from resolver.evidence.retrieve import TextSearch

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from ledger.history import ReplayRow
 from resolver.assess import Assessor
+from resolver.assess.case import assess_case
 from resolver.evidence.gather import Evidence
 from resolver.evidence.index import PrecedentIndex
 from resolver.masking import mask_answer
 from resolver.resolver import Resolver
 from resolver.types.blocker import Blocker
-from resolver.types.case import Boundaries, Case, assess_case
+from resolver.types.case import Boundaries, Case
 from resolver.types.opinion import Opinion
 from resolver.types.policy import Policy
 from resolver.types.precedent import Precedent

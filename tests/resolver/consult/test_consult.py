@@ -4,8 +4,7 @@ from math import log
 
 import pytest
 
-from resolver.consult.consult import consult
-from resolver.consult.consult import ModelError, Reply, Token
+from resolver.consult.consult import ModelError, Reply, Token, consult
 from resolver.types.opinion import Opinion
 from tests.support.briefs import EXAMPLES, brief
 from tests.support.scripted_model import ScriptedModel, agree, veto

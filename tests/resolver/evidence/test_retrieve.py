@@ -1,12 +1,7 @@
-from itertools import islice
-
 import pytest
-from scipy.sparse import csc_array
-from sklearn.feature_extraction.text import TfidfVectorizer
 
-from resolver.evidence.retrieve import fit_of, terms_of, words_of
-from resolver.types.blocker import Blocker
-from tests.benchmarks.workload import answered
+from resolver.evidence.retrieve import words_of
+from resolver.evidence.tfidf import TfIdf
 from tests.support.person import Person, blocker
 
 
@@ -50,10 +45,13 @@ def test_a_new_answer_is_found_at_once_in_a_ledger_too_large_to_refit():
     assert search(person, {"summary": "Regenerate zebra fixtures"}) == new
 
 
-def test_the_fit_is_scikit_learns_tf_idf():
-    person = Person()
-    requests = [person.resolver.assess(Blocker(**fields)).features for fields, _ in islice(answered("fit"), 100)]
-    fit = fit_of(requests)
-    ours = csc_array((fit.weights, fit.places, fit.starts)).toarray()
-    theirs = TfidfVectorizer(analyzer=terms_of, vocabulary=fit.vocabulary).fit_transform(requests).toarray()
-    assert ours == pytest.approx(theirs, abs=1e-6)
+def test_a_fitted_text_weighs_the_same_when_it_is_looked_up():
+    texts = [{"make", "lint"}, {"make", "test", "-j"}, {"npm", "test"}]
+    fit = TfIdf(texts)
+    for row, text in zip(fit.matrix.toarray(), texts, strict=True):
+        assert fit.weights(text) == pytest.approx({term: row[fit.columns[term]] for term in text})
+
+
+def test_an_unseen_term_makes_a_text_less_similar():
+    weights = TfIdf([{"make"}, {"npm"}]).weights({"make", "deploy"})
+    assert weights["deploy"] > weights["make"]

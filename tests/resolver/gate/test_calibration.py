@@ -2,8 +2,9 @@ from random import Random
 
 import pytest
 
-from resolver.gate.calibration import FIRST_WEIGHT, Calibration, Trial, strength_of
+from resolver.gate.calibration import FIRST_WEIGHT, Calibration, strength_of
 from resolver.types.opinion import Opinion
+from resolver.types.verdict import Trial
 from tests.support.person import Person, edit
 
 
@@ -42,10 +43,10 @@ def test_stated_confidence_carries_no_weight_but_token_probability_does():
 
 def test_wrong_judgment_calls_tighten_their_category_and_right_ones_loosen_it_again():
     trust = Calibration([Trial("edit", "skip", "approve", 0.92, claimed=0.92)] * 2)
-    assert (trust.kept("edit") * 0.95 < 0.9, trust.kept("run")) == (True, 1)
+    assert (trust.factor("edit") * 0.95 < 0.9, trust.factor("run")) == (True, 1)
     for _ in range(40):
         trust.add(Trial("edit", "approve", "approve", 0.92, claimed=0.92))
-    assert trust.kept("edit") == 1
+    assert trust.factor("edit") == 1
 
 
 def test_settled_matters_that_keep_failing_are_asked_until_they_hold_again():

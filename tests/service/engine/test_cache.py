@@ -90,7 +90,7 @@ def test_a_relearned_memory_weighs_as_a_restarted_one_does(engine):
     engine.refresh_blocking()
     with closing(Engine(engine.home)) as restarted:
         for fields, _ in islice(answered("probes"), 100):
-            ours, theirs = engine.gather(Blocker(**fields)), restarted.weigh(Blocker(**fields))
+            ours, theirs = engine.gather(Blocker(**fields)), restarted.gather(Blocker(**fields))
             assert (ours.covers, ours.odds, ours.supported) == (theirs.covers, theirs.odds, theirs.supported)
             assert {one.id for one in old[::40]}.isdisjoint(match.precedent.id for match in ours.matches)
 

@@ -101,7 +101,7 @@ def test_after_an_edit_to_the_rules_it_weighs_as_a_restarted_one_does(engine):
         restarted.refresh_blocking()
         restarted.cache.memory.text_search.refresh()
         for fields, _ in islice(answered("probes"), 100):
-            ours, theirs = engine.gather(Blocker(**fields)), restarted.weigh(Blocker(**fields))
+            ours, theirs = engine.gather(Blocker(**fields)), restarted.gather(Blocker(**fields))
             assert (ours.covers, ours.odds) == (theirs.covers, theirs.odds)
             assert [one.precedent for one in ours.matches] == [one.precedent for one in theirs.matches]
 

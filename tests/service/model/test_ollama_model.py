@@ -5,12 +5,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from service.model.queue import ModelQueue
 
 from resolver.consult.consult import consult
 from service.base.config import ModelSettings
 from service.model import ollama_model
 from service.model.ollama_model import OllamaModel
+from service.model.queue import ModelQueue
 from tests.support.briefs import brief
 from tests.support.processes import eventually
 from tests.support.scripted_ollama import ScriptedOllama

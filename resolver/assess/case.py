@@ -1,0 +1,41 @@
+"""Makes a case of a blocker: masks it, assesses it, and applies the person's boundaries."""
+
+from dataclasses import replace
+
+from resolver.assess.assessor import Assessor
+from resolver.masking import mask, mask_blocker
+from resolver.types.action import Assessment
+from resolver.types.blocker import Blocker
+from resolver.types.case import Boundaries, Case
+from resolver.types.features import features_of
+
+
+def assess_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None = None) -> Case:
+    """Nothing past this point sees a secret."""
+    blocker = mask_blocker(raw)
+    assessment = assessor.assess(blocker)
+    if blocker is not raw:
+        assessment = _with_hidden_risk(assessment, assessor.assess(raw))
+    if boundaries and (crossed := boundaries(blocker, assessment)):
+        assessment = Assessment((*assessment.actions, *crossed))
+    return Case(blocker, assessment, features_of(blocker, assessment))
+
+
+def _with_hidden_risk(shown: Assessment, true: Assessment) -> Assessment:
+    """Masking must not make a blocker look safer than it is."""
+    known_rules = {action.rule for action in shown.actions}
+    hidden = [
+        replace(
+            action,
+            text="(in the masked text)",
+            shape=f"masked {action.rule}",
+            detail="",
+            reason=mask(action.reason),
+            opaque=True,
+            stated=None,
+        )
+        for action in true.actions
+        if not action.inert
+        and (action.score > shown.score or action.rule not in known_rules or (action.hard_rule and not shown.hard_rule))
+    ]
+    return Assessment((*shown.actions, *dict.fromkeys(hidden)))

@@ -1,0 +1,67 @@
+"""The person's recent refusals, after which edits are asked about for a while."""
+
+from dataclasses import dataclass
+
+from resolver.types.features import Features
+from resolver.types.policy import Policy
+from resolver.types.precedent import Precedent
+
+_USUAL = Policy()
+
+
+@dataclass(slots=True)
+class Refusal:
+    precedent: Precedent
+    approvals_since: int = 0
+
+
+class Refusals:
+    """Recent refusals. They come in bursts, when an agent is on the wrong track, and they mostly hit edits."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, Refusal] = {}
+        self._last_edit: dict[str, Precedent] = {}
+        self._approved_files: set[tuple[str, str]] = set()
+        self._approved_runs: set[str | None] = set()
+
+    def add(self, precedent: Precedent) -> None:
+        features = precedent.features
+        run, category = features.run, features.category
+        if precedent.answer != "approve":
+            if run:
+                self._last[run] = Refusal(precedent)
+            if category == "edit":
+                self._last_edit[features.project] = precedent
+            return
+        if category != "read" and run in self._last:
+            self._last[run].approvals_since += 1
+        if category == "edit":
+            self._approved_files.update(_files(features))
+            self._approved_runs.add(run)
+
+    def is_recent(self, features: Features, now: float) -> bool:
+        return self._in_this_run(features, now, _USUAL) is not None
+
+    def calling_for_care(self, features: Features, now: float, policy: Policy) -> str | None:
+        """Why this edit should be asked although the evidence covers it, if it should."""
+        if self._in_this_run(features, now, policy):
+            return "You refused something in this run a moment ago."
+        refusal = self._last_edit.get(features.project)
+        if not (refusal and features.run and features.category == "edit") or now - refusal.at >= policy.wary_seconds:
+            return None
+        if features.run not in self._approved_runs:
+            return "You refused an edit in this project lately, and this is a run's first."
+        if not self._approved_files.issuperset(_files(features)):
+            return "You refused an edit in this project lately, and have not seen one to this file."
+        return None
+
+    def _in_this_run(self, features: Features, now: float, policy: Policy) -> Refusal | None:
+        refusal = self._last.get(features.run or "")
+        if refusal is None or features.category != "edit":
+            return None
+        is_fresh = now - refusal.precedent.at < policy.careful_seconds
+        return refusal if is_fresh and refusal.approvals_since < policy.careful_answers else None
+
+
+def _files(features: Features) -> list[tuple[str, str]]:
+    return [(features.project, step.detail) for step in features.steps if step.category == "edit" and not step.portable]
