@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
+from profiles.agents import readers
 from profiles.harvest import memory
 from profiles.harvest.events import Event, masked
 from profiles.harvest.logs import Log, Unreadable, stamp_of
-from profiles.harvest.readers import readers
 
 
 def source_holds(event: Event, quote: str) -> bool | None:

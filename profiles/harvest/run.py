@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.history import ReplayRow
+from profiles.agents import Reader, readers
 from profiles.harvest import memory
 from profiles.harvest.answers import Locate, digest_of, id_of, row_of
 from profiles.harvest.events import Event, storable, typed_events
 from profiles.harvest.evidence import Evidence, Tally, unnamed
 from profiles.harvest.logs import Log, Places, Unreadable, is_within, stamp_of
-from profiles.harvest.readers import Reader, readers
 from profiles.harvest.session import Call, Decision, Session
 from profiles.harvest.typed import echoes_decisis
 from resolver.masking import mask

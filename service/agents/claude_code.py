@@ -5,7 +5,7 @@ from pathlib import Path
 
 from profiles.calls import call_fields, fingerprint, question_fields
 from profiles.proof import claude_answer
-from service.agents.adapter import (
+from service.agents.common.adapter import (
     Adapter,
     Event,
     Json,

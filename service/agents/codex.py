@@ -7,7 +7,8 @@ from pathlib import Path
 from profiles.calls import call_fields, fingerprint
 from profiles.proof import codex_asks_a_person
 from resolver.types.blocker import Answer
-from service.agents.adapter import (
+from service.agents.claude_code import permission_reply
+from service.agents.common.adapter import (
     Adapter,
     Event,
     Json,
@@ -18,7 +19,6 @@ from service.agents.adapter import (
     Report,
     TurnEnd,
 )
-from service.agents.claude_code import permission_reply
 
 # A request to reach a host arrives as the command that wants it, with this description.
 _NETWORK = re.compile(r"network-access (.+)", re.DOTALL)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from profiles.calls import call_fields, fingerprint
 from profiles.proof import copilot_answer
-from service.agents.adapter import (
+from service.agents.common.adapter import (
     Adapter,
     Event,
     Json,

@@ -3,7 +3,7 @@
 import json
 
 from profiles.calls import call_fields
-from service.agents.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
 
 
 class Gemini(Adapter):

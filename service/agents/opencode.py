@@ -3,7 +3,7 @@
 import posixpath
 
 from profiles.calls import call_fields, question_fields
-from service.agents.adapter import Adapter, Event, Json, Outcome, PermissionRequest, PostToolUse, Report
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PermissionRequest, PostToolUse, Report
 
 
 class OpenCode(Adapter):

@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from ledger.errors import Conflict, LedgerError
 from resolver.masking import mask
 from service.agents import ADAPTERS
-from service.agents.adapter import Report
+from service.agents.common.adapter import Report
 from service.api.shared import AGENT, problems
 from service.base.errors import Stopping
 from service.daemon.hook_calls import HookCalls, Unreadable

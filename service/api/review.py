@@ -13,7 +13,7 @@ from ledger import overview
 from ledger.escalations import Escalation
 from ledger.history import HistoryRow
 from resolver.types.policy import Mode
-from service.agents.takeover import whereabouts
+from service.agents.common.takeover import whereabouts
 from service.api.shared import OWNER, TheDaemon, problems
 from service.base.config import BAR_NAMES, Bar, change_settings
 from service.base.errors import UserError

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from service.agents.takeover import whereabouts
+from service.agents.common.takeover import whereabouts
 from service.base.client import Client
 from service.base.errors import NoDaemon
 from service.base.terminal import AsJson, age, facts, print_json, say, shorten, table

@@ -69,8 +69,8 @@ def connect(
 @commands.command()
 def disconnect(agent: Agent, yes: Yes = False) -> None:
     """Take Decisis's hooks out of an agent's config."""
+    from service.agents.common.change import as_connected
     from service.connect import connector_for
-    from service.connect.change import as_connected
     from service.install import dialogue
 
     home = Home.find()

@@ -1,9 +1,9 @@
 """Putting Decisis's hooks into each agent's config, and taking them out again."""
 
+from service.agents.common.connector import Connector
 from service.base.errors import UserError
 from service.connect.claude_code import ClaudeCode
 from service.connect.codex import Codex
-from service.connect.connector import Connector
 from service.connect.copilot import Copilot
 from service.connect.cursor import Cursor
 from service.connect.gemini import Gemini

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from service.connect.connector import SHORT, Remark, Wiring, dig
-from service.connect.hook_table import HookTable
-from service.connect.launcher import WINDOWS
-from service.connect.shells import PowerShell, Sh, Shell
+from service.agents.common.connector import SHORT, Remark, Wiring, dig
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
+from service.agents.common.shells import PowerShell, Sh, Shell
 
 # What goes unseen in each mode that does not ask.
 _UNSEEN = {

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from service.connect.connector import SHORT, Remark, Wiring, dig, read_text
-from service.connect.hook_table import HookTable
-from service.connect.launcher import WINDOWS
+from service.agents.common.connector import SHORT, Remark, Wiring, dig, read_text
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
 
 _TRUST = "Start `codex` and trust Decisis's hooks when it asks, or with /hooks."
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from service.connect import json_text
-from service.connect.connector import SHORT, Remark, Wiring, dig, read_text
-from service.connect.hook_table import HookTable
-from service.connect.launcher import WINDOWS
+from service.agents.common import json_text
+from service.agents.common.connector import SHORT, Remark, Wiring, dig, read_text
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
 from service.hook.rules import rules_of
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from service.connect.connector import SHORT, Wiring
-from service.connect.hook_table import HookTable
-from service.connect.launcher import WINDOWS
-from service.connect.shells import PowerShell, Shell
+from service.agents.common.connector import SHORT, Wiring
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
+from service.agents.common.shells import PowerShell, Shell
 
 
 class Cursor(HookTable):

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from service.connect.connector import SHORT, Remark, Wiring, dig, folder_from
-from service.connect.hook_table import HookTable
-from service.connect.launcher import WINDOWS
+from service.agents.common.connector import SHORT, Remark, Wiring, dig, folder_from
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
 from service.hook.rules import rules_of
 
 

@@ -13,9 +13,9 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
-from service.connect.connector import SHORT, Remark, Wiring, dig, folder_from, read_text
-from service.connect.hook_table import HookTable
-from service.connect.launcher import WINDOWS
+from service.agents.common.connector import SHORT, Remark, Wiring, dig, folder_from, read_text
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
 
 _CONSENT = "Start `hermes` in a terminal and allow Decisis's hook when it asks."
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from service.connect import json_text
-from service.connect.connector import Connector, Installed, Remark, Wiring, dig, folder_from, read_text
+from service.agents.common import json_text
+from service.agents.common.connector import Connector, Installed, Remark, Wiring, dig, folder_from, read_text
 
 _SOURCE = Path(__file__).with_name("opencode_plugin.js")
 _SIGNATURE = "// Written by `decisis connect opencode`"

@@ -16,7 +16,7 @@ from ledger.errors import Conflict, LedgerError
 from ledger.escalations import Escalation, IdempotencyKey
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker, Decision
-from service.agents.takeover import whereabouts
+from service.agents.common.takeover import whereabouts
 from service.base import limits
 from service.daemon.changes import Changes
 from service.daemon.pending import Waiting, notice_of

@@ -16,7 +16,7 @@ from resolver.masking import mask
 from resolver.types.action import READ_POOL, Assessment
 from resolver.types.blocker import Answer, Blocker
 from resolver.types.validation import describe
-from service.agents.adapter import (
+from service.agents.common.adapter import (
     DEFERRED,
     Adapter,
     LoggedAnswer,
@@ -28,9 +28,9 @@ from service.agents.adapter import (
     TurnEnd,
     outcome_of,
 )
-from service.agents.ask_rules import covers
-from service.agents.logs import Log
-from service.agents.stuck import Stuck
+from service.agents.common.ask_rules import covers
+from service.agents.common.logs import Log
+from service.agents.common.stuck import Stuck
 from service.base.errors import Stopping
 from service.daemon.dispatcher import Dispatcher
 

@@ -4,12 +4,12 @@ import sys
 
 import typer
 
+from service.agents.common import change as changes
+from service.agents.common.change import Change
+from service.agents.common.connector import Connector
 from service.base.errors import UserError
 from service.base.home import Home
 from service.base.terminal import say
-from service.connect import change as changes
-from service.connect.change import Change
-from service.connect.connector import Connector
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 

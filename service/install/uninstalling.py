@@ -12,11 +12,12 @@ from typing import NamedTuple
 from profiles import installing
 from profiles.errors import ProfileError
 from profiles.store import Store
+from service.agents.common import change
+from service.agents.common.connector import Connector
 from service.base.errors import UserError
 from service.base.home import Home
 from service.base.terminal import say, warn
-from service.connect import CONNECTORS, change
-from service.connect.connector import Connector
+from service.connect import CONNECTORS
 from service.install import login
 from service.install.dialogue import agrees
 

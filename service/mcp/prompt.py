@@ -13,7 +13,7 @@ from typing import Any
 import anyio
 from mcp.server.mcpserver import Context
 
-from service.agents.adapter import Json
+from service.agents.common.adapter import Json
 from service.base.errors import Refused, UserError
 from service.base.workplace import workplace
 from service.hook import terminal_pane

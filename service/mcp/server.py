@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 
 from ledger.escalations import Outcome as Resolved
 from resolver.types.blocker import Decision, Kind
-from service.agents.adapter import outcome_of
+from service.agents.common.adapter import outcome_of
 from service.base.config import ProfileSettings, load_config
 from service.base.errors import NoDaemon, UserError
 from service.base.home import Home

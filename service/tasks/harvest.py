@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ledger.history import ReplayRow
+from profiles.agents import readers
 from profiles.harvest import memory
 from profiles.harvest.evidence import open_evidence
 from profiles.harvest.logs import Places, is_within
 from profiles.harvest.offers import Offer, offers
-from profiles.harvest.readers import readers
 from profiles.harvest.run import Figures, Harvest, Progress
 from resolver.types.features import Features
 from service.base.config import load_config

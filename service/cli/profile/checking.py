@@ -75,7 +75,7 @@ def scan(
 ) -> None:
     """Look for private names, secrets and Decisis's own files. Exits 1 on a find, or if nothing was scanned."""
     from profiles import leaks
-    from service.connect.launcher import Launcher
+    from service.agents.common.launcher import Launcher
 
     if install_hook:
         launcher = Launcher.current()

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
+from service.agents.common.change import as_connected, recorded_folder, wiring_for
+from service.agents.common.connector import Connector, Installed, read_text
+from service.agents.common.launcher import Launcher
 from service.base.errors import ConfigError
 from service.base.home import Home
-from service.connect.change import as_connected, recorded_folder, wiring_for
-from service.connect.connector import Connector, Installed, read_text
-from service.connect.launcher import Launcher
 from service.install.setup.finding import Finding, Level
 
 _PATIENCE = 20

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from service.agents.common.connector import Connector, read_text
 from service.base.config import DEFAULT_CONFIG, DEFAULT_MODEL, change_setting, load_config
 from service.base.errors import UserError
 from service.base.home import Home, write_privately
 from service.base.terminal import say, warn
 from service.cli.harvest import CONSENT, harvest_now
 from service.connect import CONNECTORS, connector_for
-from service.connect.connector import Connector, read_text
 from service.install import dialogue, login
 from service.install.setup.pulling import pull
 from service.install.setup.trial_notice import notification_problem, show_trial

@@ -8,7 +8,7 @@ import pytest
 from profiles.calls import call_fields
 from resolver.assess import Assessor
 from resolver.types.blocker import Blocker
-from service.agents.ask_rules import covers
+from service.agents.common.ask_rules import covers
 from service.hook import place
 from service.hook.process import Process
 from service.hook.rules import claude_code, codex, copilot, gemini, opencode, rules_of, rules_to_report

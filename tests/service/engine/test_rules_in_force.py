@@ -7,9 +7,9 @@ import pytest
 
 from profiles.settling import SETTLING_SECONDS
 from resolver.types.blocker import Blocker
+from service.agents.common import change
 from service.base.home import Home
 from service.base.status import show_status
-from service.connect import change
 from service.connect.claude_code import ClaudeCode
 from service.connect.codex import Codex
 from service.engine.engine import Engine

@@ -10,7 +10,7 @@ import pytest
 from profiles.calls import precedent_id
 from profiles.harvest import read_events, source_holds
 from profiles.harvest.typed import echoes_decisis
-from service.agents.adapter import DEFERRED, outcome_of
+from service.agents.common.adapter import DEFERRED, outcome_of
 from service.base.config import HarvestSettings
 from service.base.home import Home
 from service.daemon.harvest_job import HarvestJob

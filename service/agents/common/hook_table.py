@@ -4,10 +4,10 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
-from service.connect import json_text
-from service.connect.connector import Connector, Installed, Wiring
-from service.connect.launcher import runs_decisis
-from service.connect.shells import Sh
+from service.agents.common import json_text
+from service.agents.common.connector import Connector, Installed, Wiring
+from service.agents.common.launcher import runs_decisis
+from service.agents.common.shells import Sh
 
 _MARK = "\ufeff"
 

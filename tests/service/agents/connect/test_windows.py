@@ -8,10 +8,11 @@ import subprocess
 
 import pytest
 
+from service.agents.common import connector, launcher
+from service.agents.common.connector import Wiring
+from service.agents.common.launcher import Launcher
 from service.base.home import Home
-from service.connect import claude_code, codex, connector, connector_for, copilot, cursor, launcher
-from service.connect.connector import Wiring
-from service.connect.launcher import Launcher
+from service.connect import claude_code, codex, connector_for, copilot, cursor
 from service.install.setup import agent_checks
 from tests.support.connecting import program, write
 from tests.support.quick import not_quick

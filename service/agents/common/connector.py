@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from service.agents.common.launcher import WINDOWS, Launcher
+from service.agents.common.shells import PowerShell, Sh, Shell
 from service.base.errors import UserError
-from service.connect.launcher import WINDOWS, Launcher
-from service.connect.shells import PowerShell, Sh, Shell
 
 # The time-out of a hook that never waits for the person.
 SHORT = 10

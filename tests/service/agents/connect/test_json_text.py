@@ -3,7 +3,7 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from service.connect.json_text import parse, rewrite
+from service.agents.common.json_text import parse, rewrite
 
 TEXT = st.text(' a/*"\\,é\n', max_size=4)
 VALUES = st.recursive(

@@ -14,11 +14,11 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from service.agents.common.connector import Connector, Wiring, dig, read_text
+from service.agents.common.launcher import Launcher
 from service.base.config import load_config
 from service.base.errors import UserError
 from service.base.home import Home, write_privately
-from service.connect.connector import Connector, Wiring, dig, read_text
-from service.connect.launcher import Launcher
 
 # The agent waits this much longer than Decisis does, so that Decisis is always the one to give up.
 _MARGIN = 30

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from service.agents.adapter import PostToolUse
+from service.agents.common.adapter import PostToolUse
 
 # Times, addresses and process ids differ between runs of one failure. Small counts, such as "2 failed", do not.
 _NOISE = re.compile(r"\d+[.:]\d+|0x[0-9a-f]+|\d{4,}|\d+ ?ms\b|/tmp/\S+")

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from service.agents.adapter import Adapter, Json
+from service.agents.common.adapter import Adapter, Json
 from service.base.home import Home
 
 # The call is shortly before the point at which it was asked about, and its result soon after.

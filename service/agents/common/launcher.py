@@ -8,10 +8,10 @@ import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
-from service.connect.shells import powershell_word
+from service.agents.common.shells import powershell_word
 
 WINDOWS = os.name == "nt"
-_SCRIPT = Path(__file__).parents[2] / "decisis.py"
+_SCRIPT = Path(__file__).parents[3] / "decisis.py"
 
 
 @dataclass(frozen=True)

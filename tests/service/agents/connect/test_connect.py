@@ -4,13 +4,13 @@ import sys
 
 import pytest
 
+from service.agents.common.change import connect, plan_connect
+from service.agents.common.connector import Wiring
+from service.agents.common.launcher import Launcher
 from service.base.config import load_config
 from service.base.errors import UserError
 from service.base.home import Home
 from service.connect import CONNECTORS, connector_for
-from service.connect.change import connect, plan_connect
-from service.connect.connector import Wiring
-from service.connect.launcher import Launcher
 from service.hook_file import bundled_hook
 from tests.support.connecting import program, write
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from profiles.agents import readers
 from profiles.harvest.logs import Log, Places, Unreadable
-from profiles.harvest.readers import readers
 from tests.support.transcripts import BY_RULE, REFUSED, START, YES, Transcript, iso, write_lines
 
 

@@ -1,0 +1,1 @@
+"""The parts that the agents' files share. The agents themselves are one folder up."""
