@@ -22,6 +22,8 @@ class ModelError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Token:
+    """One token of a model's reply."""
+
     text: str
     # The likeliest tokens at this place, with their log-probabilities.
     alternatives: tuple[tuple[str, float], ...] = ()
@@ -29,12 +31,16 @@ class Token:
 
 @dataclass(frozen=True, slots=True)
 class Reply:
+    """What a model returned, before it is checked."""
+
     text: str
     # Empty when the server reports no probabilities.
     tokens: tuple[Token, ...] = ()
 
 
 class Model(Protocol):
+    """A language model that can be asked about a judgment call."""
+
     @property
     def name(self) -> str: ...
 

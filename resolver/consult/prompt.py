@@ -1,4 +1,4 @@
-"""Turns a brief into the words and the reply schema that a model is given."""
+"""Turns a judgment call into the words and the reply schema that a model is given."""
 
 import json
 import re
@@ -36,6 +36,8 @@ _CONTROL_TOKEN = re.compile(r"<(?=[|\uff5c]|/?[A-Za-z_][\w:\u2581-]{0,40}>)|\[(?
 
 @dataclass(frozen=True, slots=True)
 class Prompt:
+    """The messages that a model is sent, and the JSON schema of its reply."""
+
     # Changes rarely, so a server can keep it cached.
     system: str
     user: str

@@ -15,7 +15,7 @@ COVERING = SETTLING | {"seen", "alike", "broad", "kin"}
 # What an approval in another project is worth here.
 ELSEWHERE = 0.5
 _CITED = 5
-# Whoever approves the second has no quarrel with the first.
+# Approvals of the second shape also cover the first, which does less.
 _IMPLIED_BY = {INERT_SHAPE: READ_POOL, "read temporary files": "write temporary files"}
 # Different shapes of a family that must be approved before a new one needs no model.
 _BREADTH = 4
@@ -23,6 +23,8 @@ _NO_RECORDS: dict[str, Record] = {}
 
 
 class Cover(NamedTuple):
+    """The precedents that bear on one action, and how far they support an answer."""
+
     kind: CoverKind
     precedents: tuple[Precedent, ...] = ()
     # How many answers stand behind it, here and in other projects.
@@ -78,7 +80,7 @@ def cover(step: Step, features: Features, records: Records) -> Cover:
 
 
 def is_settled(step: Step, features: Features, records: Records) -> bool:
-    """Whether `cover` settles it. Start-up asks this of every precedent, so the plain cases skip the citing."""
+    """Whether `cover` settles it. It runs for every precedent at start-up, so common cases take a short cut."""
     record = records.here(step.shape, features)
     if record and record.approvals >= APPROVALS_TO_SETTLE:
         if not step.definition and step.detail not in record.refused:
@@ -114,7 +116,7 @@ def _from_afar(step: Step, features: Features, records: Records, record: Record 
 
 
 def is_no_milder(precedent: Precedent, step: Step) -> bool:
-    """Approving something mild says nothing of its riskier look-alike."""
+    """Whether the precedent was at least as risky as the step. A milder one is no evidence for it."""
     return any(
         other.family == step.family and other.score >= step.score - 0.05 and set(other.marks) >= set(step.marks)
         for other in precedent.features.steps
@@ -122,7 +124,7 @@ def is_no_milder(precedent: Precedent, step: Step) -> bool:
 
 
 def _unless_refused_on_branch(found: Cover, record: Record, features: Features) -> Cover:
-    """Approvals on other branches do not outvote a refusal on this one."""
+    """The cover, unless the latest answer on this branch was a refusal."""
     refusal = record.refusal_on(features.branch)
     return Cover("contested", (refusal,)) if refusal else found
 
@@ -147,7 +149,7 @@ def _separated(record: Record, step: Step, features: Features) -> Cover | None:
 
 
 def cover_by_refusals(features: Features, records: Records) -> Cover | None:
-    """Settled evidence for skipping. It is about the whole request: refusing a chain condemns no single part."""
+    """Settled evidence for skipping. It is about the whole request, since a refused chain blames no single part."""
     shape = features.shape
     record = records.here(shape, features)
     if record is None or not record.refused:

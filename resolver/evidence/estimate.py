@@ -10,6 +10,8 @@ from resolver.types.features import Features, Step
 
 
 class Odds(NamedTuple):
+    """The probability of each answer, with the arithmetic on it. `Chances` is its published form."""
+
     approve: float
     skip: float
     takeover: float

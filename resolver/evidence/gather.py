@@ -21,6 +21,8 @@ _CITED = 8
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
+    """What the person's precedents and rules say about one case. The gate decides on this."""
+
     case: Case
     covers: dict[Step, Cover]
     # Closest first: the precedents that cover it, and others that are relevant.
@@ -124,7 +126,7 @@ def _cover_by_likeness(
 
     alike = agreeing(match.precedent for match in similar_calls.closest(features))
     if 0 < len(alike) < _ALIKE_NEEDED:
-        # A shared label alone makes nothing relevant, but it can bear out a call that is.
+        # Once one call is similar, others with the caller's label count too.
         alike |= agreeing(similar_calls.under_label(features))
     return Cover("alike", tuple(alike.values())[:_CITED], len(alike)) if len(alike) >= _ALIKE_NEEDED else None
 
@@ -146,7 +148,7 @@ def _judgment(
 
 
 def _was_only_skipped(features: Features, index: PrecedentIndex) -> bool:
-    """One short of settled. People often refuse something three times, and then want it."""
+    """Whether it was skipped four times, and nothing else. After three, people often still want it."""
     record = index.records.here(features.shape, features)
     answers = record.latest(_CITED) if record else []
     return len(answers) > 3 and all(p.answer == "skip" and p.features.shape == features.shape for p in answers)

@@ -14,13 +14,15 @@ from resolver.types.blocker import DECISIONS
 from resolver.types.features import Features, Step
 from resolver.types.precedent import Precedent
 
-# A record's first few answers say how this person meets something new. Its later ones would only say it is popular.
+# Only a shape's first answers count towards the odds for a new shape, or frequent shapes would swamp them.
 _FIRST_ANSWERS = 3
-# A third of the constructor's time.
+# Builds an Entry in a third of its constructor's time.
 _entry = partial(tuple.__new__, Entry)
 
 
 class PrecedentIndex:
+    """The person's precedents, arranged for each kind of look-up that a decision needs."""
+
     def __init__(self, precedents: Iterable[Precedent] = (), text_search: TextSearch | None = None) -> None:
         """`precedents` come oldest first."""
         self.records = Records()

@@ -13,6 +13,8 @@ WINDOW = 60
 
 
 class Entry(NamedTuple):
+    """One answer in a record, with what set its action apart, such as the file."""
+
     precedent: Precedent
     detail: str
 
@@ -31,6 +33,8 @@ CONDITIONS = (
 
 
 class Record:
+    """The answers to one shape in one project, oldest first, and what they add up to."""
+
     __slots__ = (
         "_choices",
         "_last",
@@ -46,7 +50,7 @@ class Record:
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
-        # Of the last entry. Start-up adds every answer, and these spare it the look-up.
+        # Copied from the last entry, to make `add` quicker.
         self._last: Precedent | None = None
         self._choices: tuple[str, ...] = ()
         # Approvals since the last answer against.

@@ -11,6 +11,8 @@ _USUAL = Policy()
 
 @dataclass(slots=True)
 class Refusal:
+    """A run's latest refusal, and the number of approvals since."""
+
     precedent: Precedent
     approvals_since: int = 0
 

@@ -54,7 +54,7 @@ class Calibration:
         return len(self._opinions[model])
 
     def has_earned_say(self, opinion: Opinion) -> bool:
-        """A model whose agreement has proved empty cannot stand in for missing evidence."""
+        """Whether the model has been right often enough for its agreement to make up for thin evidence."""
         return self.weight(opinion.name, opinion.decision or "approve") * strength_of(opinion) >= FIRST_WEIGHT / 2
 
     def weight(self, model: str, decision: Decision = "approve") -> float:

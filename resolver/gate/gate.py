@@ -15,7 +15,7 @@ from resolver.types.opinion import Opinion
 from resolver.types.policy import ALWAYS_ASK, Policy
 from resolver.types.verdict import AskedBecause, Basis
 
-# Nobody is that predictable on something they have not settled.
+# The most confidence that a model's agreement can give.
 _CEILING = 0.995
 _FAULT = "Nothing is answered while the config or profile is broken or half saved; see `decisis status`."
 

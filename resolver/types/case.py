@@ -1,4 +1,4 @@
-"""A blocker made ready for judging: masked, assessed and reduced to a request."""
+"""A blocker made ready for judging: masked, assessed and reduced to its features."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +13,8 @@ Boundaries = Callable[[Blocker, Assessment], list[Action]]
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """A masked blocker, with its assessment and the features that precedents are looked up by."""
+
     blocker: Blocker
     assessment: Assessment
     features: Features

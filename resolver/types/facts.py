@@ -15,6 +15,8 @@ class Unreadable(Exception):
 
 
 class Facts(Protocol):
+    """The questions that the resolver may ask about a file system."""
+
     def real_path(self, path: str) -> str:
         """The absolute `path` with symlinks resolved as far as it exists."""
 

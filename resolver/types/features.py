@@ -30,6 +30,8 @@ class Step(NamedTuple):
 
 
 class Features(NamedTuple):
+    """What precedents are filed and found by. It is stored as a JSON list, so the fields keep their order."""
+
     text: str
     kind: Kind
     project: str

@@ -13,6 +13,8 @@ ALWAYS_ASK = 1
 
 @dataclass(frozen=True, slots=True)
 class Policy:
+    """The mode, the confidence bars and the brakes."""
+
     mode: Mode = "auto"
     default_bar: float = 0.9
     risky_bar: float = 0.95

@@ -7,6 +7,8 @@ from resolver.types.features import Features
 
 
 class Precedent(NamedTuple):
+    """A person's answer, with the features of the blocker that it answered."""
+
     id: str
     # Seconds since the epoch.
     at: float

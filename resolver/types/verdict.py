@@ -55,6 +55,8 @@ class Trial(NamedTuple):
 
 
 class Risk(BaseModel):
+    """How risky a blocker is, by its riskiest action."""
+
     score: float = Field(description="From 0 to 1; 0.7 or more is dangerous.")
     category: str
     hard_rule: HardRule | None = Field(description="The hard rule under which only the person decides.")
@@ -70,6 +72,8 @@ class Chances(BaseModel):
 
 
 class ModelOpinion(BaseModel):
+    """What the local model said that the person would answer."""
+
     name: str
     decision: Decision
     confidence: float | None = Field(description="As the model stated it.")
@@ -79,6 +83,8 @@ class ModelOpinion(BaseModel):
 
 
 class ModelFailure(BaseModel):
+    """Why the local model gave no usable opinion."""
+
     name: str
     error: str
 
@@ -99,6 +105,8 @@ class Ruling(BaseModel):
 
 
 class ActionTrace(BaseModel):
+    """One action of a blocker, with its risk and the evidence on it."""
+
     text: str
     shape: str
     score: float
@@ -112,6 +120,8 @@ class ActionTrace(BaseModel):
 
 
 class PrecedentTrace(BaseModel):
+    """A retrieved precedent, with its similarity to the blocker."""
+
     id: str
     request: str
     answer: Decision
