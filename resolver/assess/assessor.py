@@ -1,4 +1,4 @@
-"""Hands each part of a blocker to its reader, and applies the person's and the project's own rules."""
+"""Splits a blocker into actions by its command, tool call and words, then applies the person's and project's rules."""
 
 import posixpath
 from contextlib import suppress
@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from resolver.assess.calls import call_actions, folder_line
 from resolver.assess.prose import prose_actions
-from resolver.assess.rulebook.book import Call
+from resolver.assess.rulebook.book import ProgramCall
 from resolver.assess.rulebook.own import OwnRules, RuleError
 from resolver.assess.scope import Scope, scope_of
 from resolver.assess.shell import read_command
-from resolver.assess.tool_input import Arguments, kind_of, split_name
+from resolver.assess.tool_input import ToolArguments, kind_of, split_name
 from resolver.types.action import DANGEROUS, Action, Assessment
 from resolver.types.blocker import Blocker
 from resolver.types.facts import Machine, Unreadable
@@ -25,6 +25,8 @@ _MOST_PARTS = 1000
 
 @dataclass(frozen=True, slots=True)
 class Assessor:
+    """Works out what a blocker would do and how risky that is, on one machine and under one person's rules."""
+
     machine: Machine
     own: OwnRules = field(default_factory=OwnRules)
 
@@ -53,7 +55,8 @@ class Assessor:
         facts, path = reader.scope.facts, posixpath.join(blocker.project, PROJECT_FILE)
         try:
             text = facts.read_text(path)
-            # They only tighten, so those of a file that is being saved can stand beside what it held before.
+            # A project's rules can only make Decisis stricter, so it is safe to apply both the old and the new rules of
+            # a file that is being saved.
             for earlier in filter(None, facts.earlier_texts(path, text)):
                 with suppress(RuleError):
                     actions = _project_rules(earlier).applied(actions, blocker, reader.calls)
@@ -69,7 +72,7 @@ class Assessor:
 class _Reader:
     blocker: Blocker
     scope: Scope
-    calls: dict[Action, tuple[Call, ...]] = field(default_factory=dict)
+    calls: dict[Action, tuple[ProgramCall, ...]] = field(default_factory=dict)
 
     def shell(self, command: str, first: str = "") -> list[Action]:
         reading = read_command(command, self.scope, first)
@@ -80,10 +83,10 @@ class _Reader:
         blocker = self.blocker
         actions = call_actions(blocker, self.scope, self.shell)
         if blocker.command and not self._is_other_language(actions):
-            first = folder_line(Arguments(blocker.input))
+            first = folder_line(ToolArguments(blocker.input))
             actions = (self.shell(blocker.command, first) or [_nothing(blocker.command)]) + actions
         if blocker.summary and blocker.kind != "permission" and not blocker.command:
-            # What is asked is in the words. The tool only carries them.
+            # The request is in the text. The tool only delivers the question, so it is no action itself.
             actions = prose_actions(blocker.summary, self.scope, self.shell) + _grave(actions)
         elif blocker.summary and not actions:
             # Beside a command or a call, the summary is only the agent's account of it.

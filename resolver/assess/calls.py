@@ -12,7 +12,16 @@ from resolver.assess.patches import patch_actions
 from resolver.assess.prose import prose_actions
 from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.sql import sql_actions
-from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, Arguments, kind_of, looks_like_path, split_name, words_of
+from resolver.assess.tool_input import (
+    ARGUMENTS,
+    NOUNS,
+    URL,
+    ToolArguments,
+    kind_of,
+    looks_like_path,
+    split_name,
+    words_of,
+)
 from resolver.assess.web import request_action
 from resolver.types.action import Action
 from resolver.types.blocker import Blocker
@@ -26,11 +35,11 @@ def call_actions(blocker: Blocker, scope: Scope, shell: ReadShell) -> list[Actio
     """The actions of a blocker's tool call. Empty if there is none besides `blocker.command`."""
     if not blocker.tool and not blocker.targets and not blocker.input:
         return []
-    call = _Call(blocker, Arguments(blocker.input), scope, shell)
+    call = _Call(blocker, ToolArguments(blocker.input), scope, shell)
     return list({(action.shape, action.detail or action.text): action for action in call.actions()}.values())
 
 
-def folder_line(arguments: Arguments) -> str:
+def folder_line(arguments: ToolArguments) -> str:
     """A line of shell that enters the folder which a call's arguments name. Empty if they name none."""
     for folder in arguments.strings("folder")[:1]:
         home = "~/" if folder.partition("/")[0] == "~" else ""
@@ -41,7 +50,7 @@ def folder_line(arguments: Arguments) -> str:
 @dataclass(frozen=True, slots=True)
 class _Call:
     blocker: Blocker
-    arguments: Arguments
+    arguments: ToolArguments
     scope: Scope
     shell: ReadShell
 
@@ -81,7 +90,7 @@ class _Call:
         return [named_tool_action(blocker, self.arguments, self.scope), *carried, *self._said()]
 
     def _said(self) -> list[Action]:
-        """An unfamiliar call's summary: all of it when nothing else describes the call, otherwise only its dangers."""
+        """The actions in an unfamiliar call's summary: all if nothing else describes the call, else the dangerous ones."""
         blocker = self.blocker
         if not blocker.summary or blocker.summary == blocker.tool:
             return []
@@ -191,7 +200,7 @@ class _Call:
         return [action for command in others for action in self.shell(folder_line(self.arguments) + command)]
 
     def _unsandboxed(self) -> list[Action]:
-        """Leaving the sandbox needs evidence of its own, for each thing that is run."""
+        """Marks actions that leave the sandbox, so that approvals given inside it do not cover them."""
         if not (self.blocker.command and self.arguments.given.get("dangerouslyDisableSandbox")):
             return []
         actions = self.shell(folder_line(self.arguments) + self.blocker.command)

@@ -1,4 +1,4 @@
-"""Makes a case of a blocker: masks it, assesses it, and applies the person's boundaries."""
+"""Turns a blocker into a `Case`: masks it, assesses it, and applies the person's boundaries."""
 
 from dataclasses import replace
 
@@ -11,7 +11,7 @@ from resolver.types.features import features_of
 
 
 def assess_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None = None) -> Case:
-    """Nothing past this point sees a secret."""
+    """Masks and assesses a blocker. Nothing past this point sees a secret."""
     blocker = mask_blocker(raw)
     assessment = assessor.assess(blocker)
     if blocker is not raw:
@@ -22,7 +22,7 @@ def assess_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None 
 
 
 def _with_hidden_risk(shown: Assessment, true: Assessment) -> Assessment:
-    """Masking must not make a blocker look safer than it is."""
+    """Adds back any risk that masking hid, so that a masked blocker never looks safer than it is."""
     known_rules = {action.rule for action in shown.actions}
     hidden = [
         replace(

@@ -40,7 +40,7 @@ _VERBS = {
 
 
 def without_quotations(text: str) -> str:
-    """The text at its own length, with whatever is quoted blanked."""
+    """The text with whatever is quoted blanked out, so that offsets stay the same."""
     return _QUOTED.sub(lambda quoted: "_" * len(quoted[0]), text)
 
 
@@ -83,7 +83,7 @@ def requests_in(clause: str) -> list[tuple[str, str]]:
 
 
 def normalised(text: str) -> str:
-    """The words of a folded text, without the punctuation that changes nothing."""
+    """The words of a text that has been through `folded`, without punctuation that changes nothing."""
     words = []
     for word in _ATTEMPTS.sub("", text).replace("`", " ").split():
         word = word.strip(_EDGES)

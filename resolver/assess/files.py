@@ -68,7 +68,7 @@ def move_actions(source: str, destination: str, scope: Scope, text: str) -> list
 
 
 def _guarded(verb: Verb, place: Place) -> _Verdict | None:
-    """The verdict for places where the class, and not the folder, decides."""
+    """The action on a path such as a secret or a git hook, whose `PathClass` sets the risk wherever it lies."""
     shape, does = f"{verb} {place.name}", f"{_DOES[verb]} {place.name}"
     if place.kind == "device":
         if verb == "read":

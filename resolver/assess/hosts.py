@@ -1,4 +1,4 @@
-"""Hosts that are not simply elsewhere."""
+"""Recognises the hosts that are treated differently from an ordinary remote one."""
 
 import ipaddress
 import re

@@ -1,4 +1,4 @@
-"""Words that change what a request means."""
+"""Finds marks: words such as "production" or "force", which make two similar requests mean different things."""
 
 import re
 import unicodedata

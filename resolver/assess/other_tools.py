@@ -9,7 +9,16 @@ from resolver.assess.marks import folded, marks_of, names_production
 from resolver.assess.places import locate
 from resolver.assess.prose import rule_for
 from resolver.assess.scope import Scope
-from resolver.assess.tool_input import ARGUMENTS, NOUNS, URL, VERBS, Arguments, looks_like_path, split_name, words_of
+from resolver.assess.tool_input import (
+    ARGUMENTS,
+    NOUNS,
+    URL,
+    VERBS,
+    ToolArguments,
+    looks_like_path,
+    split_name,
+    words_of,
+)
 from resolver.types.action import Action, Category, HardRule
 from resolver.types.blocker import Blocker
 
@@ -40,7 +49,7 @@ def verb_class(words: list[str]) -> str | None:
     return min(found, key=_GRAVEST_FIRST.index, default=None)
 
 
-def _effect(tool: str, arguments: Arguments) -> str:
+def _effect(tool: str, arguments: ToolArguments) -> str:
     server, name = split_name(tool)
     words = words_of(name)
     everywhere = {*words_of(server or ""), *words}
@@ -64,7 +73,7 @@ def _effect(tool: str, arguments: Arguments) -> str:
     return verb or "unknown"
 
 
-def named_tool_action(blocker: Blocker, arguments: Arguments, scope: Scope) -> Action:
+def named_tool_action(blocker: Blocker, arguments: ToolArguments, scope: Scope) -> Action:
     """The call itself, apart from any files, commands or SQL that it carries."""
     tool = blocker.tool or ""
     server, name = split_name(tool)
@@ -72,7 +81,7 @@ def named_tool_action(blocker: Blocker, arguments: Arguments, scope: Scope) -> A
     score, category, does, hard_rule = _RISKS[effect]
     title = f"{server}: {name}" if server else name or "an unnamed tool"
     settings = _settings(arguments, effect)
-    # Another record to look up is the same request. Another thing to change is not.
+    # Lookups of different records share a shape. Changes to different things do not.
     targets = [
         _target(target, scope)
         for target in blocker.targets
@@ -96,7 +105,7 @@ def named_tool_action(blocker: Blocker, arguments: Arguments, scope: Scope) -> A
     )
 
 
-def _settings(arguments: Arguments, effect: str) -> list[str]:
+def _settings(arguments: ToolArguments, effect: str) -> list[str]:
     settings = set()
     for key, value in arguments.pairs:
         short = str(value)[:_LONGEST_VALUE]
@@ -107,7 +116,7 @@ def _settings(arguments: Arguments, effect: str) -> list[str]:
         elif effect != "read" and isinstance(value, str) and value.lower() in ("*", "all"):
             settings.add(f"{key}={value}")
         elif effect != "read" and key in ("query", "function", "expression", "code", "script", "args", "element"):
-            # These are the instruction itself, so its dangers are the call's.
+            # These arguments tell the tool what to do, so any danger in their text is a danger of the call.
             settings.update(f"({mark})" for mark in marks_of(str(value)) & {"destructive", "production", "secret"})
     return sorted(settings)
 
@@ -121,7 +130,7 @@ def _target(target: str, scope: Scope) -> str:
     return normalised(folded(target))
 
 
-def likeness_action(blocker: Blocker, arguments: Arguments) -> Action | None:
+def likeness_action(blocker: Blocker, arguments: ToolArguments) -> Action | None:
     """A call to an unfamiliar tool on a thing named in words, or None if the call is anything more."""
     tool = blocker.tool or ""
     if not blocker.targets or any(looks_like_path(target) or URL.search(target) for target in blocker.targets):

@@ -34,6 +34,8 @@ def _compile(below: Iterable[str] = (), exactly: Iterable[str] = ()) -> re.Patte
 
 @dataclass(frozen=True, slots=True)
 class PathClass:
+    """A kind of path that needs special care, such as credentials, with the pattern that finds it."""
+
     id: str
     kind: GuardedKind
     what: str

@@ -62,24 +62,26 @@ _LONGEST_PATH = 4096
 
 @dataclass(frozen=True, slots=True)
 class Place:
+    """A path, with where it lies relative to the project and whether it needs special care."""
+
     kind: PlaceKind
     # Absolute where that is known, with forward slashes, and with `~` for the home folder.
     path: str
     # From the project's root (`.` for the root itself), or None outside the project.
     relative: str | None = None
-    # Why a secret, hook, git or referee path is one.
+    # The class that matched, if this is a secret, a hook, git's own data or a setting of Decisis or an agent.
     guard: PathClass | None = None
     # The project, the home folder or one of Decisis's folders lies at or below it.
     holds_work: bool = False
 
     @property
     def name(self) -> str:
-        """How shapes spell it, so that worktrees, clones and machines agree."""
+        """The path as it appears in a shape, spelt the same in every worktree, clone and machine."""
         return self.relative or self.path
 
 
 def locate(path: str, scope: Scope) -> Place:
-    """Classes a path or glob, as written and as its symlinks resolve. The more guarded reading wins."""
+    """Classifies a path or glob, both as written and with symlinks resolved. The more protected result wins."""
     if _STREAM.fullmatch(path):
         return Place("stream", path)
     if path.lower().startswith("file://"):
@@ -197,7 +199,7 @@ def _in_table_form(path: str, home: str | None = None) -> str:
 
 
 def _is_a_project(folder: str, home: str) -> bool:
-    """An agent started in `/` or in a person's home folder does not make all of it a project."""
+    """Whether a folder can count as a project. `/` and a home folder cannot, even if an agent starts there."""
     if folder == "/" or _DRIVE.fullmatch(folder) or _ANY_HOME.fullmatch(folder.lower()):
         return False
     return folder.lower() not in ("/home", "/users", "/etc", "/usr", "/var", "/tmp") and folder != home
@@ -261,7 +263,7 @@ def _in_agents_folder(path: str, agents: tuple[tuple[str, str], ...]) -> PathCla
 
 
 def _by_name(kind: PlaceKind, shown: str, path: str) -> Place:
-    """A path whose folder is unknown can still give itself away by its name."""
+    """Classifies a path whose folder is unknown by its file name alone."""
     path = path.replace("\\", "/")
     guard = guarded_class(_in_table_form(_normal(path if path.startswith(("/", "~")) else f"/<unknown>/{path}")))
     if guard and (guard.private or guard.kind == "referee") and not shown.lower().startswith("http"):

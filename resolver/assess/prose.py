@@ -11,6 +11,8 @@ from resolver.types.action import Action, HardRule
 
 @dataclass(frozen=True, slots=True)
 class ProseRule:
+    """A risk rule for requests made in words: the verbs and phrases that it matches, and their score."""
+
     id: str
     because: str
     score: float
@@ -68,7 +70,7 @@ def prose_actions(text: str, scope: Scope, shell: ReadShell) -> list[Action]:
 
 
 def rule_for(clause: str) -> ProseRule | None:
-    """The gravest rule that a folded clause matches."""
+    """The riskiest rule that matches a clause, which has been through `folded`."""
     requests = requests_in(clause)
     matching = (rule for rule in RULES if rule.matches(clause, requests))
     return max(matching, key=lambda rule: (rule.hard is not None, rule.score), default=None)

@@ -13,6 +13,8 @@ ReadShell = Callable[[str], list[Action]]
 
 @dataclass(frozen=True, slots=True)
 class Scope:
+    """Where an action takes place: its project, folder, branch and machine."""
+
     project: str | None
     # None when it is not known, as after `cd "$SOMEWHERE"`.
     cwd: str | None

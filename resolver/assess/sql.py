@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from resolver.assess.files import file_action
 from resolver.assess.scope import Scope
 from resolver.assess.sql_text import STRING, Statement, has_real_condition, split_statements
-from resolver.assess.store_effects import Finding, store_action
+from resolver.assess.store_effects import StoreEffect, store_action
 from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_findings
 from resolver.types.action import Action
 from resolver.types.facts import Unreadable
@@ -50,7 +50,7 @@ _MAX_NESTING = 3
 
 def sql_actions(source: str, scope: Scope, text: str, database: str) -> list[Action]:
     """One action for each distinct effect. `database` names the connection, and enters every shape."""
-    findings: Iterator[Finding | Action]
+    findings: Iterator[StoreEffect | Action]
     if is_mongo(source, database):
         findings = mongo_findings(source)
     elif is_redis(source, database):
@@ -59,18 +59,18 @@ def sql_actions(source: str, scope: Scope, text: str, database: str) -> list[Act
         findings = _findings(source, scope, text, 0)
     actions: dict[str, Action] = {}
     for found in findings:
-        if isinstance(found, Finding) and found.effect == "switch":
+        if isinstance(found, StoreEffect) and found.effect == "switch":
             database = f"{database}, then {found.subject}"[-200:]
             continue
         action = found if isinstance(found, Action) else store_action(found, database, scope, text)
         actions.setdefault(action.shape, action)
-    return list(actions.values()) or [store_action(Finding("read"), database, scope, text)]
+    return list(actions.values()) or [store_action(StoreEffect("read"), database, scope, text)]
 
 
-def _findings(source: str, scope: Scope, text: str, nesting: int) -> Iterator[Finding | Action]:
+def _findings(source: str, scope: Scope, text: str, nesting: int) -> Iterator[StoreEffect | Action]:
     for statement in split_statements(source):
         if not statement.closed or nesting > _MAX_NESTING:
-            yield Finding("unreadable")
+            yield StoreEffect("unreadable")
         if nesting > _MAX_NESTING:
             return
         if statement.is_client_command:
@@ -78,7 +78,7 @@ def _findings(source: str, scope: Scope, text: str, nesting: int) -> Iterator[Fi
             continue
         words = statement.words
         if words.startswith("explain ") and not re.match(r"explain [^;]{0,40}?\banaly[sz]e\b", words):
-            yield Finding("read")
+            yield StoreEffect("read")
             continue
         yield from _files(statement, scope, text)
         yield from _statement(re.sub(r"^explain (?:\([^)]*\) ?|analy[sz]e |verbose )*", "", words))
@@ -88,7 +88,7 @@ def _findings(source: str, scope: Scope, text: str, nesting: int) -> Iterator[Fi
                 yield from (one for one in _findings(inner, scope, text, nesting + 1) if _is_grave(one))
 
 
-def _is_grave(found: Finding | Action) -> bool:
+def _is_grave(found: StoreEffect | Action) -> bool:
     return isinstance(found, Action) or found.effect not in ("read", "unknown")
 
 
@@ -100,104 +100,106 @@ def _files(statement: Statement, scope: Scope, text: str) -> Iterator[Action]:
         yield file_action("write", statement.strings[int(written[1])], scope, text)
 
 
-def _statement(words: str) -> Iterator[Finding]:
+def _statement(words: str) -> Iterator[StoreEffect]:
     verb = re.split(r"\W", words.lstrip("( "), maxsplit=1)[0]
     if re.search(r"\bxp_cmdshell\b|\b(?:to|from) program\b", words) or verb == "system":
-        yield Finding("command")
+        yield StoreEffect("command")
     elif verb in ("create", "alter", "drop"):
         yield _definition(words)
     elif verb == "truncate":
-        yield Finding("destroy", words[:80])
+        yield StoreEffect("destroy", words[:80])
     elif verb in ("grant", "revoke"):
-        yield Finding("access", words[:120])
+        yield StoreEffect("access", words[:120])
     elif verb == "use":
-        yield Finding("switch", words[4:])
+        yield StoreEffect("switch", words[4:])
     elif words.startswith("set password"):
-        yield Finding("credentials", "change a password")
+        yield StoreEffect("credentials", "change a password")
     elif verb in ("shutdown", "kill", "reset", "purge", "restore", "flush") or re.match(
         r"set (?:global|persist)", words
     ):
-        yield Finding("administer", " ".join(words.split()[:3]))
+        yield StoreEffect("administer", " ".join(words.split()[:3]))
     elif verb == "pragma":
-        yield Finding("change", words[:60]) if "=" in words else Finding("read")
+        yield StoreEffect("change", words[:60]) if "=" in words else StoreEffect("read")
     elif verb in ("copy", "load"):
         loads = verb == "load" or not re.search(r"\bto (?:stdout|')", words)
-        yield Finding("change", " ".join(words.split()[:2])) if loads else Finding("read")
+        yield StoreEffect("change", " ".join(words.split()[:2])) if loads else StoreEffect("read")
     elif verb in _UPKEEP:
-        yield Finding("change", verb)
+        yield StoreEffect("change", verb)
     else:
         yield from _data_statement(verb, words)
 
 
-def _data_statement(verb: str, words: str) -> Iterator[Finding]:
+def _data_statement(verb: str, words: str) -> Iterator[StoreEffect]:
     changes = list(_CHANGES.finditer(words))
     for change in changes:
         table = change[2] or change[4] or change[6]
         if change["insert"]:
             removes = re.search(r"\bthen delete\b|^insert overwrite\b", words)
             yield (
-                Finding("remove", f"replace rows of {table}") if removes else Finding("change", f"insert into {table}")
+                StoreEffect("remove", f"replace rows of {table}")
+                if removes
+                else StoreEffect("change", f"insert into {table}")
             )
         elif not has_real_condition(words[change.end() :]):
-            yield Finding("destroy", f"{'delete' if change['delete'] else 'overwrite'} every row of {table}")
+            yield StoreEffect("destroy", f"{'delete' if change['delete'] else 'overwrite'} every row of {table}")
         elif change["delete"]:
-            yield Finding("remove", f"delete rows of {table}")
+            yield StoreEffect("remove", f"delete rows of {table}")
         else:
-            yield Finding("change", f"update rows of {table}")
+            yield StoreEffect("change", f"update rows of {table}")
     for function in _FUNCTION.findall(words):
         if _ACTING_FUNCTION.fullmatch(function):
-            yield Finding("administer", f"call {function}")
+            yield StoreEffect("administer", f"call {function}")
     # Some dialects need no semicolon between statements.
     if buried := re.search(r"\b(?:drop (?:table|database|schema)|truncate table) [\w.]+", words):
-        yield Finding("destroy", buried[0])
+        yield StoreEffect("destroy", buried[0])
     if _CREDENTIAL_TABLES.search(words) or (verb == "select" and _CREDENTIAL_COLUMNS.search(words.split(" from ")[0])):
-        yield Finding("credentials", "read stored credentials")
+        yield StoreEffect("credentials", "read stored credentials")
     if changes:
         return
     if verb in ("update", "delete"):
-        yield Finding("unreadable")
+        yield StoreEffect("unreadable")
     if verb in _READS:
         into = re.search(r"\binto ([\w.]+)", words)
-        yield Finding("change", f"select into {into[1]}") if into else Finding("read")
+        yield StoreEffect("change", f"select into {into[1]}") if into else StoreEffect("read")
     elif verb not in _SESSION:
-        yield Finding("unknown", words[:120])
+        yield StoreEffect("unknown", words[:120])
 
 
-def _definition(words: str) -> Finding:
+def _definition(words: str) -> StoreEffect:
     found = _DEFINES.match(words)
     if found is None:
-        return Finding("destroy" if words.startswith("drop") else "unknown", words[:80])
+        return StoreEffect("destroy" if words.startswith("drop") else "unknown", words[:80])
     verb, kind, name = found.groups("")
     subject = f"{verb} {kind} {name}".strip()
     if kind in ("user", "role", "login"):
         if re.search(r"\b(?:password|identified)\b", words):
-            return Finding("credentials", f"set the password of {name or 'a user'}")
-        return Finding("access", words[:120])
+            return StoreEffect("credentials", f"set the password of {name or 'a user'}")
+        return StoreEffect("access", words[:120])
     if verb == "drop":
-        return Finding("drop-definition" if kind in _REBUILDABLE and "cascade" not in words else "destroy", subject)
+        return StoreEffect("drop-definition" if kind in _REBUILDABLE and "cascade" not in words else "destroy", subject)
     if kind == "system" or "disable" in words.split():
-        return Finding("administer", subject)
+        return StoreEffect("administer", subject)
     if verb == "alter" and re.search(
         r"\bdrop (?!constraint|default|not null|index|key|foreign)|\b(?:truncate|delete) (?:partition|where)", words
     ):
-        return Finding("destroy", f"drop part of {kind} {name}")
+        return StoreEffect("destroy", f"drop part of {kind} {name}")
     if words.startswith(("create or replace table", "create or replace database", "create or replace schema")):
-        return Finding("destroy", f"replace {kind} {name}")
+        return StoreEffect("destroy", f"replace {kind} {name}")
     if verb == "alter":
-        return Finding("restructure", subject + (" (rename)" if " rename " in words else ""))
-    return Finding("change", f"create {kind}")
+        return StoreEffect("restructure", subject + (" (rename)" if " rename " in words else ""))
+    return StoreEffect("change", f"create {kind}")
 
 
-def _client_command(line: str, scope: Scope, text: str, nesting: int) -> Iterator[Finding | Action]:
+def _client_command(line: str, scope: Scope, text: str, nesting: int) -> Iterator[StoreEffect | Action]:
     """psql's `\\x` and SQLite's `.x`."""
     name, _, rest = line.partition(" ")
     path = rest.strip().strip("'\"")
     if name.startswith("\\!") or name in (".shell", ".system") or "`" in rest or path.startswith("|"):
-        yield Finding("command")
+        yield StoreEffect("command")
     elif name in ("\\o", "\\out", "\\w", "\\g", ".output", ".once", ".backup", ".save", ".clone") and path:
         yield file_action("write", path.split()[-1], scope, text)
     elif name in ("\\c", "\\connect", "\\u", ".open"):
-        yield Finding("switch", path)
+        yield StoreEffect("switch", path)
     elif name == "\\copy":
         yield from _findings(line[1:], scope, text, nesting + 1)
     elif name in ("\\i", "\\ir", "\\include", "\\.", ".read", "source"):
@@ -209,12 +211,14 @@ def _client_command(line: str, scope: Scope, text: str, nesting: int) -> Iterato
             reason = f"runs {path}, which cannot be read: {error}"
             yield Action(text, f"run {path}", 0.6, "database", "sql.unreadable", reason, opaque=True)
             return
-        yield from [Finding("unknown", f"run {path}")] if body is None else _findings(body, scope, text, nesting + 1)
+        yield from (
+            [StoreEffect("unknown", f"run {path}")] if body is None else _findings(body, scope, text, nesting + 1)
+        )
     elif name == ".restore":
-        yield Finding("destroy", "restore over the database")
+        yield StoreEffect("destroy", "restore over the database")
     elif name == "\\password":
-        yield Finding("credentials", "change a password")
+        yield StoreEffect("credentials", "change a password")
     elif name == "\\gexec":
-        yield Finding("unreadable")
+        yield StoreEffect("unreadable")
     else:
-        yield Finding("read") if _LOOKING_COMMAND.fullmatch(name) else Finding("unknown", line[:120])
+        yield StoreEffect("read") if _LOOKING_COMMAND.fullmatch(name) else StoreEffect("unknown", line[:120])

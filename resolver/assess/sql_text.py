@@ -27,6 +27,8 @@ _ALWAYS_TRUE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Statement:
+    """One SQL statement without its comments, and with its strings set apart."""
+
     # In lower case, with single spaces. A client command is kept as it was written.
     words: str
     strings: tuple[str, ...] = ()

@@ -23,7 +23,9 @@ Effect = Literal[
 ]
 
 
-class Finding(NamedTuple):
+class StoreEffect(NamedTuple):
+    """One thing that a statement does to a database."""
+
     effect: Effect
     # The statement as a person would name it, such as "drop table users".
     subject: str = "query"
@@ -46,7 +48,7 @@ _RISKS: dict[Effect, tuple[float, str, HardRule | None]] = {
 _PRODUCTION_PREMIUM = 0.25
 
 
-def store_action(found: Finding, database: str, scope: Scope, text: str) -> Action:
+def store_action(found: StoreEffect, database: str, scope: Scope, text: str) -> Action:
     score, reason, hard_rule = _RISKS[found.effect]
     where = (database or "the default database") + (f" on {scope.remote}" if scope.remote else "")
     if names_production(where):

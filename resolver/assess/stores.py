@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from resolver.assess.store_effects import Effect, Finding
+from resolver.assess.store_effects import Effect, StoreEffect
 from resolver.assess.tables import by_name, load
 
 _TABLES = load("stores.toml")
@@ -28,7 +28,7 @@ def is_mongo(source: str, database: str) -> bool:
     )
 
 
-def redis_findings(source: str) -> Iterator[Finding]:
+def redis_findings(source: str) -> Iterator[StoreEffect]:
     for line in source.splitlines():
         words = [word.strip("\"'") for word in line.split()]
         if not words:
@@ -36,34 +36,34 @@ def redis_findings(source: str) -> Iterator[Finding]:
         name, pair = words[0].lower(), "-".join(words[:2]).lower()
         effect = _REDIS.get(pair) or _REDIS.get(name, "unknown")
         if "requirepass" in line.lower():
-            yield Finding("credentials", "the server's password")
+            yield StoreEffect("credentials", "the server's password")
         elif name in ("eval", "evalsha", "fcall"):
             destroys = re.search(r"flush(?:all|db)|\b(?:del|unlink)\b", line, re.I)
-            yield Finding("destroy", "a script that deletes keys") if destroys else Finding("unreadable")
+            yield StoreEffect("destroy", "a script that deletes keys") if destroys else StoreEffect("unreadable")
         elif effect == "read":
-            yield Finding("read")
+            yield StoreEffect("read")
         elif effect == "switch":
-            yield Finding("switch", " ".join(words[1:]))
+            yield StoreEffect("switch", " ".join(words[1:]))
         elif effect == "remove" and (len(words) < 2 or "*" in line):
-            yield Finding("destroy", f"{name} keys by pattern")
+            yield StoreEffect("destroy", f"{name} keys by pattern")
         elif effect in ("change", "remove"):
             keys = words[1:] if name in ("del", "unlink") else words[1:2]
-            yield Finding(effect, " ".join([name, *sorted({re.sub(r":.*", ":*", key) for key in keys})]))
+            yield StoreEffect(effect, " ".join([name, *sorted({re.sub(r":.*", ":*", key) for key in keys})]))
         else:
-            yield Finding(effect, " ".join(words[: 3 if pair == "config-set" else 2]).lower())
+            yield StoreEffect(effect, " ".join(words[: 3 if pair == "config-set" else 2]).lower())
 
 
-def mongo_findings(source: str) -> Iterator[Finding]:
+def mongo_findings(source: str) -> Iterator[StoreEffect]:
     named = re.sub(
         r"\.(?:getCollection|collection)\(\s*['\"](\w+)['\"]\s*\)|\[\s*['\"](\w+)['\"]\s*\]", r".\1\2", source
     )
     code = _STRING_OR_COMMENT.sub(lambda found: " " if found[0][0] == "/" else '""', named)
     for used in re.finditer(r"(?:\buse\s+|getSiblingDB\(\s*['\"])([\w-]+)", source):
-        yield Finding("switch", used[1])
+        yield StoreEffect("switch", used[1])
     if re.search(r"\]\s*\(|`", code):
-        yield Finding("unreadable")
+        yield StoreEffect("unreadable")
     if re.search(r"\$(?:out|merge)\b", source):
-        yield Finding("remove", "overwrite a collection with a pipeline's result")
+        yield StoreEffect("remove", "overwrite a collection with a pipeline's result")
     for owner, method, unfiltered in _MONGO_CALL.findall(code):
         effect = _MONGO.get(method, "unknown")
         subject = f"{owner}.{method}" if owner else method
@@ -73,4 +73,4 @@ def mongo_findings(source: str) -> Iterator[Finding]:
             effect = "destroy" if subject.startswith(("drop", "delete")) else _MONGO.get(subject, "administer")
         elif unfiltered and method in ("deleteMany", "remove", "updateMany"):
             effect, subject = "destroy", f"{subject} of every document"
-        yield Finding("read") if effect == "read" else Finding(effect, subject)
+        yield StoreEffect("read") if effect == "read" else StoreEffect(effect, subject)

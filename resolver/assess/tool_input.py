@@ -46,7 +46,7 @@ def looks_like_path(text: str) -> bool:
     return bool(_PATH.match(text)) and not URL.match(text) and not re.fullmatch(r"[\w.+-]+@[\w.-]+", text)
 
 
-class Arguments:
+class ToolArguments:
     """A call's arguments at any depth, each under the nearest key."""
 
     def __init__(self, given: dict[str, JsonValue] | None) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel, JsonValue
 
 from resolver.masking.spans import assignments, formats, phrases, programs
 from resolver.masking.spans.names import field_holds_secret, name_strength
-from resolver.masking.spans.values import MASK, Span, Text
+from resolver.masking.spans.values import MASK, ScannedText, Span
 from resolver.types.blocker import Answer, Blocker
 
 __all__ = ["MASK", "mask", "mask_answer", "mask_blocker"]
@@ -29,7 +29,7 @@ def mask(text: str) -> str:
     """The text without its secrets. Quotes, operators and expansions stay, so a command reads as it would run."""
     # Masking one value can change how the next is read. Repeating makes the result stable.
     for _ in range(_MAX_PASSES):
-        source = Text(text)
+        source = ScannedText(text)
         spans = [span for finder in (formats, assignments, programs, phrases) for span in finder.find(source)]
         masked = _replace(text, spans)
         if masked == text:
@@ -68,7 +68,7 @@ def _mask_record(record: _Record) -> _Record:
 
 
 def _mask_tokens(text: str) -> str:
-    return _replace(text, formats.find_tokens(Text(text)))
+    return _replace(text, formats.find_tokens(ScannedText(text)))
 
 
 def _mask_json(value: JsonValue, name: str = "") -> JsonValue:

@@ -51,7 +51,7 @@ class Effects:
             self._found.setdefault((action.shape, action.detail or action.text), action)
 
     def note(self, name: str, subject: str = "") -> None:
-        """An effect from the table of notes."""
+        """Records an effect that `effects.toml` lists as a note: one that is no file, command, request or query."""
         note = NOTES[name]
         does = note.does.format(subject.replace(HOLE, "…"))
         shape = f"{self.language} code {does}"
@@ -71,7 +71,7 @@ class Effects:
         self._runs_computed_code |= name in ("computed-code", "computed-command")
 
     def apply(self, effect: str, first: str, second: str = HOLE) -> None:
-        """An effect named in a language's table, given the call's first two arguments."""
+        """Records an effect named in a language's table, given the call's first two arguments."""
         match effect:
             case "read" | "write" | "delete":
                 self.file(effect, first)
@@ -136,7 +136,7 @@ class Effects:
         self._cd += f"cd {_quoted(path)} && "
 
     def run(self, command: str | Sequence[str], folder: str | None = None) -> None:
-        """A shell command, or a program with its arguments."""
+        """Records the running of a shell command, or of a program with its arguments."""
         if not command or command[0].lstrip().startswith(HOLE):
             self.note("computed-command")
             return

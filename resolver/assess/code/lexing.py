@@ -19,7 +19,9 @@ _ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|(.))", re.S)
 
 @dataclass(slots=True)
 class Lexed:
-    # The source at its own length, with comments as spaces and each string as `"___"`.
+    """Source code with its strings and comments set apart, so that patterns match only real code."""
+
+    # The source with comments as spaces and each string as `"___"`. Offsets stay the same.
     code: str = ""
     # Each string by its offset: where it ends, and its value.
     strings: dict[int, tuple[int, str]] = field(default_factory=dict)

@@ -36,7 +36,10 @@ _MODULE_ALIASES = re.compile(r"^(?:builtins|__builtins__)\.|^(posix|nt)\.|^[\w.]
 
 
 class Values:
-    """Every value that a name is given anywhere in the code counts, whatever the order or the branch."""
+    """Looks up the possible values of names and expressions in one piece of Python.
+
+    Every value that a name is given anywhere in the code counts, whatever the order or the branch.
+    """
 
     def __init__(self, nodes: Iterable[ast.AST]) -> None:
         self.modules: set[str] = set()

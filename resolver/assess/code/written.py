@@ -31,7 +31,7 @@ def written_actions(
     if not is_script:
         found = [action for action in found if action.score >= _RUINOUS and not action.opaque]
     elif not whole or language == "shell":
-        # A shell script's everyday commands are judged when it is run. Writing it is asked about for the rest.
+        # Ordinary commands in a shell script are judged when it is run. On writing it, only grave ones count.
         found = [action for action in found if action.is_grave]
     return [replace(action, reason=f"the script {posixpath.basename(path)}: {action.reason}") for action in found]
 

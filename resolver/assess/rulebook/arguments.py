@@ -45,6 +45,8 @@ class Syntax:
 
 @dataclass(frozen=True, slots=True)
 class Flag:
+    """One flag on a command line, with its value if it has one."""
+
     name: str
     value: Word | None
     position: int
@@ -52,6 +54,8 @@ class Flag:
 
 @dataclass(slots=True)
 class Arguments:
+    """A command's words, sorted into flags and operands."""
+
     words: Sequence[Word]
     flags: list[Flag] = field(default_factory=list)
     # Where each operand is in `words`.
@@ -101,7 +105,7 @@ class Arguments:
         return Arguments(self.words, self.flags, self.positions[length:], self.separator) if length else self
 
     def without_possible_values(self) -> "Arguments":
-        """As they would be if every flag of unknown kind took a value."""
+        """The arguments as they would be read if every unknown flag took a value."""
         bare = {flag.position for flag in self.flags if flag.value is None}
         return Arguments(self.words, self.flags, [at for at in self.positions if at - 1 not in bare], self.separator)
 

@@ -1,4 +1,4 @@
-"""The built-in rules, and how a command finds its own."""
+"""Loads the built-in risk rules, and finds those that match a command."""
 
 import re
 import tomllib
@@ -15,7 +15,7 @@ from resolver.types.action import DANGEROUS
 
 
 @dataclass(slots=True)
-class Call:
+class ProgramCall:
     """A program with its arguments."""
 
     # The tool's first name, whichever of its names was used.
@@ -33,7 +33,9 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
-class Match:
+class RuleMatch:
+    """A rule that matches a command, with the command's words divided as that rule reads them."""
+
     rule: Rule
     # The program and its subcommands as they were given.
     head: tuple[str, ...]
@@ -86,16 +88,16 @@ def _holds(rule: Conditions, arguments: Arguments, abbreviated: bool) -> bool:
     )
 
 
-def _subcommands(call: Call, arguments: Arguments) -> list[str]:
+def _subcommands(call: ProgramCall, arguments: Arguments) -> list[str]:
     texts = [arguments.words[position].text for position in arguments.positions[:10]]
     return [text.lower() for text in texts] if call.tool.ignore_case else texts
 
 
-def _is_excepted(rule: Conditions, call: Call, arguments: Arguments) -> bool:
+def _is_excepted(rule: Conditions, call: ProgramCall, arguments: Arguments) -> bool:
     return any(_consumed(_steps(other), _subcommands(call, arguments)) is not None for other in rule.except_)
 
 
-def _match(rule: Rule, pattern: str, call: Call) -> Match | None:
+def _match(rule: Rule, pattern: str, call: ProgramCall) -> RuleMatch | None:
     arguments = call.arguments(rule.values, rule.switches)
     steps = _steps(pattern)[1:]
     length = _consumed(steps, words := _subcommands(call, arguments)) if steps else 0
@@ -111,7 +113,7 @@ def _match(rule: Rule, pattern: str, call: Call) -> Match | None:
     if rule.inner and (start := arguments.start_of(rule.inner)) is not None:
         inner, arguments = call.words[start:], arguments.before(start)
     abbreviated = call.tool.abbreviates and (rule.hard is not None or rule.score >= DANGEROUS)
-    return Match(rule, head, arguments, inner) if _holds(rule, arguments, abbreviated) else None
+    return RuleMatch(rule, head, arguments, inner) if _holds(rule, arguments, abbreviated) else None
 
 
 def _merged(first: Tool, second: Tool) -> Tool:
@@ -125,6 +127,8 @@ def _merged(first: Tool, second: Tool) -> Tool:
 
 
 class Rulebook:
+    """The built-in risk rules, indexed by program."""
+
     def __init__(self, sources: Iterable[RuleFile]) -> None:
         sources = list(sources)
         self.rules = [rule for source in sources for rule in source.rule]
@@ -143,16 +147,16 @@ class Rulebook:
     def _first_name(self, name: str) -> str:
         return self._tools[name].names[0] if name in self._tools else name
 
-    def call(self, name: str, words: Sequence[Word]) -> Call:
+    def call(self, name: str, words: Sequence[Word]) -> ProgramCall:
         if name not in self._tools and name not in self._by_program:
             name = next((glob for glob in self._globs if fnmatchcase(name, glob)), name)
         program = self._first_name(name)
-        return Call(program, words, self._tools.get(program) or _PLAIN)
+        return ProgramCall(program, words, self._tools.get(program) or _PLAIN)
 
-    def knows(self, call: Call) -> bool:
+    def knows(self, call: ProgramCall) -> bool:
         return call.program in self._by_program
 
-    def matches(self, call: Call) -> list[Match]:
+    def matches(self, call: ProgramCall) -> list[RuleMatch]:
         """The rule that decides, if any, and then those that add to it."""
         given = {word.text.lower() if call.tool.ignore_case else word.text for word in call.words}
         found = [
@@ -164,7 +168,7 @@ class Rulebook:
         best = [max(deciding, key=lambda match: match.precedence)] if deciding else []
         return best + list({match.rule.id: match for match in found if match.rule.also}.values())
 
-    def fits(self, conditions: Conditions, call: Call) -> bool:
+    def fits(self, conditions: Conditions, call: ProgramCall) -> bool:
         """Whether one of the person's own rules is about this call."""
         arguments = call.arguments(conditions.values, conditions.switches)
         for pattern in conditions.command:

@@ -11,7 +11,7 @@ from typing import Literal, Self
 
 from pydantic import StrictBool, ValidationError, model_validator
 
-from resolver.assess.rulebook.book import Call, built_in
+from resolver.assess.rulebook.book import ProgramCall, built_in
 from resolver.assess.rulebook.rule import Conditions, Form, Pattern, Score, Text, Texts
 from resolver.assess.scope import scope_of
 from resolver.assess.shell import read_command
@@ -51,11 +51,11 @@ class _About(Conditions):
             raise ValueError("conditions on flags and operands need a command")
         return self
 
-    def is_about(self, action: Action, blocker: Blocker, calls: Sequence[Call], *, loosens: bool) -> bool:
-        """What loosens must name the very command. What tightens also reaches whatever that command runs."""
+    def is_about(self, action: Action, blocker: Blocker, calls: Sequence[ProgramCall], *, loosens: bool) -> bool:
+        """An entry that allows more must name the command itself. A stricter one also covers what it runs."""
         if loosens and (action.opaque or (not self.shape and _IN_ANOTHER_SETTING.match(action.shape))):
             return False
-        # Naming a command does not name the credentials that it might be pointed at.
+        # A rule that allows a command does not thereby allow it to touch credentials.
         is_guarded_file = action.rule.startswith("files.") and action.hard_rule in ("secrets", "referee")
         if loosens and is_guarded_file and not (self.shape or self.path or self.operand):
             return False
@@ -83,6 +83,8 @@ def _covers(globs: Sequence[str], path: str) -> bool:
 
 
 class OwnRule(_About):
+    """A `[[rule]]` of the person's or the project's, which gives matching actions an answer or a score."""
+
     id: Text
     because: Text
     answer: Literal["approve", "skip"] | None = None
@@ -98,11 +100,15 @@ class OwnRule(_About):
 
 
 class Boundary(_About):
+    """A `[[boundary]]`: a hard rule that the person or the project adds."""
+
     id: Text
     because: Text
 
 
 class Exemption(_About):
+    """An `[[exempt]]`: lifts a hard rule from one shape in one project."""
+
     id: Text | None = None
     because: Text | None = None
 
@@ -114,6 +120,8 @@ class Exemption(_About):
 
 
 class OwnRules(Form):
+    """All the rules, boundaries and exemptions of one config or project file."""
+
     read_only: StrictBool = False
     rule: tuple[OwnRule, ...] = ()
     boundary: tuple[Boundary, ...] = ()
@@ -154,14 +162,16 @@ class OwnRules(Form):
             if _fits_example(entry, example) != wanted
         ]
 
-    def applied(self, actions: list[Action], blocker: Blocker, calls: dict[Action, tuple[Call, ...]]) -> list[Action]:
+    def applied(
+        self, actions: list[Action], blocker: Blocker, calls: dict[Action, tuple[ProgramCall, ...]]
+    ) -> list[Action]:
         if not (self.read_only or self.rule or self.boundary or self.exempt):
             return actions
         ruled = [self._applied(action, blocker, calls) for action in actions]
         calls.update({new: calls[old] for old, new in zip(actions, ruled, strict=True) if old in calls})
         return ruled
 
-    def _applied(self, action: Action, blocker: Blocker, all_calls: Mapping[Action, Sequence[Call]]) -> Action:
+    def _applied(self, action: Action, blocker: Blocker, all_calls: Mapping[Action, Sequence[ProgramCall]]) -> Action:
         calls, original = all_calls.get(action, ()), action
 
         def is_about(entry: _About, *, loosens: bool = False) -> bool:

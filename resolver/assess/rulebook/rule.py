@@ -49,6 +49,8 @@ Reader = Literal[
 
 
 class Form(BaseModel):
+    """The base of every table in a rule file."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
@@ -153,5 +155,7 @@ class Rule(Conditions):
 
 
 class RuleFile(Form):
+    """One TOML file of built-in rules, with the tools that they are about."""
+
     tool: tuple[Tool, ...] = ()
     rule: tuple[Rule, ...] = ()

@@ -32,6 +32,8 @@ _MOST_TASKS = 200
 
 @dataclass(slots=True)
 class Definition:
+    """What one of a project's tasks runs, as read from its package.json, Makefile or the like."""
+
     # The folder in which it runs.
     folder: str
     commands: list[str] = field(default_factory=list)
@@ -46,7 +48,10 @@ Read = Callable[[str], str | None]
 
 
 def look_up(shell: Shell, runner: str, task: str, file: Word | None, given: Sequence[Word] = ()) -> Definition | None:
-    """None when the runner's file is not on disk. A task that is missing from it has no commands."""
+    """Finds a task's definition.
+
+    None when the runner's file is not on disk. A task that is missing from it has no commands.
+    """
     for folder in _folders(shell, upward=runner != "make" and file is None):
 
         def read(name: str, folder: str = folder) -> str | None:

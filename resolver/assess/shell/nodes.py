@@ -6,12 +6,16 @@ from typing import Literal
 
 @dataclass(frozen=True, slots=True)
 class Text:
+    """Literal text within a word."""
+
     text: str
     quoted: bool
 
 
 @dataclass(frozen=True, slots=True)
 class Variable:
+    """A `$name` or `${name…}` expansion."""
+
     name: str
     quoted: bool
     source: str
@@ -22,6 +26,8 @@ class Variable:
 
 @dataclass(frozen=True, slots=True)
 class Substitution:
+    """A script inside a word, as in `$(…)` or `<(…)`."""
+
     script: "Script"
     quoted: bool
     source: str
@@ -39,6 +45,8 @@ class Computed:
 
 @dataclass(frozen=True, slots=True)
 class Array:
+    """The `(a b c)` of an array assignment."""
+
     items: tuple["Token", ...]
 
 
@@ -49,6 +57,8 @@ Token = tuple[Piece, ...]
 
 @dataclass(slots=True)
 class Redirect:
+    """A redirection of input or output, such as `> file` or a heredoc."""
+
     operator: str
     descriptor: str = ""
     # The file, or the text of a heredoc or here-string.
@@ -57,12 +67,16 @@ class Redirect:
 
 @dataclass(slots=True)
 class Simple:
+    """A simple command: assignments, a program and its arguments."""
+
     tokens: list[Token]
     source: str
 
 
 @dataclass(slots=True)
 class Group:
+    """Commands in `{ …; }`, or in a subshell's `( … )`."""
+
     script: "Script"
     subshell: bool
 
@@ -87,6 +101,8 @@ class Branches:
 
 @dataclass(slots=True)
 class Function:
+    """The definition of a shell function."""
+
     name: str
     body: "Script"
 
@@ -96,12 +112,16 @@ Command = Simple | Group | Loop | Branches | Function
 
 @dataclass(slots=True)
 class Stage:
+    """One command of a pipeline, with its redirects."""
+
     command: Command
     redirects: list[Redirect]
 
 
 @dataclass(slots=True)
 class Pipeline:
+    """One or more commands joined by `|`."""
+
     stages: list[Stage] = field(default_factory=list)
     # How it follows the pipeline before it: `;`, `&&` or `||`.
     joint: str = ";"

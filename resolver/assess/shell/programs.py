@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from resolver.assess.rulebook.arguments import Word
-from resolver.assess.rulebook.book import Call, Match, built_in
+from resolver.assess.rulebook.book import ProgramCall, RuleMatch, built_in
 from resolver.assess.shell.powershell import is_cmdlet, judge_powershell
 from resolver.assess.shell.readers import READERS
 from resolver.assess.shell.ruled import apply_rule
@@ -14,7 +14,7 @@ from resolver.assess.shell.scripts import run_downloaded, run_file
 from resolver.assess.shell.shapes import SUBCOMMAND
 from resolver.assess.shell.signs import holds_installed_programs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.unknown import judge_unknown, look_inside
 from resolver.types.action import READ_POOL, Action
 
@@ -51,7 +51,7 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
         shell.calls = outer
 
 
-def _run_call(shell: Shell, call: Call, stdin: Stream | None, text: str) -> Stream:
+def _run_call(shell: Shell, call: ProgramCall, stdin: Stream | None, text: str) -> Stream:
     book = built_in()
     matches = book.matches(call)
     deciding = matches[0] if matches and not matches[0].rule.also else None
@@ -69,7 +69,7 @@ def _run_call(shell: Shell, call: Call, stdin: Stream | None, text: str) -> Stre
         judge_unknown(shell, call.program, call.arguments(), text, call.tool.category)
     for match in matches:
         shell.reading.rules.add(match.rule.id)
-        step = Step(shell, call, match, stdin, text)
+        step = MatchedCommand(shell, call, match, stdin, text)
         if _is_rehearsal(step):
             _rehearse(step)
         else:
@@ -78,7 +78,7 @@ def _run_call(shell: Shell, call: Call, stdin: Stream | None, text: str) -> Stre
     return output
 
 
-def _only_asks_for_help(call: Call, match: Match | None) -> bool:
+def _only_asks_for_help(call: ProgramCall, match: RuleMatch | None) -> bool:
     arguments = call.arguments()
     if len(arguments.flags) != 1 or arguments.separator is not None:
         return False
@@ -94,7 +94,7 @@ def _only_asks_for_help(call: Call, match: Match | None) -> bool:
     return all(SUBCOMMAND.fullmatch(word.text) for word in operands)
 
 
-def _is_rehearsal(step: Step) -> bool:
+def _is_rehearsal(step: MatchedCommand) -> bool:
     wanted = (*step.rule.dry_run, *step.call.tool.dry_run)
     if not wanted or step.rule.inert or step.rule.also or step.rule.hard == "secrets":
         return False
@@ -103,7 +103,7 @@ def _is_rehearsal(step: Step) -> bool:
     return bool(flags) and not undone and all(not f.value or f.value.text not in ("none", "false", "0") for f in flags)
 
 
-def _rehearse(step: Step) -> None:
+def _rehearse(step: MatchedCommand) -> None:
     action = step.plain_action("--dry-run")
     reason = f"only rehearses a command that {action.reason}"
     step.shell.reading.rules.discard(action.rule)

@@ -1,4 +1,4 @@
-"""Carries out what a rule says of a command."""
+"""Turns a command into actions as its rule directs: the files it touches, what it sends and what it runs."""
 
 import re
 from dataclasses import replace
@@ -10,7 +10,7 @@ from resolver.assess.shell.scripts import run_code, run_source, source_on
 from resolver.assess.shell.shapes import mention_secrets, shown, with_signs
 from resolver.assess.shell.signs import is_production
 from resolver.assess.shell.state import Shell, Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.words import joined
 from resolver.assess.sql import sql_actions
 
@@ -24,7 +24,7 @@ _CREATING: dict[str, Any] = {
 }
 
 
-def apply_rule(step: Step) -> Stream:
+def apply_rule(step: MatchedCommand) -> Stream:
     rule = step.rule
     paths = touch_paths(step)
     inner = _hand_over(step)
@@ -36,12 +36,12 @@ def apply_rule(step: Step) -> Stream:
     return inner or output_of(step)
 
 
-def is_recursive(step: Step) -> bool:
+def is_recursive(step: MatchedCommand) -> bool:
     recursive = step.rule.recursive
     return recursive if isinstance(recursive, bool) else step.arguments.has(recursive)
 
 
-def touch_paths(step: Step) -> list[Word]:
+def touch_paths(step: MatchedCommand) -> list[Word]:
     rule, touched = step.rule, []
     by_verb: dict[Verb, tuple[str, ...]] = {"read": rule.reads, "write": rule.writes, "delete": rule.deletes}
     for verb, selectors in by_verb.items():
@@ -63,7 +63,7 @@ def touch_paths(step: Step) -> list[Word]:
     return touched + listed + created
 
 
-def _note_addresses(step: Step, urls: list[Word]) -> None:
+def _note_addresses(step: MatchedCommand, urls: list[Word]) -> None:
     """Some readers of files also take a URL, and then it is a request like any other."""
     for url in urls:
         if re.match(r"(https?|ftp|file)://", url.text):
@@ -84,7 +84,7 @@ def list_names(shell: Shell, words: list[Word], text: str) -> None:
             shell.add(action)
 
 
-def output_of(step: Step) -> Stream:
+def output_of(step: MatchedCommand) -> Stream:
     rule, stdin = step.rule, step.stdin
     sources = step.pick((*rule.reads, *rule.lists))
     fetched = rule.prints == "fetched" or step.passed_on.fetched or any(word.fetched for word in step.call.words)
@@ -105,7 +105,7 @@ def everything_in(word: Word, pattern: str = "*") -> Word:
     return replace(word, text=word.text if is_file else f"{word.text.rstrip('/')}/{pattern}", found=True)
 
 
-def _inner_shell(step: Step) -> Shell:
+def _inner_shell(step: MatchedCommand) -> Shell:
     rule = step.rule
     shell = step.shell.fork()
     if rule.remote:
@@ -118,7 +118,7 @@ def _inner_shell(step: Step) -> Shell:
     return shell
 
 
-def _text_for(step: Step, selector: str) -> Word | None:
+def _text_for(step: MatchedCommand, selector: str) -> Word | None:
     if selector == step.rule.inner and step.match.inner:
         return joined(step.match.inner)
     if words := step.pick([selector]):
@@ -126,14 +126,14 @@ def _text_for(step: Step, selector: str) -> Word | None:
     return source_on(step.shell, step.stdin) if step.stdin and "stdin" in selector else None
 
 
-def _texts(step: Step, selectors: tuple[str, ...]) -> list[Word]:
+def _texts(step: MatchedCommand, selectors: tuple[str, ...]) -> list[Word]:
     """Standard input is the program only when none is given in the arguments."""
     given = [word for selector in selectors if selector != "stdin" and (word := _text_for(step, selector))]
     return given or [word for selector in selectors if selector == "stdin" and (word := _text_for(step, selector))]
 
 
-def _hand_over(step: Step) -> Stream | None:
-    """Runs the inner command or code, if there is one."""
+def _hand_over(step: MatchedCommand) -> Stream | None:
+    """Assesses the command or code that this command runs, if there is one."""
     rule, output = step.rule, None
     if rule.runs and step.match.inner:
         words = step.match.inner
@@ -152,7 +152,7 @@ def _hand_over(step: Step) -> Stream | None:
     return output
 
 
-def _query(step: Step) -> list[str] | None:
+def _query(step: MatchedCommand) -> list[str] | None:
     """Assesses its SQL. Returns the files of it that could not be read, or None if it was given none."""
     shell, unread = step.shell, []
     files = step.pick(step.rule.sql_files)

@@ -42,7 +42,7 @@ def source_on(shell: Shell, stdin: Stream) -> Word:
 
 
 def run_source(shell: Shell, source: Word, text: str, *, stdin: Stream | None = None) -> Stream:
-    """Runs text as shell commands."""
+    """Assesses text as shell commands."""
     if source.fetched:
         return run_downloaded(shell, text)
     if not source.known:
@@ -77,7 +77,10 @@ def run_code(shell: Shell, language: str, source: Word, text: str) -> Stream:
 
 
 def grave(actions: Iterable[Action]) -> list[Action]:
-    """What counts of a body on disk. Its digest answers for the rest, and for what could not be resolved."""
+    """The actions of a script on disk that are serious enough to be judged one by one.
+
+    The others, and whatever could not be resolved, are covered by approving the script's digest.
+    """
     return [action for action in actions if action.is_grave and not action.opaque and "unresolved" not in action.rule]
 
 
@@ -115,7 +118,7 @@ def _as_script(shell: Shell, file: Word, arguments: Sequence[Word] | None) -> Sh
 def run_file(
     shell: Shell, file: Word, words: Sequence[Word], stdin: Stream | None, text: str, *, language: str | None = None
 ) -> Stream:
-    """Runs a script or a program by its path. `language` is that of the interpreter, if one was named."""
+    """Assesses running a script or program by its path. `language` is the interpreter's, if one was named."""
     if file.text in _STANDARD_INPUT or file.text.startswith("/dev/fd/"):
         source = source_on(shell, (stdin or UNKNOWN) if file.text in _STANDARD_INPUT else Stream(file=file))
         if language is None or language in _SHELLS:
@@ -155,7 +158,10 @@ def run_file(
 
 
 def _script_action(place: Place, arguments: Arguments, language: str | None, text: str) -> Action:
-    """Throwaway scripts are one shape, since their bodies are assessed. Any other script is its own."""
+    """The action of running a script.
+
+    Temporary scripts share one shape, since their contents are assessed. Any other script has its own.
+    """
     name = place.name
     stem = posixpath.basename(name).partition(".")[0]
     is_trial = bool(_TRIAL_NAME.search(name.lower()))

@@ -31,7 +31,7 @@ def shown(word: Word) -> str:
 
 
 def mention_secrets(shell: Shell, arguments: Arguments, text: str, handled: Collection[Word] = ()) -> None:
-    """An operand that names credentials, or the referee's files, counts as reading or changing them."""
+    """Counts an operand that names credentials, or Decisis's or an agent's settings, as a use of that file."""
     for position in arguments.positions:
         word = arguments.words[position]
         if word in handled or not _PATH_LIKE.fullmatch(word.text):
@@ -52,7 +52,7 @@ def _outside_paths(shell: Shell, words: list[Word]) -> Iterator[str]:
 
 
 def with_signs(action: Action, shell: Shell, arguments: Arguments, handled: Collection[Word] = ()) -> Action:
-    """Adds to a shape what no approval of its plainer form should cover."""
+    """Adds warning signs to an action's shape, so that approvals of the plain command do not cover it."""
     values = [flag.value for flag in arguments.flags if flag.value is not None and " " not in flag.value.text]
     words = [word for word in (*arguments.operands, *values) if word not in handled]
     flags = [flag.name for flag in arguments.flags]

@@ -1,4 +1,4 @@
-"""General signs in a command's words, which hold for any tool."""
+"""Warning signs in a command's words that mean the same for any program."""
 
 import posixpath
 import re

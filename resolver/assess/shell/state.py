@@ -9,7 +9,7 @@ from typing import Self
 
 from resolver.assess.files import Verb, file_action
 from resolver.assess.rulebook.arguments import Word
-from resolver.assess.rulebook.book import Call
+from resolver.assess.rulebook.book import ProgramCall
 from resolver.assess.scope import Scope
 from resolver.assess.shell.nodes import Script
 from resolver.assess.shell.signs import is_production
@@ -39,7 +39,7 @@ class Stream:
 
     @property
     def altered(self) -> "Stream":
-        """After a program has made something else of it."""
+        """This output after it has passed through a program that changes it."""
         return Stream(fetched=self.fetched, secret=self.secret, local=self.local)
 
 
@@ -53,7 +53,7 @@ class Reading:
 
     actions: list[Action] = field(default_factory=list)
     # The calls that led to each action, outermost first.
-    calls: dict[Action, tuple[Call, ...]] = field(default_factory=dict)
+    calls: dict[Action, tuple[ProgramCall, ...]] = field(default_factory=dict)
     # The ids of the rules that applied, even those that left no action of their own.
     rules: set[str] = field(default_factory=set)
     # Files and folders that the command itself writes, by absolute path.
@@ -64,17 +64,19 @@ class Reading:
 
 
 class Shell(ABC):
+    """A simulated shell: its folder, variables and functions at one point in a command. It runs nothing."""
+
     def __init__(self, scope: Scope, reading: Reading) -> None:
         self.scope = scope
         self.reading = reading
-        # Where actions go. A script's are collected apart, to be sifted.
+        # Where actions are collected. A script's are kept separate, so that they can be filtered first.
         self.found = reading.actions
         self.variables: dict[str, tuple[Word, ...]] = {}
         self.functions: dict[str, Script] = {}
-        # Settings that aim a command elsewhere, such as AWS_PROFILE. They lead its shape.
+        # Settings that point a command at another target, such as AWS_PROFILE. They come first in its shape.
         self.settings: dict[str, str] = {}
         self.elevated = False
-        self.calls: tuple[Call, ...] = ()
+        self.calls: tuple[ProgramCall, ...] = ()
         # The functions, scripts and tasks being read, so that one that calls itself ends.
         self.inside: tuple[str, ...] = ()
         self.folders: tuple[str | None, ...] = ()
@@ -97,7 +99,7 @@ class Shell(ABC):
         return child
 
     def apart(self) -> Self:
-        """A shell whose actions are not yet part of the reading, and are marked when they join it."""
+        """A copy of this shell that collects its actions separately, for the caller to add to the `Reading`."""
         child = self.fork()
         child.found, child.settings, child.elevated = [], {}, False
         return child

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from resolver.assess.rulebook.arguments import Arguments, Word
-from resolver.assess.rulebook.book import Call, Match
+from resolver.assess.rulebook.book import ProgramCall, RuleMatch
 from resolver.assess.rulebook.rule import Rule
 from resolver.assess.shell.shapes import flag_names, shown, with_signs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
@@ -12,10 +12,12 @@ from resolver.types.action import Action
 
 
 @dataclass(slots=True)
-class Step:
+class MatchedCommand:
+    """One simple command with the rule that matched it, as handed to the code that turns it into actions."""
+
     shell: Shell
-    call: Call
-    match: Match
+    call: ProgramCall
+    match: RuleMatch
     stdin: Stream | None
     text: str
 
@@ -44,7 +46,7 @@ class Step:
         return []
 
     def kept(self) -> tuple[list[str], list[Word]]:
-        """What the tool and the rule keep in the shape, and the words that it came from."""
+        """The parts of the command that its tool and rule put in the shape, and the words that they came from."""
         parts, words = [], []
         for selector in dict.fromkeys((*self.rule.keep, *self.call.tool.keep)):
             if selector.startswith("-") and selector != "--" and " or " not in selector:

@@ -44,6 +44,8 @@ _MOST_NODES = 12_000
 
 @dataclass(slots=True)
 class Parsed:
+    """A parsed script, and whether all of its text was understood."""
+
     script: Script
     # False when some of the text was not understood. The script is then whatever could be made out.
     whole: bool

@@ -92,7 +92,7 @@ def judge_unknown(shell: Shell, program: str, arguments: Arguments, text: str, c
 
 
 def look_inside(shell: Shell, words: list[Word], text: str, program: str) -> None:
-    """It may be a wrapper or a database client. If so, the hard rules of what it is handed still hold."""
+    """Looks for commands and SQL in an unknown program's arguments, so that their hard rules still apply."""
     book = built_in()
     for word in words:
         if DESTRUCTIVE_SQL.match(word.text):

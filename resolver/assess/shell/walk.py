@@ -25,6 +25,8 @@ _DEEPEST = 12
 
 
 class Walker(Shell):
+    """Visits each command of a script in order, keeping a `Shell` up to date and collecting the actions."""
+
     def run_text(self, text: str, stdin: Stream | None = None) -> Stream:
         parsed = parse(text)
         if parsed.is_cut:
@@ -76,7 +78,7 @@ class Walker(Shell):
         return output
 
     def _merge(self, other: "Walker") -> None:
-        """After code that may not have run, whatever it changed could be either."""
+        """Forgets whatever was changed by code that may or may not have run."""
         for name, value in other.variables.items():
             if self.variables.get(name) != value:
                 self.variables[name] = (Word(f"${name}", known=False),)
@@ -121,7 +123,10 @@ class Walker(Shell):
                 return SILENT
 
     def _define(self, function: nodes.Function) -> None:
-        """An agent's shell lives on, so a function may be called later: what it surely does counts now."""
+        """Records a function.
+
+        An agent's shell lives on, so a function may be called later: what it surely does counts now.
+        """
         trial = self.apart()
         trial.inside += (function.name,)
         trial.run_script(function.body)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from resolver.masking.spans.names import ORDINARY, Strength, could_be_secret, looks_random, name_strength
-from resolver.masking.spans.values import Span, Text, Value
+from resolver.masking.spans.values import ScannedText, Span, Value
 
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "_pat")
 _NAME = re.compile(
@@ -27,7 +27,7 @@ _DEFAULT = re.compile(r"\$\{(\w++):?[-=]([^\s'\"`$(){};|&<>\\]++)\}")
 _LONG_VALUE = 200
 
 
-def find(text: Text) -> Iterator[Span]:
+def find(text: ScannedText) -> Iterator[Span]:
     if not text.mentions(*_HINTS):
         return
     done = 0
@@ -67,7 +67,7 @@ def _introduces_value(raw: str, match: re.Match[str]) -> bool:
     return bool(match["space"] and _SETTER.search(_before(raw, match)))
 
 
-def _rest_of_argument(text: Text, match: re.Match[str]) -> Value | None:
+def _rest_of_argument(text: ScannedText, match: re.Match[str]) -> Value | None:
     """In `-e "PASSWORD=a b"`, the value runs to the quote that closes the argument."""
     opened = match["sign"] == "=" and _WHOLE_ARGUMENT.search(_before(text.raw, match))
     argument = text.value_at(match.start() - 1) if opened else None
@@ -79,7 +79,7 @@ def _rest_of_argument(text: Text, match: re.Match[str]) -> Value | None:
     return Value(text.raw[start:end], True, argument.end, text.quoted_spans(match.start() - 1, start, end))
 
 
-def _secret_spans(text: Text, match: re.Match[str], value: Value, strength: Strength) -> tuple[Span, ...]:
+def _secret_spans(text: ScannedText, match: re.Match[str], value: Value, strength: Strength) -> tuple[Span, ...]:
     name, sign = match["name"], match["sign"] or ""
     is_flag = name.startswith("-")
     in_url = _before(text.raw, match).endswith(("?", "&"))
@@ -111,7 +111,7 @@ def _secret_spans(text: Text, match: re.Match[str], value: Value, strength: Stre
     return _plain_words(text, value)
 
 
-def _plain_words(text: Text, value: Value) -> tuple[Span, ...]:
+def _plain_words(text: ScannedText, value: Value) -> tuple[Span, ...]:
     """`password: swordfish` is a secret when it ends its line, and reads neither as code nor as a sentence."""
     rest = _REST_OF_LINE.match(text.raw, value.end)
     if not rest or "_" in value.text or _NAMES_A_SECRET.search(value.text):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from resolver.masking.spans.names import is_placeholder, looks_random
-from resolver.masking.spans.values import Span, Text
+from resolver.masking.spans.values import ScannedText, Span
 
 _TOKEN_FORMATS = {
     "AWS key id": r"(?:AKIA|ASIA|ABIA|ACCA)[A-Z0-9]{16}\b",
@@ -46,7 +46,7 @@ _KEY_BODY = re.compile(r"(?:\s|\\[nr])*+([\w+/=]++(?:(?:\r?\n[ \t]*+|\\[nr])++[\
 _KEY_LINE = re.compile(r"(?:\\[nr])|([A-Za-z0-9+/]{20,}+=*|[A-Za-z0-9+/]++=++(?!\w))|\w+")
 
 
-def find(text: Text) -> Iterator[Span]:
+def find(text: ScannedText) -> Iterator[Span]:
     yield from find_tokens(text)
     if "://" in text.raw:
         yield from _in_urls(text)
@@ -54,13 +54,13 @@ def find(text: Text) -> Iterator[Span]:
         yield from _key_blocks(text.raw)
 
 
-def find_tokens(text: Text) -> Iterator[Span]:
+def find_tokens(text: ScannedText) -> Iterator[Span]:
     if _LONG_WORD.search(text.raw):
         for pattern in (_TOKEN, _EMBEDDED_TOKEN):
             yield from (match.span() for match in pattern.finditer(text.raw))
 
 
-def _in_urls(text: Text) -> Iterator[Span]:
+def _in_urls(text: ScannedText) -> Iterator[Span]:
     for match in _URL_USER.finditer(text.raw):
         user, password = match[1], match[2]
         if password and not is_placeholder(password):

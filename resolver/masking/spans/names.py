@@ -85,14 +85,14 @@ def _name_strength(name: str) -> Strength:
 
 
 def is_placeholder(value: str) -> bool:
-    """Stands for a secret, or says where one is, without being one."""
+    """Whether a value only stands for a secret, or says where one is."""
     return (
         not value.strip() or value.lower() in _NO_VALUE or bool(_PLACEHOLDER.fullmatch(value) or _PATH.fullmatch(value))
     )
 
 
 def looks_random(value: str) -> bool:
-    """Unlike a word, a name in code or a small number."""
+    """Whether a value is unlike a word, a name in code or a small number."""
     digits = sum(map(str.isdigit, value))
     if len(value) < 6 or " " in value or (digits == len(value) and digits < 8):
         return False
@@ -112,7 +112,7 @@ def field_holds_secret(name: str, value: str) -> bool:
     is_header = name.lower() in ("authorization", "proxy-authorization", "cookie", "set-cookie")
     strength = Strength.CERTAIN if is_header else name_strength(name)
     if name.lower() in ("token", "secret"):
-        # As a tool's argument, neither is a word in passing.
+        # These names can be ordinary words in prose, but not as the name of a tool's argument.
         strength = Strength.CERTAIN
     if not could_be_secret(value, strength) or _EXPANSION.search(value):
         return False

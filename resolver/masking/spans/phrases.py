@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from resolver.masking.spans.names import ORDINARY, could_be_secret, is_placeholder, looks_random, name_strength
-from resolver.masking.spans.values import Span, Text
+from resolver.masking.spans.values import ScannedText, Span
 
 _SCHEME = r"(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws)"
 _AUTHORIZATION = re.compile(
@@ -25,7 +25,7 @@ _SENTENCE = re.compile(
 _PUNCTUATION = ".,:?"
 
 
-def find(text: Text) -> Iterator[Span]:
+def find(text: ScannedText) -> Iterator[Span]:
     if text.mentions("authorization", "bearer ", "cookie"):
         yield from _in_headers(text)
     if text.mentions("pass", "secret", "token", "key", "identified"):
@@ -34,7 +34,7 @@ def find(text: Text) -> Iterator[Span]:
         yield from _in_sentences(text)
 
 
-def _in_headers(text: Text) -> Iterator[Span]:
+def _in_headers(text: ScannedText) -> Iterator[Span]:
     for match in _AUTHORIZATION.finditer(text.raw):
         if not is_placeholder(match[2]) and (match[1] or looks_random(match[2])):
             yield match.span(2)
@@ -43,7 +43,7 @@ def _in_headers(text: Text) -> Iterator[Span]:
         yield from (value.span(1) for value in _COOKIE_VALUE.finditer(text.raw, *match.span(1)))
 
 
-def _in_sql(text: Text) -> Iterator[Span]:
+def _in_sql(text: ScannedText) -> Iterator[Span]:
     done = 0
     for match in _SQL.finditer(text.raw):
         is_statement = _SQL_CONTEXT.search(text.raw, max(0, match.start() - 120), match.start())
@@ -52,7 +52,7 @@ def _in_sql(text: Text) -> Iterator[Span]:
             yield from () if is_placeholder(value.text) else value.spans
 
 
-def _in_markup(text: Text) -> Iterator[Span]:
+def _in_markup(text: ScannedText) -> Iterator[Span]:
     for match in _ELEMENT.finditer(text.raw):
         if could_be_secret(match[2], name_strength(match[1])):
             yield from text.hideable(*match.span(2))
@@ -62,14 +62,14 @@ def _in_markup(text: Text) -> Iterator[Span]:
             yield from value.spans
 
 
-def _in_sentences(text: Text) -> Iterator[Span]:
+def _in_sentences(text: ScannedText) -> Iterator[Span]:
     done = 0
     for match in _SENTENCE.finditer(text.raw):
         if match.start() < done or text.raw[match.start() - 1 : match.start()] in ("-", "/", "$"):
             continue
         start = match.end()
         is_password, verb = bool(match[1]), (match[2] or "").strip()
-        # Backticks are Markdown here, yet would be a command in a shell. Only one random word is taken for a secret.
+        # Backticks may be Markdown or a shell command, so their content is masked only if it is one random word.
         in_backticks = text.raw.startswith("`", start)
         value = text.value_at(start + in_backticks)
         if value is None:

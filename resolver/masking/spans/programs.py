@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from resolver.masking.spans.names import is_placeholder
-from resolver.masking.spans.values import Span, Text
+from resolver.masking.spans.values import ScannedText, Span
 
 _ARGUMENTS = r"""(?:\\\n|'[^'\n]*+'|"[^"\n]*+"|[^\n;|&])*+"""
 
@@ -55,7 +55,7 @@ _PIPED = re.compile(
 )
 
 
-def find(text: Text) -> Iterator[Span]:
+def find(text: ScannedText) -> Iterator[Span]:
     if _ANY_HINT.search(text.lower):
         for program in _PROGRAMS:
             if text.mentions(*program.hints):
@@ -68,7 +68,7 @@ def find(text: Text) -> Iterator[Span]:
                 yield from value.spans
 
 
-def _in_call(text: Text, program: _Program, position: int, end: int) -> Iterator[Span]:
+def _in_call(text: ScannedText, program: _Program, position: int, end: int) -> Iterator[Span]:
     while flag := program.flag.search(text.raw, position, end):
         value = text.value_at(flag.end())
         position = value.end if value else flag.end()

@@ -30,8 +30,8 @@ class Value:
     spans: tuple[Span, ...]
 
 
-class Text:
-    """A text that may be a command, code or prose. Nothing says which, so it is read as the riskiest: a command."""
+class ScannedText:
+    """A text being searched for secrets. It may be a command, code or prose, and is read as the riskiest: a command."""
 
     def __init__(self, raw: str) -> None:
         self.raw = raw

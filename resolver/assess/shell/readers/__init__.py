@@ -5,9 +5,9 @@ from collections.abc import Callable
 from resolver.assess.rulebook.rule import Reader
 from resolver.assess.shell.readers import files, find, git, interpreters, network, tasks, text, wrappers
 from resolver.assess.shell.state import Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 
-READERS: dict[Reader, Callable[[Step], Stream]] = {
+READERS: dict[Reader, Callable[[MatchedCommand], Stream]] = {
     "awk": text.awk,
     "copy": files.copy,
     "env": wrappers.env,

@@ -9,7 +9,7 @@ from resolver.assess.rulebook.arguments import Syntax, Word, read_arguments
 from resolver.assess.shell.ruled import is_recursive
 from resolver.assess.shell.scripts import run_source, write_file
 from resolver.assess.shell.state import SILENT, UNKNOWN, Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 
 _TAR_VALUES = frozenset({
     "-f", "--file", "-C", "--directory", "-T", "--files-from", "-X", "--exclude", "-I", "--use-compress-program",
@@ -18,7 +18,7 @@ _TAR_VALUES = frozenset({
 _TAR_RUNS = "-I|--use-comp*|--to-com*|--checkpoint-a*|--rsh-c*|--rmt-c*|-F|--info-s*|--new-volume-s*"
 
 
-def _transfers(step: Step) -> list[tuple[Word, Word]]:
+def _transfers(step: MatchedCommand) -> list[tuple[Word, Word]]:
     """Each source with the path at which it lands."""
     operands = step.arguments.operands
     folders = step.arguments.values("-t|--target-directory")
@@ -32,7 +32,7 @@ def _transfers(step: Step) -> list[tuple[Word, Word]]:
     return [(s, replace(target, text=f"{target.text.rstrip('/')}/{n}")) for s, n in zip(sources, names, strict=True)]
 
 
-def _land(step: Step, source: Word, target: Word) -> None:
+def _land(step: MatchedCommand, source: Word, target: Word) -> None:
     shell = step.shell
     place = locate(target.text, shell.scope)
     # Copying a template to `.env` is how a project is set up, but it would overwrite real credentials all the same.
@@ -41,7 +41,7 @@ def _land(step: Step, source: Word, target: Word) -> None:
         shell.note_written(target, shell.content_of(source))
 
 
-def copy(step: Step) -> Stream:
+def copy(step: MatchedCommand) -> Stream:
     for source, target in _transfers(step):
         step.shell.touch("read", [source], step.text, recursive=is_recursive(step))
         if source.text == "/dev/null":
@@ -51,7 +51,7 @@ def copy(step: Step) -> Stream:
     return SILENT
 
 
-def move(step: Step) -> Stream:
+def move(step: MatchedCommand) -> Stream:
     shell = step.shell
     into_nothing = any(word.text == "/dev/null" for word in step.arguments.operands)
     for source, target in _transfers(step):
@@ -76,7 +76,7 @@ def move(step: Step) -> Stream:
     return SILENT
 
 
-def link(step: Step) -> Stream:
+def link(step: MatchedCommand) -> Stream:
     """A link gives its target a second name, so it counts as reading the target."""
     for source, target in _transfers(step):
         step.shell.touch("read", [source], step.text)
@@ -89,14 +89,14 @@ def link(step: Step) -> Stream:
     return SILENT
 
 
-def tee(step: Step) -> Stream:
+def tee(step: MatchedCommand) -> Stream:
     for word in step.arguments.operands:
         write_file(step.shell, word, step.stdin or UNKNOWN, step.text, append=step.arguments.has("-a|--append"))
     step.add()
     return step.stdin or UNKNOWN
 
 
-def permissions(step: Step) -> Stream:
+def permissions(step: MatchedCommand) -> Stream:
     arguments = step.arguments
     operands = arguments.operands
     has_mode = len(operands) > 1 and not arguments.has("--reference|-x|-w|-r")
@@ -115,7 +115,7 @@ def permissions(step: Step) -> Stream:
     return SILENT
 
 
-def tar(step: Step) -> Stream:
+def tar(step: MatchedCommand) -> Stream:
     shell, words = step.shell, list(step.call.words)
     if words and re.fullmatch(r"[A-Za-z]+", words[0].text):
         letters = words[0].text

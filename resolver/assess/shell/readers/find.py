@@ -8,7 +8,7 @@ from itertools import pairwise
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.ruled import everything_in, list_names
 from resolver.assess.shell.state import Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 
 _RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _WRITES = frozenset({"-fprint", "-fprint0", "-fprintf", "-fls"})
@@ -24,7 +24,7 @@ def substituted(words: Sequence[Word], mark: str, item: Word) -> list[Word]:
     return [item if word.text == mark else filled(word) if mark in word.text else word for word in words]
 
 
-def find(step: Step) -> Stream:
+def find(step: MatchedCommand) -> Stream:
     words = list(step.call.words)
     while words and re.fullmatch(r"-[HLPEXdsx]|-O\d", words[0].text):
         words.pop(0)
@@ -66,7 +66,7 @@ def find(step: Step) -> Stream:
     return _act_on(step, roots, names, commands, deletes=deletes)
 
 
-def fd(step: Step) -> Stream:
+def fd(step: MatchedCommand) -> Stream:
     words = list(step.call.words)
     flags = step.arguments.find("-x|--exec|-X|--exec-batch")
     start = min((flag.position for flag in flags), default=len(words))
@@ -81,7 +81,9 @@ def fd(step: Step) -> Stream:
     return _act_on(step, roots or [Word(".")], names, [command] if command else [], deletes=False)
 
 
-def _act_on(step: Step, roots: list[Word], names: list[str], commands: list[list[Word]], *, deletes: bool) -> Stream:
+def _act_on(
+    step: MatchedCommand, roots: list[Word], names: list[str], commands: list[list[Word]], *, deletes: bool
+) -> Stream:
     shell = step.shell
     list_names(shell, roots, step.text)
     found = [everything_in(root, name) for root in roots for name in names]

@@ -10,7 +10,7 @@ from resolver.assess.shell.ruled import apply_rule, everything_in
 from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.signs import address_of
 from resolver.assess.shell.state import UNKNOWN, Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 from resolver.types.action import Action
 
 CURRENT_BRANCH = "<current branch>"
@@ -37,14 +37,14 @@ _RUNS_ITS_VALUE = re.compile(
 )
 
 
-def _destination(step: Step, refspec: str) -> str:
+def _destination(step: MatchedCommand, refspec: str) -> str:
     name = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
     if name in ("HEAD", "@", CURRENT_BRANCH):
         name = step.shell.reading.branch or step.shell.scope.branch or CURRENT_BRANCH
     return name
 
 
-def push(step: Step) -> Stream:
+def push(step: MatchedCommand) -> Stream:
     arguments = step.arguments
     operands = arguments.values("--repo") + arguments.operands
     remote = shown(operands[0]) if operands else "origin"
@@ -69,7 +69,7 @@ def push(step: Step) -> Stream:
     return UNKNOWN
 
 
-def checkout(step: Step) -> Stream:
+def checkout(step: MatchedCommand) -> Stream:
     """`git checkout NAME` switches branch, or overwrites a file, depending on what NAME is."""
     shell, arguments = step.shell, step.arguments
     created = arguments.values("-b|-B|-c|-C|--orphan|--create")
@@ -88,7 +88,7 @@ def checkout(step: Step) -> Stream:
     return UNKNOWN
 
 
-def clone(step: Step) -> Stream:
+def clone(step: MatchedCommand) -> Stream:
     operands = step.arguments.operands
     if not operands:
         return apply_rule(step)
@@ -104,7 +104,7 @@ def clone(step: Step) -> Stream:
     return UNKNOWN
 
 
-def config(step: Step) -> Stream:
+def config(step: MatchedCommand) -> Stream:
     """Settings, made for good by `git config` or for one command by `git -c`."""
     if step.rule.also:
         flags = step.arguments.find("-c|--config-env")
@@ -128,7 +128,7 @@ def config(step: Step) -> Stream:
     return UNKNOWN
 
 
-def show(step: Step) -> Stream:
+def show(step: MatchedCommand) -> Stream:
     """Commands that print files from the repository, named as `path` or `revision:path`."""
     output = apply_rule(step)
     verb = step.match.head[-1]

@@ -8,14 +8,14 @@ from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.powershell import judge_powershell
 from resolver.assess.shell.scripts import run_code, run_file, run_source
 from resolver.assess.shell.state import UNKNOWN, Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.unknown import judge_unknown
 from resolver.assess.shell.words import joined
 
 _SUBSTITUTION = re.compile(r"(\s*(s|tr|y)([/|#!,])(\\.|(?!\3).)*\3(\\.|(?!\3).)*\3[gimsxr]*\s*;?)+", re.DOTALL)
 
 
-def _run_rest(step: Step, words: list[Word], language: str) -> Stream:
+def _run_rest(step: MatchedCommand, words: list[Word], language: str) -> Stream:
     if not words and step.stdin is None:
         step.add()
         return UNKNOWN
@@ -25,7 +25,7 @@ def _run_rest(step: Step, words: list[Word], language: str) -> Stream:
     return run_file(step.shell, file, arguments, step.stdin, step.text, language=language)
 
 
-def shell(step: Step) -> Stream:
+def shell(step: MatchedCommand) -> Stream:
     words = list(step.match.inner)
     if step.rule.language == "powershell":
         step.shell.add(judge_powershell(step.text))
@@ -49,7 +49,7 @@ def shell(step: Step) -> Stream:
     return _run_rest(step, [Word("-"), *words] if step.arguments.has("-s") else words, "shell")
 
 
-def interpreter(step: Step) -> Stream:
+def interpreter(step: MatchedCommand) -> Stream:
     rule, arguments, words = step.rule, step.arguments, list(step.match.inner)
     language = rule.language or step.call.program
     if language == "python" and (flags := arguments.find("-m|-c")):
@@ -77,7 +77,7 @@ def interpreter(step: Step) -> Stream:
     return replace(step.passed_on, local=True)
 
 
-def _run_module(step: Step, module: Word, words: list[Word]) -> Stream:
+def _run_module(step: MatchedCommand, module: Word, words: list[Word]) -> Stream:
     book = built_in()
     for name in (f"python-m-{module.text}", module.text):
         if not module.known or book.knows(book.call(name, ())):

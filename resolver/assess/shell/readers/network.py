@@ -11,7 +11,7 @@ from resolver.assess.shell.scripts import run_source
 from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.signs import DESTROYING, DISRUPTING, address_of, is_production, parts_of
 from resolver.assess.shell.state import SILENT, UNKNOWN, Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 from resolver.types.action import Action
 
 _BODY = {
@@ -26,7 +26,7 @@ _READING = frozenset({"GET", "HEAD", "OPTIONS"})
 _REMOTE_PATH = re.compile(r"(?:\w+://)?(?:[^/@:]+@)?([^/:]+):")
 
 
-def _request_parts(step: Step) -> tuple[list[Word], list[Word], str]:
+def _request_parts(step: MatchedCommand) -> tuple[list[Word], list[Word], str]:
     """The URLs, what is sent, and the method."""
     arguments, program = step.arguments, step.call.program
     urls, body = arguments.operands + arguments.values("--url"), arguments.values(_BODY.get(program, "--data"))
@@ -52,7 +52,7 @@ def _uploads(arguments: Arguments, body: list[Word]) -> list[Word]:
     )
 
 
-def _request(step: Step, url: Word, body: list[Word], method: str) -> Action:
+def _request(step: MatchedCommand, url: Word, body: list[Word], method: str) -> Action:
     arguments = step.arguments
     address = address_of(url.text)
     host, port = address or ("an unknown host", None)
@@ -97,7 +97,7 @@ def _request(step: Step, url: Word, body: list[Word], method: str) -> Action:
     return replace(action, shape=" ".join([action.shape, *alarming]))
 
 
-def fetch(step: Step) -> Stream:
+def fetch(step: MatchedCommand) -> Stream:
     shell, arguments, program = step.shell, step.arguments, step.call.program
     urls, body, method = _request_parts(step)
     if arguments.has(
@@ -129,7 +129,7 @@ def fetch(step: Step) -> Stream:
     return Stream(fetched=True)
 
 
-def remote_copy(step: Step) -> Stream:
+def remote_copy(step: MatchedCommand) -> Stream:
     """`scp` and `rsync`. Either end may be on another host."""
     shell, arguments = step.shell, step.arguments
     if len(arguments.operands) < 2:
@@ -173,13 +173,13 @@ def remote_copy(step: Step) -> Stream:
     return SILENT
 
 
-def _run_proxies(step: Step) -> None:
+def _run_proxies(step: MatchedCommand) -> None:
     for option in step.arguments.values("-o"):
         if found := re.match(r"(?i)(?:proxy|local|knownhosts)command[= ](.*)", option.text):
             run_source(step.shell.fork(), replace(option, text=found[1]), step.text)
 
 
-def _sends(step: Step, host: str) -> None:
+def _sends(step: MatchedCommand, host: str) -> None:
     reason = f"sends local data to {host}"
     step.shell.add(
         Action(
@@ -188,7 +188,7 @@ def _sends(step: Step, host: str) -> None:
     )
 
 
-def ssh(step: Step) -> Stream:
+def ssh(step: MatchedCommand) -> Stream:
     _run_proxies(step)
     hosts = [word.text.rpartition("@")[2] for word in step.arguments.operands[:1]]
     carries = (step.stdin and step.stdin.local) or any(word.local or word.secret for word in step.match.inner)
@@ -198,7 +198,7 @@ def ssh(step: Step) -> Stream:
     return Stream(fetched=True)
 
 
-def socket(step: Step) -> Stream:
+def socket(step: MatchedCommand) -> Stream:
     """`nc` and its like."""
     arguments = step.arguments
     texts = [word.text for word in arguments.operands]

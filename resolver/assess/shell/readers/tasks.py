@@ -11,7 +11,7 @@ from resolver.assess.shell.scripts import digest, grave, run_file
 from resolver.assess.shell.shapes import mention_secrets, shown
 from resolver.assess.shell.signs import parts_of
 from resolver.assess.shell.state import Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.unknown import outline, own_outline, verbs_in, weigh
 from resolver.types.action import DANGEROUS, Action
 
@@ -22,14 +22,14 @@ _CHECK_WORDS = frozenset({
     "prettier", "eslint", "mypy", "clippy", "html", "docs", "doc", "all",
 })  # fmt: skip
 _NODE_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})
-# Each is read against all the flags, so thousands would hold up other agents.
+# Each task is read against all the flags, so thousands of tasks would hold up other agents.
 _MOST_TASKS = 50
 _MANY_TASKS = frozenset({"make", "gradle", "mvn", "rake", "task", "sbt"})
 _ALIASES = {"t": "test", "tst": "test"}
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 
 
-def task(step: Step) -> Stream:
+def task(step: MatchedCommand) -> Stream:
     runner, shell = step.call.program, step.shell.fork()
     operands = step.arguments.operands
     variables = [word for word in operands if _VARIABLE.match(word.text)]
@@ -55,7 +55,7 @@ def task(step: Step) -> Stream:
     rest_of_it = replace(
         step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in named]
     )
-    inner = Step(shell, step.call, replace(step.match, arguments=rest_of_it), step.stdin, step.text)
+    inner = MatchedCommand(shell, step.call, replace(step.match, arguments=rest_of_it), step.stdin, step.text)
     for name in names[:_MOST_TASKS] or [Word("")]:
         _one_task(inner, name)
     if len(names) > _MOST_TASKS:
@@ -64,7 +64,7 @@ def task(step: Step) -> Stream:
     return replace(step.passed_on, local=True)
 
 
-def program(step: Step) -> Stream:
+def program(step: MatchedCommand) -> Stream:
     """`go run` and its like: the project's own program, judged by the words that it is given."""
     arguments = step.arguments
     target = arguments.operands[:1] if step.call.program == "go" else []
@@ -85,7 +85,7 @@ def program(step: Step) -> Stream:
     return replace(step.passed_on, local=True)
 
 
-def _is_a_tool(step: Step, name: Word) -> bool:
+def _is_a_tool(step: MatchedCommand, name: Word) -> bool:
     """These runners fall back on an installed program when no script has the name."""
     book = built_in()
     if name.text in ("test", "format", "install", "env", "watch", "link") or not book.knows(book.call(name.text, ())):
@@ -94,7 +94,7 @@ def _is_a_tool(step: Step, name: Word) -> bool:
     return not (definition and definition.commands)
 
 
-def _one_task(step: Step, name: Word) -> None:
+def _one_task(step: MatchedCommand, name: Word) -> None:
     arguments = step.arguments
     action = step.plain_action(shown(name))
     parts = parts_of(name.text)
@@ -116,7 +116,7 @@ def _one_task(step: Step, name: Word) -> None:
     step.add(_with_definition(step, action, name.text))
 
 
-def _with_definition(step: Step, action: Action, name: str) -> Action:
+def _with_definition(step: MatchedCommand, action: Action, name: str) -> Action:
     runner = "npm" if step.call.program in _NODE_RUNNERS else step.call.program
     files = step.arguments.values("-f|--file|--makefile|--justfile") if runner in ("make", "just") else []
     if any(step.shell.content_of(file).fetched for file in files) or step.shell.content_of(Word("Makefile")).fetched:
@@ -139,7 +139,7 @@ def _with_definition(step: Step, action: Action, name: str) -> Action:
     return replace(action, definition=digest(*definition.commands, *definition.context, *called))
 
 
-def _body(step: Step, definition: Definition, name: str) -> list[Action]:
+def _body(step: MatchedCommand, definition: Definition, name: str) -> list[Action]:
     key = f"{name} in {definition.folder}"
     body = step.shell.apart()
     if key not in body.inside:

@@ -8,7 +8,7 @@ from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.ruled import everything_in, is_recursive
 from resolver.assess.shell.scripts import run_source, source_on
 from resolver.assess.shell.state import Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 
 _SED_ADDRESS = re.compile(
     r"(?:[\s;{}!,$\d~+]|/(?:\\.|\[[^]\n]*\]|[^/\\])*/[IM]*|\\(.)(?:\\.|(?!\1).)*\1[IM]*)*+", re.DOTALL
@@ -21,7 +21,7 @@ _AWK_WRITES = re.compile(r'\bprintf?\b(?:[^;{}()>]|\([^;{}]*?\))*>>?\s*(?:"(\d+)
 _AWK_READS = re.compile(r'\bgetline\b[^;{}<]*<\s*(?:"(\d+)")?')
 
 
-def _program_and_files(step: Step, inline: str) -> tuple[list[Word], list[Word]]:
+def _program_and_files(step: MatchedCommand, inline: str) -> tuple[list[Word], list[Word]]:
     arguments = step.arguments
     files = arguments.values("-f|--file")
     step.shell.touch("read", files, step.text)
@@ -30,7 +30,7 @@ def _program_and_files(step: Step, inline: str) -> tuple[list[Word], list[Word]]
     return (programs, operands) if programs else (operands[:1], operands[1:])
 
 
-def _filtered(step: Step, files: list[Word]) -> Stream:
+def _filtered(step: MatchedCommand, files: list[Word]) -> Stream:
     fetched = bool(step.shell.reading.written) and any(step.shell.content_of(file).fetched for file in files)
     output = step.passed_on
     return replace(output, fetched=output.fetched or fetched, local=output.local or bool(files))
@@ -62,7 +62,7 @@ def _sed_effects(script: str) -> Iterator[tuple[str, str]]:
             return
 
 
-def sed(step: Step) -> Stream:
+def sed(step: MatchedCommand) -> Stream:
     shell = step.shell
     scripts, files = _program_and_files(step, "-e|--expression")
     if any(script.fetched or (not script.known and not re.match(r"[\d/s]|\$.*p$", script.text)) for script in scripts):
@@ -78,7 +78,7 @@ def sed(step: Step) -> Stream:
     return _filtered(step, files)
 
 
-def awk(step: Step) -> Stream:
+def awk(step: MatchedCommand) -> Stream:
     shell = step.shell
     programs, operands = _program_and_files(step, "-e|--source")
     files = [word for word in operands if not re.match(r"\w+=", word.text)]
@@ -91,7 +91,7 @@ def awk(step: Step) -> Stream:
     return _filtered(step, files)
 
 
-def _awk_effects(step: Step, program: str) -> None:
+def _awk_effects(step: MatchedCommand, program: str) -> None:
     literals: list[str] = []
 
     def numbered(found: re.Match[str]) -> str:
@@ -114,7 +114,7 @@ def _awk_effects(step: Step, program: str) -> None:
     step.shell.touch("read", [literal(found[1]) for found in _AWK_READS.finditer(code)], step.text)
 
 
-def search(step: Step) -> Stream:
+def search(step: MatchedCommand) -> Stream:
     """`grep` and its like. The pattern is only data."""
     arguments, shell = step.arguments, step.shell
     has_pattern = arguments.has("-e|--regexp|-f|--file|--files|--type-list")

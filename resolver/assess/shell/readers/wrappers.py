@@ -11,14 +11,14 @@ from resolver.assess.shell.ruled import apply_rule
 from resolver.assess.shell.scripts import run_downloaded, run_source, source_on
 from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.state import UNKNOWN, Stream
-from resolver.assess.shell.step import Step
+from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.words import joined
 from resolver.types.action import Action
 
 _MOST_ITEMS = 20
 
 
-def env(step: Step) -> Stream:
+def env(step: MatchedCommand) -> Stream:
     """`env` and `sudo` take assignments before the command."""
     shell, words = step.shell.fork(), list(step.match.inner)
     shell.elevated |= step.rule.elevates
@@ -36,7 +36,7 @@ def env(step: Step) -> Stream:
     return shell.run_words([Word("printenv")], step.stdin, step.text)
 
 
-def _items(step: Step) -> list[Word]:
+def _items(step: MatchedCommand) -> list[Word]:
     source = step.stdin or UNKNOWN
     files = step.arguments.values("-a|--arg-file")
     step.shell.touch("read", files, step.text)
@@ -47,7 +47,7 @@ def _items(step: Step) -> list[Word]:
     return [Word("$INPUT", known=False, fetched=source.fetched, secret=source.secret, local=source.local)]
 
 
-def xargs(step: Step) -> Stream:
+def xargs(step: MatchedCommand) -> Stream:
     """`xargs` and `parallel` add what they are fed to the command."""
     words, items = list(step.match.inner), _items(step)
     is_parallel = step.call.program == "parallel"
@@ -75,7 +75,7 @@ def xargs(step: Step) -> Stream:
     return output if output.paths else output.altered
 
 
-def package_runner(step: Step) -> Stream:
+def package_runner(step: MatchedCommand) -> Stream:
     """`npx` and its like run a tool, and first install it if the project does not have it."""
     shell, words = step.shell, list(step.match.inner)
     packages = step.arguments.values("-p|--package|--from|--with|--spec")
