@@ -39,7 +39,7 @@ test-model: $(INSTALLED)
 test-agents: $(INSTALLED)
 	$(BIN)/python -m tests.support.agent_clients
 
-# Times the daemon against its targets; see docs/speed.md. For one part: make bench ARGS=latency
+# Times the daemon against its targets; see docs/measuring.md. For one part: make bench ARGS=latency
 bench: $(INSTALLED)
 	$(BIN)/python -m tests.benchmarks.daemon_speed $(ARGS)
 

@@ -1,4 +1,4 @@
-"""The person's own rules, boundaries and exemptions. docs/rules.md describes them."""
+"""The person's own rules, boundaries and exemptions. docs/config.md describes them."""
 
 import hashlib
 import json

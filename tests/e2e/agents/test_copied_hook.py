@@ -82,7 +82,7 @@ def test_it_hands_back_silently_with_a_wrong_token_or_no_daemon(remote):
 
 @pytest.mark.parametrize(("kind", "file"), [(ClaudeCode, ".claude/settings.json"), (Codex, ".codex/hooks.json")])
 def test_the_documented_settings_work_in_the_real_client(remote, tmp_path, kind, file):
-    page = (Path(__file__).parents[3] / "docs/remote.md").read_text()
+    page = (Path(__file__).parents[3] / "docs/agents.md").read_text()
     [settings] = re.findall(r"```json\n(.*?)```", page, re.DOTALL)
     with ScriptedLLM() as llm, kind(tmp_path, llm) as client:
         client.write(file, settings.replace("claude-code", kind.name))

@@ -1,4 +1,4 @@
-"""`decisis mcp`, through the SDK's stdio client, against a real daemon. Also the examples in docs/mcp.md."""
+"""`decisis mcp`, through the SDK's stdio client, against a real daemon. Also the examples in docs/interfaces.md."""
 
 import asyncio
 import json
@@ -20,7 +20,7 @@ from tests.support.relay import Relay
 from tests.support.scripted_llm import ScriptedLLM
 
 pytestmark = pytest.mark.anyio
-PAGE = Path(__file__).parents[3] / "docs" / "mcp.md"
+PAGE = Path(__file__).parents[3] / "docs" / "interfaces.md"
 QUESTION = {"questions": [{"question": "Which database?", "options": [{"label": "SQLite"}, {"label": "Postgres"}]}]}
 
 
