@@ -1,9 +1,8 @@
 """The profile's files. profile.md has the wording of what is accepted; claims.jsonl has proposals and evidence."""
 
 import json
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +14,7 @@ from pydantic import ValidationError
 from profiles import markdown
 from profiles.claims import Claim, claim_id
 from profiles.errors import ProfileError
+from profiles.files import write_atomically
 from profiles.text import NOT_TEXT, text_of
 from profiles.written import hides_boundaries, rules_in
 from resolver.masking import mask
@@ -170,23 +170,12 @@ def read_exactly(path: Path) -> str:
 
 
 def write(path: Path, text: str, mode: int = 0o600) -> None:
-    """In one step. An existing file keeps its mode, and a symlink stays a symlink."""
+    """Replaces a file in one step. An existing file keeps its mode, and a symlink stays a symlink."""
     path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        old_mode = path.stat().st_mode & 0o777 if path.exists() else None
-        partial.touch(mode=mode if old_mode is None else old_mode)
-        with partial.open("wb") as file:
-            file.write(text.encode(errors="surrogateescape"))
-            file.flush()
-            os.fsync(file.fileno())
-        if old_mode is not None:
-            # The umask may have narrowed it. Some file systems have no modes to set.
-            with suppress(OSError):
-                partial.chmod(old_mode)
-        partial.replace(path)
+        exists = path.exists()
+        mode = path.stat().st_mode & 0o777 if exists else mode
+        write_atomically(path, text.encode(errors="surrogateescape"), mode, ignore_umask=exists)
     except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
         raise ProfileError(f"{path} cannot be written: {error.strerror}.") from error

@@ -4,11 +4,12 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+from profiles.files import write_atomically
 from service.base.errors import UserError
 
 Role = Literal["agent", "owner"]
@@ -157,14 +158,7 @@ class Home:
 def write_privately(path: Path, text: str, mode: int = 0o600) -> None:
     """Replaces a file in one step, so that a reader never sees half of it. A symlink stays a symlink."""
     path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with os.fdopen(os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
+        write_atomically(path, text.encode(), mode)
     except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
         raise UserError(f"{path} cannot be written: {error.strerror}.") from error

@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from profiles.files import write_atomically
 from service.base.errors import UserError
 from service.base.home import Home
 from service.install.login.launchd import Launchd
@@ -100,16 +101,13 @@ def state(home: Home) -> ServiceState:
 
 def _write(path: Path, content: bytes, backup: Path) -> list[str]:
     lines = [f"Wrote {path}."]
-    partial = path.with_name(f".{path.name}.partial")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and (earlier := path.read_bytes()) != content:
             backup.write_bytes(earlier)
             lines.append(f"The file that it replaces is kept as {backup}.")
-        # OLLAMA_HOST can hold a password.
-        partial.touch(0o600)
-        partial.write_bytes(content)
-        partial.replace(path)
+        # Private, because OLLAMA_HOST can hold a password.
+        write_atomically(path, content, 0o600)
     except OSError as error:
         raise UserError(f"{path} cannot be written: {error.strerror}.") from error
     return lines
