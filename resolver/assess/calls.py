@@ -90,7 +90,7 @@ class _Call:
         return [named_tool_action(blocker, self.arguments, self.scope), *carried, *self._said()]
 
     def _said(self) -> list[Action]:
-        """The actions in an unfamiliar call's summary: all if nothing else describes the call, else the dangerous ones."""
+        """The actions in a call's summary: all if nothing else describes the call, otherwise the dangerous ones."""
         blocker = self.blocker
         if not blocker.summary or blocker.summary == blocker.tool:
             return []

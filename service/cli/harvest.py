@@ -18,9 +18,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
-CONSENT = (
-    "Read your agents' logs and memory files, to learn from what you have already decided? They stay on this machine."
-)
 _FAULTS_SHOWN = 5
 
 
@@ -37,11 +34,11 @@ def harvest(
 ) -> None:
     """Learn from your agents' logs and memory files. It only reads them, and takes each answer once."""
     from service.base.config import load_config
-    from service.install.dialogue import agrees
+    from service.install.dialogue import HARVEST_CONSENT, agrees
 
     home = Home.find()
     has_agreed = yes or home.evidence.exists() or load_config(home.config).settings.harvest.automatic
-    if not (dry_run or has_agreed or agrees(CONSENT, yes=False)):
+    if not (dry_run or has_agreed or agrees(HARVEST_CONSENT, yes=False)):
         return say("Nothing was read.")
     if background and hasattr(os, "nice"):
         os.nice(10)

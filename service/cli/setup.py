@@ -8,6 +8,7 @@ import typer
 from service.base.home import Home
 from service.base.terminal import AsJson, print_json, say
 from service.cli.connecting import Guard, agent_names
+from service.cli.harvest import harvest_now
 
 commands = typer.Typer()
 
@@ -40,9 +41,11 @@ def init(
 
     if agent and no_agents:
         raise typer.BadParameter("--agent and --no-agents cannot both be given.")
+    home = Home.find()
     run_steps(
         Setup(
-            Home.find(),
+            home,
+            run_harvest=lambda: harvest_now(home, may_ask=not yes),
             yes=yes,
             agents=[] if no_agents else agent or None,
             guard=guard,

@@ -13,6 +13,10 @@ from service.base.terminal import say
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}
 
+HARVEST_CONSENT = (
+    "Read your agents' logs and memory files, to learn from what you have already decided? They stay on this machine."
+)
+
 
 def require_terminal() -> None:
     if not (sys.stdin and sys.stdin.isatty()):

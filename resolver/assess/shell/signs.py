@@ -5,8 +5,10 @@ import re
 from urllib.parse import urlsplit
 
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# For any word of a command. `marks.names_production` is for hosts and databases, and differs on `mainnet` and `proddb`.
 _PRODUCTION = re.compile(r"(?<![a-z])(prod|production|prd|live|mainnet)(?![a-z])", re.IGNORECASE)
 _NOT_PRODUCTION = re.compile(r"(non|pre)[-_]?prod|live[-_]?(reload|server)", re.IGNORECASE)
+# For shell variables. The pattern in `code/effects.py` has fewer words, but finds them anywhere in a name.
 _SECRET_NAME = re.compile(
     r"(^|_)(TOKEN|SECRETS?|PASSWORD|PASSWD|PASS|PASSPHRASE|CREDENTIALS?|APIKEY|PAT|DSN)$|(PASSWORD|_PWD)$"
     r"|(API|SECRET|PRIVATE|ACCESS|SIGNING|ENCRYPTION|MASTER|AUTH|LICENSE|STRIPE|OPENAI|SSH)_?KEY(_ID|_BASE)?$"

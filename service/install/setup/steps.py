@@ -11,7 +11,6 @@ from service.base.config import DEFAULT_CONFIG, DEFAULT_MODEL, change_setting, l
 from service.base.errors import UserError
 from service.base.home import Home, write_privately
 from service.base.terminal import say, warn
-from service.cli.harvest import CONSENT, harvest_now
 from service.connect import CONNECTORS, connector_for
 from service.install import dialogue, login
 from service.install.setup.pulling import pull
@@ -27,6 +26,8 @@ class Setup:
     """What the flags chose. None means: ask, or with `yes` take the recommended answer."""
 
     home: Home
+    # Harvests the agents' logs and prints the result, as `decisis harvest` does.
+    run_harvest: Callable[[], None]
     yes: bool = False
     # None means every agent that is found.
     agents: Sequence[str] | None = None
@@ -117,13 +118,13 @@ def offer_shadow(setup: Setup) -> None:
 
 def offer_harvest(setup: Setup) -> None:
     current = load_config(setup.home.config).settings.harvest.automatic
-    question = f"{CONSENT} The daemon then keeps up with them."
+    question = f"{dialogue.HARVEST_CONSENT} The daemon then keeps up with them."
     wanted = setup.wants(setup.harvest, question, recommended=current or not setup.is_repeat)
     if wanted != current:
         change_setting(setup.home.config, "harvest.automatic", wanted)
     if not wanted:
         return say("Left out. `decisis harvest --dry-run` shows what it would take.")
-    harvest_now(setup.home, may_ask=not setup.yes)
+    setup.run_harvest()
 
 
 def install_service(setup: Setup) -> None:
