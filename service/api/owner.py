@@ -104,7 +104,7 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
     faults = [
         engine.config_file.fault,
         engine.profile.fault,
-        daemon.notifications.problem,
+        *await daemon.notifications.other_problems(),
         *request.app.state.jobs.faults.values(),
     ]
     faults += [engine.database.fault, daemon.worker.fault]
@@ -113,7 +113,8 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
     return DaemonStatus(
         mode=engine.settings.mode,
         model=daemon.model_queue.state,
-        notifications=await daemon.notifier.problem() or ("quiet hours" if daemon.notifications.is_quiet else "on"),
+        notifications=await daemon.notifications.screen_problem()
+        or ("quiet hours" if daemon.notifications.is_quiet else "on"),
         precedents=await daemon.at_desk(engine.precedents.count),
         rereading=len(engine.cache.outdated),
         escalations=await daemon.at_desk(engine.escalations.counts),

@@ -118,7 +118,7 @@ class _Server(uvicorn.Server):
   Mode:           {engine.settings.mode}
   Precedents:     {engine.resolver.index.size}, and {len(self._daemon.waiting)} pending
   Model:          {self._daemon.model_queue.state}
-  Notifications:  {await self._daemon.notifier.problem() or "on"}
+  Notifications:  {await self._daemon.notifications.screen_problem() or "on"}
   Config:         {engine.home.config}
 
 Send a first blocker from another terminal:

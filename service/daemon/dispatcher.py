@@ -7,7 +7,7 @@ import json
 import logging
 import threading
 import webbrowser
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Literal
@@ -18,19 +18,18 @@ from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker, Decision
 from service.agents.common.takeover import whereabouts
 from service.base import limits
+from service.base.config import NotificationSettings
 from service.daemon.changes import Changes
 from service.daemon.pending import Waiting, notice_of
 from service.daemon.sessions import Sessions
 from service.daemon.worker import EngineWorker
 from service.engine.engine import Consultation, Engine
 from service.model.queue import ModelQueue
-from service.notify.desktop import Notifier
-from service.notify.macos import system_notifier
 from service.notify.notice import Notice
+from service.notify.notifier import Notifier, find_notifiers
 from service.notify.policy import NotificationPolicy
 
 log = logging.getLogger(__name__)
-OnAnswer = Callable[[str, Decision], Coroutine[Any, Any, None]]
 
 # A caller that does not wait for the person still gets the model's opinion, if it comes this soon.
 _OPINION_GRACE = 5.0
@@ -44,15 +43,17 @@ class Dispatcher:
         engine: Engine,
         secret: str,
         model: str | None = None,
-        notifier: Callable[[OnAnswer], Notifier] = system_notifier,
+        notifiers: Sequence[type[Notifier]] = (),
     ) -> None:
         self.engine, self.worker = engine, EngineWorker(engine)
         self.at_desk = self.worker.at_desk
         self.model_queue = ModelQueue(engine.settings.model, model)
-        self.notifier = notifier(self._pressed)
-        self.notifications = NotificationPolicy(
-            self.notifier, lambda: engine.settings.notifications, engine.clock, self._open_page
-        )
+
+        def settings() -> NotificationSettings:
+            return engine.settings.notifications
+
+        made = [kind(self._pressed, settings) for kind in notifiers or find_notifiers()]
+        self.notifications = NotificationPolicy(made, settings, engine.clock, self._open_page)
         self.sessions, self.changes = Sessions(secret, engine.clock, engine.home.signed_out), Changes()
         self.waiting: dict[str, Waiting] = {}
         self._secret = secret.encode()
@@ -87,7 +88,7 @@ class Dispatcher:
         self.worker.stopping.set()
         for task in self._tasks:
             task.cancel()
-        await self.notifier.close()
+        await self.notifications.close()
         await self.worker.close()
 
     async def post(self, blocker: Blocker, wait: float | None) -> Escalation:
@@ -203,7 +204,9 @@ class Dispatcher:
         try:
             escalation = await self.answer(id, Answer(answer=decision), "notification")
             if decision == "takeover" and (directions := whereabouts(escalation.blocker.model_dump())):
-                await self.notifier.show(replace(notice_of(escalation), id=f"{id}-takeover", directions=directions))
+                await self.notifications.show_on_screen(
+                    replace(notice_of(escalation), id=f"{id}-takeover", directions=directions)
+                )
         except Conflict as error:
             log.info("%s", error)
         except LedgerError as error:

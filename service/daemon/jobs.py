@@ -14,7 +14,6 @@ from service.daemon.harvest_job import HarvestJob
 from service.daemon.pending import Waiting
 from service.daemon.scheduler import Every, SteadyScheduler
 from service.engine.golden import circumstances, golden_result, weigh_golden
-from service.notify.desktop import Desktop
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
@@ -76,7 +75,7 @@ class Jobs:
         """Each reminder waits as long as the blocker has already waited, so that they thin out."""
         engine = self._daemon.engine
         first, now = engine.settings.pending.remind_after, engine.clock()
-        if isinstance(notifier := self._daemon.notifier, Desktop) and notifier.has_lost_notices():
+        if self._daemon.notifications.has_lost_notices():
             for waiting in [] if self._daemon.notifications.is_quiet else self._daemon.waiting.values():
                 self._daemon.spawn(self._daemon.notify(waiting, waiting.notice))
         for waiting in [] if self._daemon.notifications.is_quiet else self._daemon.waiting.values():
@@ -87,10 +86,10 @@ class Jobs:
             elif waiting.delivered is False and quiet_for >= _RETRY_SECONDS:
                 self._daemon.spawn(self._daemon.notify(waiting, waiting.notice))
             elif self._daemon.notifications.is_retry_due(waiting.notice.id):
-                self._daemon.spawn(self._retry_command(waiting))
+                self._daemon.spawn(self._retry(waiting))
 
-    async def _retry_command(self, waiting: Waiting) -> None:
-        if await self._daemon.notifications.retry_command(waiting.notice.id):
+    async def _retry(self, waiting: Waiting) -> None:
+        if await self._daemon.notifications.retry(waiting.notice.id):
             waiting.delivered = True
             self._daemon.changes.note()
 

@@ -5,16 +5,18 @@ import html
 import logging
 import sys
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 from desktop_notifier import DEFAULT_SOUND, Button, Capability, Icon, Notification, Urgency
 from desktop_notifier.main import get_backend_class
 
 from resolver.types.blocker import Decision
+from service.base.config import NotificationSettings
 from service.notify.notice import LABELS, Notice
+from service.notify.notifier import Notifier, OnAnswer
 
 log = logging.getLogger(__name__)
 # Having no desktop is ordinary, and `problem` says so in a line. The library would log a traceback each time.
@@ -27,27 +29,15 @@ _TOAST_COLUMNS = 80
 _BUS, _BUS_PATH, _SERVER = "org.freedesktop.DBus", "/org/freedesktop/DBus", "org.freedesktop.Notifications"
 
 
-class Notifier(Protocol):
-    """No method raises, or waits more than a few seconds."""
+class Desktop(Notifier):
+    """Notifications on Linux and Windows, through desktop-notifier. Use it from one event loop."""
 
-    async def show(self, notice: Notice) -> bool:
-        """True only if the notice was dispatched. It replaces an earlier one with the same id."""
+    is_on_screen = True
 
-    async def withdraw(self, id: str) -> None:
-        """Takes the notice down, if it is up."""
-
-    async def problem(self) -> str | None:
-        """Why the person cannot be notified, or None."""
-
-    async def close(self) -> None:
-        """Takes every notice down, since their buttons will no longer work."""
-
-
-class Desktop:
-    """Implements `Notifier` with desktop-notifier. Use it from one event loop."""
-
-    def __init__(self, on_answer: Callable[[str, Decision], Awaitable[None]]) -> None:
-        self._on_answer = on_answer
+    def __init__(
+        self, on_answer: OnAnswer, settings: Callable[[], NotificationSettings] = NotificationSettings
+    ) -> None:
+        super().__init__(on_answer, settings)
         self._connection: _Connection | None = None
         # The notices that are up, by the library's identifier.
         self._shown: dict[str, Notice] = {}
@@ -55,6 +45,10 @@ class Desktop:
         self._turn = asyncio.Lock()
         self._presses: set[asyncio.Task[None]] = set()
         self._has_lost = False
+
+    @staticmethod
+    def available(settings: NotificationSettings) -> bool:
+        return sys.platform != "darwin"
 
     def has_lost_notices(self) -> bool:
         """True once after a restart of the server or the bus has taken notices off the screen."""
@@ -151,7 +145,7 @@ class Desktop:
 
     async def _answer(self, id: str, decision: Decision) -> None:
         try:
-            await self._on_answer(id, decision)
+            await self.on_answer(id, decision)
         except Exception:
             log.exception("The answer to %s from its notification was not recorded", id)
 
@@ -172,7 +166,7 @@ class Desktop:
 
 
 class _Connection:
-    """The library's backend for this system, and what it leaves undone on D-Bus. `DesktopNotifier` hides the bus."""
+    """The library's backend for this system. It is used directly, to notice when D-Bus or its server restarts."""
 
     def __init__(self) -> None:
         self.backend: Any = get_backend_class()("Decisis", Icon(name="dialog-question"))
@@ -219,3 +213,6 @@ class _Connection:
         if key.startswith(self._mark):
             with suppress(Exception):
                 await asyncio.wait_for(self.backend.interface.call_close_notification(server_id), _PATIENCE_SECONDS)
+
+
+NOTIFIER = Desktop

@@ -7,17 +7,16 @@ import asyncio
 import logging
 import shutil
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from subprocess import DEVNULL, PIPE
 
-from resolver.types.blocker import Decision
-from service.notify.desktop import Desktop, Notifier
+from service.base.config import NotificationSettings
 from service.notify.notice import LABELS, Notice
+from service.notify.notifier import Notifier, OnAnswer
 
 log = logging.getLogger(__name__)
-OnAnswer = Callable[[str, Decision], Awaitable[None]]
 
 MOST_OPEN = 3
 _MOST_BUTTONS = 3
@@ -40,10 +39,6 @@ return button returned of outcome
 end run"""
 
 
-def system_notifier(on_answer: OnAnswer) -> Notifier:
-    return MacDialogs(on_answer) if sys.platform == "darwin" else Desktop(on_answer)
-
-
 @dataclass
 class _Dialog:
     notice: Notice
@@ -52,16 +47,24 @@ class _Dialog:
     failed: bool = False
 
 
-class MacDialogs:
-    """Implements `Notifier`. Notices beyond `MOST_OPEN` wait their turn, oldest first."""
+class MacDialogs(Notifier):
+    """Shows each notice as a dialog. Those beyond `MOST_OPEN` wait their turn, oldest first."""
 
-    def __init__(self, on_answer: OnAnswer) -> None:
-        self._on_answer = on_answer
+    is_on_screen = True
+
+    def __init__(
+        self, on_answer: OnAnswer, settings: Callable[[], NotificationSettings] = NotificationSettings
+    ) -> None:
+        super().__init__(on_answer, settings)
         self._open: dict[str, _Dialog] = {}
         self._queue: dict[str, Notice] = {}
         self._fault: str | None = None
         self._turn = asyncio.Lock()
         self._watchers: set[asyncio.Task[None]] = set()
+
+    @staticmethod
+    def available(settings: NotificationSettings) -> bool:
+        return sys.platform == "darwin"
 
     async def show(self, notice: Notice) -> bool:
         async with self._turn:
@@ -123,7 +126,7 @@ class MacDialogs:
         pressed = next((answer for answer in notice.answers if LABELS[answer] == output), None)
         if pressed and dialog.process.returncode == 0:
             try:
-                await self._on_answer(notice.id, pressed)
+                await self.on_answer(notice.id, pressed)
             except Exception:
                 log.exception("The answer to %s from its dialog was not recorded", notice.id)
         async with self._turn:
@@ -148,3 +151,6 @@ def _arguments(notice: Notice) -> list[str]:
     if len(buttons) < _MOST_BUTTONS:
         buttons.insert(0, _CLOSE)
     return [str(_ASK_SECONDS if notice.answers else _TELL_SECONDS), notice.title, notice.body, *buttons]
+
+
+NOTIFIER = MacDialogs

@@ -78,7 +78,7 @@ class Notice:
 
     @property
     def answers(self) -> tuple[Decision, ...]:
-        """Nobody should approve what they were not shown, or a question without choosing."""
+        """The buttons to offer. Approve is left out if the request was cut short, or has options to choose from."""
         if self.directions or self.stands_for:
             return ()
         return ("approve", "skip", "takeover") if self._is_whole and not self.options else ("skip", "takeover")

@@ -9,18 +9,26 @@ from service.api import create_app
 from service.base.home import Home
 from service.daemon.dispatcher import Dispatcher
 from service.engine.engine import Engine
+from service.notify.notifier import Notifier, find_notifiers
 from tests.support.person import PROJECT
 
 AGENT = {"Authorization": "Bearer agent-token-for-tests"}
 OWNER = {"Authorization": "Bearer owner-token-for-tests"}
 
 
-class Board:
+class Board(Notifier):
     """A notifier that only remembers."""
 
-    def __init__(self, on_answer):
+    is_on_screen = True
+
+    def __init__(self, on_answer, settings):
+        super().__init__(on_answer, settings)
         self.press = on_answer
         self.up = {}
+
+    @staticmethod
+    def available(settings):
+        return True
 
     async def show(self, notice):
         self.up[notice.id] = notice
@@ -41,8 +49,10 @@ class App:
         self.skew = 0
         self.home = Home(folder, folder)
         self.engine = Engine(self.home, clock=lambda: time.time() + self.skew)
-        self.daemon = Dispatcher(self.engine, "secret", model, Board)
-        self.board = self.daemon.notifier
+        self.daemon = Dispatcher(
+            self.engine, "secret", model, [Board, *(kind for kind in find_notifiers() if not kind.is_on_screen)]
+        )
+        self.board = self.daemon.notifications.notifiers[0]
         tokens = {"agent": "agent-token-for-tests", "owner": "owner-token-for-tests"}
         self.http = TestClient(create_app(self.daemon, tokens), base_url="http://127.0.0.1:7347")
 

@@ -5,8 +5,8 @@ from contextlib import suppress
 
 from resolver.types.blocker import Decision
 from service.base.errors import UserError
-from service.notify.macos import system_notifier
 from service.notify.notice import Notice
+from service.notify.notifier import screen_notifier
 
 
 class _Trial(Notice):
@@ -24,7 +24,7 @@ async def _ignore(id: str, decision: Decision) -> None:
 
 
 async def notification_problem() -> str | None:
-    return await system_notifier(_ignore).problem()
+    return await screen_notifier(_ignore).problem()
 
 
 async def show_trial(seconds: float) -> bool:
@@ -34,7 +34,7 @@ async def show_trial(seconds: float) -> bool:
     async def on_answer(id: str, decision: Decision) -> None:
         pressed.set()
 
-    notifier = system_notifier(on_answer)
+    notifier = screen_notifier(on_answer)
     try:
         if not await notifier.show(_Trial("test", None, None, "test", 0, "read")):
             raise UserError("The test notification could not be shown. Blockers wait in `decisis inbox`.")

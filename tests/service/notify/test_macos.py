@@ -8,8 +8,9 @@ import sys
 import pytest
 
 from service.notify.desktop import Desktop
-from service.notify.macos import MOST_OPEN, MacDialogs, system_notifier
+from service.notify.macos import MOST_OPEN, MacDialogs
 from service.notify.notice import Notice
+from service.notify.notifier import screen_notifier
 from tests.support.processes import eventually
 
 # Records its arguments under its process id, and then replies as it is told to.
@@ -147,4 +148,4 @@ async def test_a_failure_is_named_and_answers_nothing(screen, monkeypatch):
 @pytest.mark.parametrize(("platform", "kind"), [("darwin", MacDialogs), ("linux", Desktop), ("win32", Desktop)])
 def test_only_macos_gets_dialogs(monkeypatch, platform, kind):
     monkeypatch.setattr(sys, "platform", platform)
-    assert isinstance(system_notifier(print), kind)
+    assert isinstance(screen_notifier(print), kind)

@@ -2,9 +2,11 @@ import asyncio
 import json
 import sys
 from datetime import datetime, timedelta
+from functools import partial
 from unittest.mock import AsyncMock
 
 from service.base.config import NotificationSettings
+from service.notify.command import WakeUpCommand
 from service.notify.notice import Notice
 from service.notify.policy import GROUP, NotificationPolicy
 from tests.support.inprocess import running
@@ -73,8 +75,10 @@ def test_a_failed_command_is_tried_again_long_before_the_reminder(home, tmp_path
 
 def test_the_pause_doubles_until_the_command_succeeds_or_the_notice_goes(monkeypatch):
     run, desktop, now = AsyncMock(return_value="exited with 1"), AsyncMock(), 0
-    monkeypatch.setattr("service.notify.policy._run", run)
-    notifications = NotificationPolicy(desktop, lambda: NotificationSettings(command=["page-me"]), lambda: now, print)
+    monkeypatch.setattr("service.notify.command._run", run)
+    settings = partial(NotificationSettings, command=["page-me"])
+    desktop.is_on_screen, desktop.available = True, bool
+    notifications = NotificationPolicy([desktop, WakeUpCommand(print, settings)], settings, lambda: now, print)
 
     async def main():
         nonlocal now
@@ -85,11 +89,11 @@ def test_the_pause_doubles_until_the_command_succeeds_or_the_notice_goes(monkeyp
             now += pause - 1
             assert not notifications.is_retry_due("b1")
             now += 1
-            assert notifications.is_retry_due("b1") and not await notifications.retry_command("b1")
+            assert notifications.is_retry_due("b1") and not await notifications.retry("b1")
         run.return_value, now = None, now + 300
-        assert await notifications.retry_command("b1")
+        assert await notifications.retry("b1")
         now += 300
-        assert not await notifications.retry_command("b1") and not await notifications.retry_command("b2")
+        assert not await notifications.retry("b1") and not await notifications.retry("b2")
 
     asyncio.run(main())
     assert (run.await_count, desktop.show.await_count) == (11, 2)
