@@ -48,7 +48,7 @@ class Cursor(NamedTuple):
 
 
 class ChangeSet(NamedTuple):
-    mark: Cursor
+    cursor: Cursor
     # By row number, in that order. A retracted one is None.
     changed: dict[int, Precedent | None]
     # Those of them whose request was derived under other rules.
@@ -56,7 +56,7 @@ class ChangeSet(NamedTuple):
 
 
 class Rederived(NamedTuple):
-    request: Features
+    features: Features
     # The row's `change` when it was read.
     change: int
     is_stored: bool
@@ -76,7 +76,7 @@ class Precedents:
             return int(connection.execute(f"SELECT (SELECT count(*) FROM precedents) - ({retracted})").fetchone()[0])
 
     def since(self, seen: Cursor, rules: Rules) -> ChangeSet | None:
-        """What has changed; `Mark()` gives all. None if the ledger was replaced by an earlier one."""
+        """What has changed; `Cursor()` gives all. None if the ledger was replaced by an earlier one."""
         with self._database.direct() as connection:
             latest = connection.execute("SELECT max(change) FROM precedents").fetchone()[0] or 0
             if latest <= seen.change:
@@ -100,7 +100,7 @@ class Precedents:
                     except ValueError as error:
                         if not is_outdated:
                             raise DamagedRow(self._database.path) from error
-                        request = self.rederive([number], rules)[number].request
+                        request = self.rederive([number], rules)[number].features
                     chosen = tuple(sorted(json.loads(choices))) if choices else ()
                     precedent = tuple.__new__(Precedent, (id, at, request, intern(answer), reason, chosen, always == 1))
                     changed[number] = precedent
@@ -133,7 +133,7 @@ class Precedents:
     def store(self, fresh: Mapping[int, Rederived], rules: Rules) -> None:
         """A row that has changed meanwhile is left alone: its text may have been forgotten."""
         if rows := [
-            (one.request.to_json(), rules.fingerprint, n, one.change) for n, one in fresh.items() if not one.is_stored
+            (one.features.to_json(), rules.fingerprint, n, one.change) for n, one in fresh.items() if not one.is_stored
         ]:
             with self._database.writing() as session:
                 session.connection().exec_driver_sql(

@@ -198,15 +198,15 @@ class SimilarCallModel:
     def is_stale(self) -> bool:
         return self._posterior is None and bool(self._recent)
 
-    def refit(self) -> Callable[[], Callable[[], None]]:
-        """Work for any thread. It returns the step that adopts its result, unless an answer has come since."""
+    def refit(self) -> tuple[Callable[[], _Posterior], Callable[[_Posterior], None]]:
+        """Two steps: a fit that any thread may run, and adopting it, which does nothing if an answer has come since."""
         recent = list(self._recent)
 
         def adopt(posterior: _Posterior) -> None:
             if self._recent[-1] is recent[-1]:
                 self._posterior = posterior
 
-        return lambda: partial(adopt, _posterior_of(recent))
+        return partial(_posterior_of, recent), adopt
 
     def _fitted(self) -> _Posterior:
         if self._posterior is None:

@@ -13,7 +13,6 @@ from service.api.auth import Guard
 from service.api.faults import STATUSES, response_to
 from service.api.page import routes as page
 from service.api.shared import problems
-from service.api.shortcut import Shortcut
 from service.base.home import Role
 from service.daemon.dispatcher import Dispatcher
 from service.daemon.hook_calls import HookCalls
@@ -45,7 +44,6 @@ def create_app(daemon: Dispatcher, tokens: Mapping[Role, str]) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.daemon, app.state.jobs, app.state.hook_calls = daemon, jobs, hook_calls
-    app.add_middleware(Shortcut, daemon=daemon)
     app.add_middleware(Guard, tokens=tokens, sessions=daemon.sessions)
     app.add_exception_handler(405, _list_methods)
     for fault in STATUSES:

@@ -76,7 +76,6 @@ class Guard:
         # `curl -d` labels JSON as a form. Origin and token are checked, so the label protects nothing.
         scope["headers"] = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
         scope["headers"].append((b"content-type", b"application/json"))
-        scope["body"] = body
         unread: list[Message] = [{"type": "http.request", "body": body}]
 
         async def replay() -> Message:

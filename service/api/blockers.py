@@ -18,7 +18,7 @@ Wait = Annotated[float | None, Query(ge=0, le=LONGEST_WAIT, description="Seconds
 @router.post("", responses=problems(400, 409, 413))
 async def post_a_blocker(blocker: Blocker, daemon: TheDaemon, wait: Wait = None) -> Resolution:
     """Answers it from precedent, or wakes the person. The same `key` with another body gets 409."""
-    return (await daemon.post(blocker, wait)).resolution
+    return (await daemon.submit(blocker, wait)).resolution
 
 
 @router.get("/{id}", responses=problems(404))

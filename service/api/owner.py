@@ -1,6 +1,5 @@
 """The routes that only the person may use."""
 
-import asyncio
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Query, Request
@@ -55,34 +54,34 @@ async def list_escalations(
     daemon: TheDaemon, status: Status | None = None, limit: Limit = 100, offset: Offset = 0
 ) -> Page[Escalation]:
     """Every blocker received, newest first. `status=pending` is the inbox."""
-    counts = await daemon.at_desk(daemon.engine.escalations.counts)
-    items = await daemon.at_desk(daemon.engine.escalations.page, status, limit, offset)
+    counts = await daemon.count_escalations()
+    items = await daemon.list_escalations(status, limit, offset)
     return Page(items=items, total=counts.get(status, 0) if status else sum(counts.values()))
 
 
 @router.get("/escalations/{id}", responses=problems(404))
 async def read_an_escalation(id: str, daemon: TheDaemon) -> Escalation:
     """A blocker with its whole trace. The start of an id is enough."""
-    return await daemon.at_desk(daemon.engine.escalations.get, id, by_prefix=True)
+    return await daemon.find_escalation(id)
 
 
 @router.get("/precedents")
 async def list_precedents(daemon: TheDaemon, limit: Limit = 100, offset: Offset = 0) -> Page[HistoryRow]:
     """The person's answers as history rows, newest first, without the retracted."""
-    items = await daemon.at_desk(daemon.engine.precedents.page, limit, offset)
-    return Page(items=items, total=await daemon.at_desk(daemon.engine.precedents.count))
+    items = await daemon.list_precedents(limit, offset)
+    return Page(items=items, total=await daemon.count_precedents())
 
 
 @router.put("/precedents/{id}", responses=_WRITE_PROBLEMS)
 async def amend_a_precedent(id: str, answer: Answer, daemon: TheDaemon) -> HistoryRow:
     """Replaces its answer, reason, choices and `always`."""
-    return await daemon.at_desk(daemon.engine.precedents.amend, id, answer, daemon.engine.clock())
+    return await daemon.amend(id, answer)
 
 
 @router.delete("/precedents/{id}", responses=problems(404))
 async def retract_a_precedent(id: str, daemon: TheDaemon) -> HistoryRow:
     """Takes it back, for good."""
-    return await daemon.at_desk(daemon.engine.precedents.retract, id)
+    return await daemon.retract(id)
 
 
 @router.get("/stats")
@@ -90,34 +89,26 @@ async def read_the_scorecard(
     daemon: TheDaemon, days: Annotated[int | None, Query(ge=1, le=36_500)] = None
 ) -> Scorecard:
     """Interruptions saved, and the measured error."""
-    await daemon.at_desk(daemon.engine.refresh)
-    return await daemon.at_desk(daemon.engine.with_weights, await asyncio.to_thread(daemon.engine.tally, days))
+    return await daemon.scorecard(days)
 
 
 @router.get("/status")
 async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
     """The mode, the model, the counts, and anything that needs mending."""
-    engine = daemon.engine
-    boundaries = await daemon.at_desk(engine.boundaries)
-    await daemon.model_queue.follow(engine.settings.model)
+    boundaries = await daemon.boundaries()
+    await daemon.model_queue.follow(daemon.settings.model)
     await daemon.model_queue.probe()
-    faults = [
-        engine.config_file.fault,
-        engine.profile.fault,
-        *await daemon.notifications.other_problems(),
-        *request.app.state.jobs.faults.values(),
-    ]
-    faults += [engine.database.fault, daemon.worker.fault]
+    faults = [*await daemon.faults(), *request.app.state.jobs.faults.values()]
     if daemon.undelivered:
         faults.append(f"{daemon.undelivered} pending blockers reached no notification. See `decisis open`.")
     return DaemonStatus(
-        mode=engine.settings.mode,
+        mode=daemon.settings.mode,
         model=daemon.model_queue.state,
         notifications=await daemon.notifications.screen_problem()
         or ("quiet hours" if daemon.notifications.is_quiet else "on"),
-        precedents=await daemon.at_desk(engine.precedents.count),
-        rereading=len(engine.cache.outdated),
-        escalations=await daemon.at_desk(engine.escalations.counts),
+        precedents=await daemon.count_precedents(),
+        rereading=daemon.outdated_precedents,
+        escalations=await daemon.count_escalations(),
         boundaries=boundaries,
-        problems=list(dict.fromkeys(filter(None, faults))),
+        problems=list(dict.fromkeys(faults)),
     )

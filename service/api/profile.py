@@ -23,7 +23,7 @@ _EVENTS_AT_ONCE = 20
 
 
 def _profiling(daemon: TheDaemon) -> ProfileService:
-    return ProfileService(daemon.engine.home, daemon.model_queue.override)
+    return ProfileService(daemon.home, daemon.model_queue.override)
 
 
 TheProfile = Annotated[ProfileService, Depends(_profiling)]
@@ -31,9 +31,8 @@ TheProfile = Annotated[ProfileService, Depends(_profiling)]
 
 def _opted_into(setting: str) -> list[Any]:
     async def check(request: Request, daemon: TheDaemon) -> None:
-        config = daemon.engine.config_file
-        config.refresh()
-        if request.scope["role"] != "owner" and (config.fault or not getattr(config.config.settings.profile, setting)):
+        config = daemon.read_config()
+        if request.scope["role"] != "owner" and (config.fault or not getattr(config.settings.profile, setting)):
             raise HTTPException(403, f"The user has not switched this on. It is `profile.{setting}` in their config.")
 
     return [*AGENT, Depends(check)]

@@ -15,7 +15,7 @@ from ledger.history import HistoryRow
 from resolver.types.policy import Mode
 from service.agents.common.takeover import whereabouts
 from service.api.shared import OWNER, TheDaemon, problems
-from service.base.config import BAR_NAMES, Bar, change_settings
+from service.base.config import BAR_NAMES, Bar
 from service.base.errors import UserError
 from service.daemon.sessions import KEY_HEADER
 
@@ -92,15 +92,14 @@ async def read_the_inbox(
         one = await daemon.get(first)
         named = [agents[id] for id in (first, *twins)]
         cards.append(Card(**dict(one), twins=twins, agents=named, whereabouts=whereabouts(dict(one.blocker))))
-    daemon.engine.config_file.refresh()
-    mode = daemon.engine.settings.mode
+    mode = daemon.read_config().settings.mode
     return Inbox(version=version, pending=len(agents), undelivered=daemon.undelivered, mode=mode, cards=cards)
 
 
 @router.get("/rows", response_model=Rows)
 async def list_every_row(daemon: TheDaemon, whole: bool = False) -> Response:
     """Every precedent, and every blocker that did not become one. Unless `whole`, texts are cut short."""
-    pieces = await asyncio.to_thread(overview.rows_as_json, daemon.engine.database, whole=whole)
+    pieces = await daemon.rows_as_json(whole=whole)
 
     async def in_turn() -> AsyncIterator[bytes]:
         for piece in pieces:
@@ -113,27 +112,27 @@ async def list_every_row(daemon: TheDaemon, whole: bool = False) -> Response:
 @router.get("/precedents/{id}", responses=problems(404))
 async def read_a_precedent(id: str, daemon: TheDaemon) -> HistoryRow:
     """As it stands now, even if retracted."""
-    return await daemon.at_desk(daemon.engine.precedents.get, id)
+    return await daemon.find_precedent(id)
 
 
 @router.get("/review")
 async def review_automatic_answers(daemon: TheDaemon) -> overview.Review:
     """What was answered automatically since the last review."""
-    return await asyncio.to_thread(overview.review, daemon.engine.database)
+    return await daemon.review()
 
 
 @router.put("/review", responses=problems(400, 413))
 async def finish_a_review(reviewed: Reviewed, daemon: TheDaemon) -> Reviewed:
     """Marks the answers up to a time as seen. It teaches nothing."""
-    await daemon.at_desk(overview.mark_reviewed, daemon.engine.database, reviewed.until)
+    await daemon.mark_reviewed(reviewed.until)
     return reviewed
 
 
 @router.get("/settings")
 async def read_the_mode_and_bars(daemon: TheDaemon) -> Controls:
     """A category with no bar of its own has null."""
-    daemon.engine.config_file.refresh()
-    settings, policy = daemon.engine.settings, daemon.engine.settings.policy
+    settings = daemon.read_config().settings
+    policy = settings.policy
     bars = {name: settings.bars.get(name) for name in BAR_NAMES}
     return Controls(mode=settings.mode, bars=bars | {"default": policy.default_bar, "risky": policy.risky_bar})
 
@@ -142,9 +141,5 @@ async def read_the_mode_and_bars(daemon: TheDaemon) -> Controls:
 async def change_the_mode_or_bars(controls: Controls, daemon: TheDaemon) -> Controls:
     """Writes them to config.toml. They count from the next blocker."""
     changes: dict[str, Any] = {f"bars.{name}": bar for name, bar in controls.bars.items()}
-    await daemon.at_desk(
-        change_settings, daemon.engine.home.config, changes | ({"mode": controls.mode} if controls.mode else {})
-    )
-    daemon.engine.config_file.refresh(is_whole=True)
-    daemon.changes.note()
+    await daemon.change_settings(changes | ({"mode": controls.mode} if controls.mode else {}))
     return await read_the_mode_and_bars(daemon)

@@ -11,6 +11,7 @@ import signal
 import socket
 import sys
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 import uvicorn
@@ -88,7 +89,7 @@ def _run(daemon: Dispatcher, tokens: dict[Role, str], listener: socket.socket) -
     try:
         _Server(config, daemon, listener.getsockname()[1]).run([listener])
     finally:
-        daemon.engine.home.address.unlink(missing_ok=True)
+        daemon.home.address.unlink(missing_ok=True)
 
 
 class _Server(uvicorn.Server):
@@ -97,7 +98,7 @@ class _Server(uvicorn.Server):
         self._daemon, self._port = daemon, port
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
-        self._daemon.engine.home.publish(self._port, self._daemon.model_queue.override)
+        self._daemon.home.publish(self._port, self._daemon.model_queue.override)
         await super().startup(sockets)
         # `serve` switched the collector off for the start. What was made then is kept for good.
         gc.freeze()
@@ -105,6 +106,8 @@ class _Server(uvicorn.Server):
         gc.enable()
         if self.started:
             print(await self._greeting(), flush=True)
+            # The import takes a second, which neither the start nor the first search should pay.
+            asyncio.get_running_loop().run_in_executor(None, _import_scikit_learn)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._daemon.release_waiters()
@@ -112,14 +115,14 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
     async def _greeting(self) -> str:
-        engine, url = self._daemon.engine, f"http://{LOOPBACK}:{self._port}"
-        token = shlex.quote(str(engine.home.token_file("agent")))
+        daemon, url = self._daemon, f"http://{LOOPBACK}:{self._port}"
+        token = shlex.quote(str(daemon.home.token_file("agent")))
         return f"""Decisis is listening on {url} (API reference: {url}/docs)
-  Mode:           {engine.settings.mode}
-  Precedents:     {engine.resolver.index.size}, and {len(self._daemon.waiting)} pending
-  Model:          {self._daemon.model_queue.state}
-  Notifications:  {await self._daemon.notifications.screen_problem() or "on"}
-  Config:         {engine.home.config}
+  Mode:           {daemon.settings.mode}
+  Precedents:     {await daemon.count_precedents()}, and {len(daemon.waiting)} pending
+  Model:          {daemon.model_queue.state}
+  Notifications:  {await daemon.notifications.screen_problem() or "on"}
+  Config:         {daemon.home.config}
 
 Send a first blocker from another terminal:
 
@@ -127,6 +130,12 @@ Send a first blocker from another terminal:
     -d '{{"agent": "me", "project": "/src/shop", "command": "npm test"}}'
 
 Answer it from the notification, or on the page that `{_own_command()} open` shows."""
+
+
+def _import_scikit_learn() -> None:
+    # In the order of `TfIdf`, so that a fit on another thread waits for this import and never meets half of it.
+    import_module("sklearn")
+    import_module("sklearn.feature_extraction.text")
 
 
 def _own_command() -> str:

@@ -4,7 +4,7 @@ import re
 import shlex
 import tomllib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import time
 from functools import cached_property
 from pathlib import Path
@@ -153,8 +153,12 @@ class Settings(_Section):
 
 @dataclass(frozen=True)
 class Config:
+    """An immutable snapshot of config.toml."""
+
     settings: Settings
     own_rules: OwnRules
+    # Why the file cannot be used just now. The other fields are then those of the last good reading.
+    fault: str | None = None
 
 
 def parse_config(text: str, source: str) -> Config:
@@ -210,18 +214,17 @@ def _may_be_cut_short(before: str, after: str) -> bool:
 
 
 class ConfigFile:
-    """The config as it is on disk. While the file is broken or half saved, it keeps the last good one and says so."""
+    """The one owner of the config. While the file is broken or half saved, it keeps the last good one and says so."""
 
     def __init__(self, path: Path, clock: Clock = now) -> None:
         self._path, self._clock = path, clock
-        # The event loop and the engine both refresh it, and an older reading must not replace a newer one.
+        # The event loop and the engine both read it, and an older reading must not replace a newer one.
         self._lock = Lock()
         self._text = _text_of(path) or ""
-        self.config = parse_config(self._text, str(path))
-        self.fault: str | None = None
+        self.current = parse_config(self._text, str(path))
 
-    def refresh(self, *, is_whole: bool = False) -> None:
-        """`is_whole` is for a caller that has just written the file itself."""
+    def read(self, *, is_whole: bool = False) -> Config:
+        """Reads the file, and publishes it as `current`. `is_whole` is for a caller that has just written it."""
         with self._lock:
             try:
                 if (text := _text_of(self._path) or "") != self._text:
@@ -235,10 +238,12 @@ class ConfigFile:
                             f"{self._path} has lost settings, and may be half saved. "
                             f"The change counts once it has stood for {SETTLING_SECONDS} seconds."
                         )
-                    self.config, self._text = config, text
-                self.fault = None
+                    self.current, self._text = config, text
+                elif self.current.fault:
+                    self.current = replace(self.current, fault=None)
             except ConfigError as error:
-                self.fault = str(error)
+                self.current = replace(self.current, fault=str(error))
+            return self.current
 
 
 def change_setting(path: Path, name: str, value: Any) -> None:

@@ -43,9 +43,9 @@ def _escalations(status: Status | None, limit: int) -> list[dict[str, Any]]:
         items: list[dict[str, Any]] = Client("owner").call("GET", "escalations", status=status, limit=limit)["items"]
         return items
     except NoDaemon:
-        from service.cli.local import open_desk
+        from service.cli.local import open_engine
 
-        with open_desk() as engine:
+        with open_engine() as engine:
             return [
                 one.model_dump(mode="json") for one in engine.escalations.page(status.value if status else None, limit)
             ]
@@ -55,9 +55,9 @@ def _escalation(id: str) -> dict[str, Any]:
     try:
         return dict(Client("owner").call("GET", "escalations", id))
     except NoDaemon:
-        from service.cli.local import open_desk
+        from service.cli.local import open_engine
 
-        with open_desk() as engine:
+        with open_engine() as engine:
             return engine.escalations.get(id, by_prefix=True).model_dump(mode="json")
 
 

@@ -125,13 +125,13 @@ def check(
     """Explain what would happen to a blocker. It records nothing, and needs no daemon."""
     from ledger.escalations import Resolution
     from resolver.types.blocker import Blocker
-    from service.cli.local import open_desk, validated
+    from service.cli.local import open_engine, validated
     from service.model.queue import model_asker
 
     fields = {"summary": summary, "command": command, "tool": tool, "target": target, "kind": kind, "options": option}
     blocker = validated(Blocker, _blocker(source, project, **fields))
     home = Home.find()
-    with open_desk(home) as engine:
+    with open_engine(home) as engine:
         _, verdict = engine.check(blocker, model_asker(engine.settings.model, model or home.running_model()))
     # An agent may run this, and must not read the person's other requests through it.
     trace: dict[str, Any] = verdict.model_dump(mode="json", include={"actions"}) | {"matches": []}

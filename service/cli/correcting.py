@@ -13,9 +13,9 @@ commands = typer.Typer()
 @commands.command()
 def precedents(limit: Limit = 20, as_json: AsJson = False) -> None:
     """List your latest answers."""
-    from service.cli.local import open_desk
+    from service.cli.local import open_engine
 
-    with open_desk() as engine:
+    with open_engine() as engine:
         rows = engine.precedents.page(limit)[::-1]
     if as_json:
         return print_json([row.model_dump(mode="json", exclude_defaults=True) for row in rows])
@@ -43,10 +43,10 @@ def overrule(
         escalation = Client("owner").call("POST", "blockers", id, "overrule", body=body, via="cli")
     except NoDaemon:
         from resolver.types.blocker import Answer
-        from service.cli.local import open_desk, validated
+        from service.cli.local import open_engine, validated
 
-        with open_desk() as engine:
-            escalation = engine.reply(id, validated(Answer, body), "cli", overrule=True).model_dump(mode="json")
+        with open_engine() as engine:
+            escalation = engine.answer(id, validated(Answer, body), "cli", overrule=True).model_dump(mode="json")
     if as_json:
         return print_json(escalation)
     say(f"Learned: {decision}, as precedent {escalation['precedent_id']}.")
@@ -57,9 +57,9 @@ def overrule(
 @commands.command()
 def retract(id: Id, as_json: AsJson = False) -> None:
     """Take back a precedent, for good."""
-    from service.cli.local import open_desk
+    from service.cli.local import open_engine
 
-    with open_desk() as engine:
+    with open_engine() as engine:
         row = engine.precedents.retract(id)
     if as_json:
         return print_json(row.model_dump(mode="json", exclude_defaults=True))
@@ -77,9 +77,9 @@ def amend(
 ) -> None:
     """Change a precedent's answer. The reason and choices stay, unless the answer changes or you give new ones."""
     from resolver.types.blocker import Answer
-    from service.cli.local import open_desk, validated
+    from service.cli.local import open_engine, validated
 
-    with open_desk() as engine:
+    with open_engine() as engine:
         before = engine.precedents.get(id)
         if before.answer == decision:
             reason, choice = before.reason if reason is None else reason, choice or before.choices
@@ -93,17 +93,17 @@ def amend(
 @commands.command()
 def golden(model: ModelName = None, as_json: AsJson = False) -> None:
     """Check that no mistake which you corrected would be made again. Exits 1 if one would."""
-    from service.cli.local import open_desk
-    from service.engine.golden import golden_result, weigh_golden
+    from service.cli.local import open_engine
+    from service.engine.golden import golden_result
     from service.model.queue import model_asker
 
     results = []
-    with open_desk() as engine:
+    with open_engine() as engine:
         ask = model_asker(engine.settings.model, model or engine.home.running_model())
         for row in engine.precedents.corrections():
-            evidence = weigh_golden(engine, row)
+            evidence = engine.gather(row.blocker)
             is_wanted = evidence.supported and engine.resolver.wants_opinion(evidence)
-            opinion = ask(engine.brief(evidence)) if ask and is_wanted else None
+            opinion = ask(engine.model_input(evidence)) if ask and is_wanted else None
             results.append(golden_result(engine, row, evidence, opinion))
     if as_json:
         print_json([result.model_dump() for result in results])

@@ -102,10 +102,10 @@ def _show(report: dict[str, "Figures"], *, dry_run: bool) -> None:
 
 
 def _offer(home: Home, *, may_ask: bool) -> None:
-    from service.cli.local import open_desk
+    from service.cli.local import open_engine
     from service.tasks import harvest as harvesting
 
-    with open_desk(home) as engine:
+    with open_engine(home) as engine:
         if not (offers := harvesting.open_offers(engine)):
             return
         if not may_ask:
@@ -136,7 +136,7 @@ def forget(
     as_json: AsJson = False,
 ) -> None:
     """Erase what came from one source or project, for good, and never harvest it again."""
-    from service.cli.local import open_desk
+    from service.cli.local import open_engine
     from service.install.dialogue import agrees
     from service.tasks import harvest as harvesting
     from service.tasks.profile import ProfileService
@@ -145,7 +145,7 @@ def forget(
         raise UserError("Give either --source AGENT or --project PATH.")
     folder = Path(project).expanduser().absolute() if project else None
     name = source or str(folder)
-    with open_desk() as engine:
+    with open_engine() as engine:
 
         def erase(*, dry_run: bool) -> tuple[harvesting.Forgotten, str]:
             gone = harvesting.forget(engine, source=source, project=folder, dry_run=dry_run)

@@ -18,10 +18,10 @@ def import_(
     as_json: AsJson = False,
 ) -> None:
     """Add history rows as precedents: all of them, or none if one is faulty."""
-    from service.cli.local import open_desk, rows_in
+    from service.cli.local import open_engine, rows_in
 
     rows = rows_in(file)
-    with open_desk() as engine:
+    with open_engine() as engine:
         merged = engine.precedents.merge(rows, str(file), engine.rules, engine.clock())
     if as_json:
         return print_json(asdict(merged))
@@ -33,9 +33,9 @@ def import_(
 def export() -> None:
     """Print the precedents as history rows. Automatic answers are never among them."""
     from profiles.private import Private
-    from service.cli.local import open_desk
+    from service.cli.local import open_engine
 
-    with open_desk() as engine:
+    with open_engine() as engine:
         tomorrow, private, named = engine.clock() + 86_400, Private.load(engine.profile.store.private), 0
         for row in engine.precedents.export():
             # Dated by a clock that ran ahead. No import would take that date, and the order of the rows says enough.

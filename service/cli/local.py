@@ -19,7 +19,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 @contextmanager
-def open_desk(home: Home | None = None) -> Iterator[Engine]:
+def open_engine(home: Home | None = None) -> Iterator[Engine]:
     home = home or Home.find()
     with closing(Engine(home, home.running_port())) as engine:
         yield engine
@@ -33,7 +33,7 @@ def validated(model: type[Model], fields: dict[str, Any]) -> Model:
 
 
 def own_rows() -> list[tuple[int, ReplayRow]]:
-    with open_desk() as engine:
+    with open_engine() as engine:
         return list(enumerate((ReplayRow(**dict(row)) for row in engine.precedents.export() if not row.retracted), 1))
 
 

@@ -78,9 +78,9 @@ def stats(
 ) -> None:
     """Show the interruptions saved, and the measured error against the promise."""
     from service.cli.figures import show_scorecard
-    from service.cli.local import open_desk
+    from service.cli.local import open_engine
 
-    with open_desk() as engine:
+    with open_engine() as engine:
         card = engine.scorecard(days)
     if as_json:
         return print_json(card.model_dump())

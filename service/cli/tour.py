@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from resolver.types.blocker import Answer, Blocker
 from service.base.home import Home
 from service.base.terminal import say
-from service.cli.local import open_desk
+from service.cli.local import open_engine
 from service.engine.engine import Engine
 
 _READING_SECONDS = 2.5
@@ -19,7 +19,7 @@ def tour() -> None:
     with TemporaryDirectory(prefix="decisis-demo-") as folder:
         home = Home(Path(folder), Path(folder))
         home.config.write_text("[checks]\nspot_rate = 0\n")
-        with open_desk(home) as engine:
+        with open_engine(home) as engine:
             say("This tour uses a throwaway ledger and answers for you. No command is run.", "dim")
             _scene("1. Decisis knows nothing about you yet, so it asks. Each answer becomes a precedent.")
             for test in ("cart", "orders", "login"):
@@ -44,11 +44,11 @@ def _scene(text: str) -> None:
 
 def _request(engine: Engine, command: str, reply: Answer | None = _APPROVE, quietly: bool = False) -> None:
     blocker = Blocker(agent="demo", project="/demo/shop", command=command)
-    escalation = engine.receive(blocker, None, None).escalation
+    escalation = engine.submit(blocker).escalation
     assert escalation is not None
     is_asked = escalation.status == "pending"
     if is_asked and reply:
-        engine.reply(escalation.id, reply, "demo")
+        engine.answer(escalation.id, reply, "demo")
     if quietly:
         return
     say(f"\n  agent    {command}")

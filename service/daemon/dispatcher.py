@@ -10,20 +10,26 @@ import webbrowser
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, Literal
 
+from ledger import overview
 from ledger.errors import Conflict, LedgerError
-from ledger.escalations import Escalation, IdempotencyKey
+from ledger.escalations import Escalation, IdempotencyKey, Status
+from ledger.history import HistoryRow
+from ledger.scorecard import Scorecard
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker, Decision
+from resolver.types.case import Case
+from resolver.types.verdict import Verdict
 from service.agents.common.takeover import whereabouts
 from service.base import limits
-from service.base.config import NotificationSettings
-from service.daemon.changes import Changes
-from service.daemon.pending import Waiting, notice_of
+from service.base.config import Config, NotificationSettings, Settings, change_settings
+from service.daemon.pending import Changes, Waiting, notice_of
 from service.daemon.sessions import Sessions
 from service.daemon.worker import EngineWorker
 from service.engine.engine import Consultation, Engine
+from service.engine.golden import GoldenResult, circumstances, golden_result
 from service.model.queue import ModelQueue
 from service.notify.notice import Notice
 from service.notify.notifier import Notifier, find_notifiers
@@ -38,6 +44,8 @@ _CALLER = {"agent", "session", "terminal", "unattended", "key"}
 
 
 class Dispatcher:
+    """The only way from routes, hooks and jobs to the engine. It also holds the pending blockers."""
+
     def __init__(
         self,
         engine: Engine,
@@ -45,8 +53,9 @@ class Dispatcher:
         model: str | None = None,
         notifiers: Sequence[type[Notifier]] = (),
     ) -> None:
-        self.engine, self.worker = engine, EngineWorker(engine)
-        self.at_desk = self.worker.at_desk
+        engine.caller_reads_config = True
+        self.home, self.clock = engine.home, engine.clock
+        self._engine, self._worker = engine, EngineWorker(engine)
         self.model_queue = ModelQueue(engine.settings.model, model)
 
         def settings() -> NotificationSettings:
@@ -68,66 +77,77 @@ class Dispatcher:
 
     @property
     def is_stopping(self) -> bool:
-        return self.worker.stopping.is_set()
+        return self._worker.stopping.is_set()
 
     async def start(self) -> None:
-        await asyncio.gather(self.at_desk(self.engine.refresh), self.model_queue.probe())
-        for escalation in reversed(await self.at_desk(self.engine.escalations.page, "pending", -1)):
+        await asyncio.gather(self._worker.run(self._engine.refresh), self.model_queue.probe())
+        for escalation in reversed(await self._worker.run(self._engine.escalations.page, "pending", -1)):
             # Only its masked text is left, which cannot prove it equal to another.
             self._hold(escalation, identity=escalation.id)
         await self.expire_overdue()
 
     def release_waiters(self) -> None:
         """On shutdown, each open wait ends with its blocker still pending."""
-        self.worker.stopping.set()
+        self._worker.stopping.set()
         self.changes.note()
         for waiting in self.waiting.values():
             waiting.closed.set()
 
     async def stop(self) -> None:
-        self.worker.stopping.set()
+        self._worker.stopping.set()
         for task in self._tasks:
             task.cancel()
         await self.notifications.close()
-        await self.worker.close()
+        await self._worker.close()
 
-    async def post(self, blocker: Blocker, wait: float | None) -> Escalation:
-        attempt = self._attempt(blocker)
-        self.engine.config_file.refresh()
-        await self.model_queue.follow(self.engine.settings.model)
-        receipt = await self.at_desk(self.engine.receive, blocker, attempt, self.model_queue.name)
-        if receipt.escalation is None and receipt.consultation:
-            opinion = await self.worker.unless_stopping(
-                self.model_queue.opinion(receipt.consultation.brief, urgent=True)
-            )
-            receipt = await self.at_desk(self.engine.conclude, blocker, attempt, opinion)
-        escalation = receipt.escalation
+    async def submit(self, blocker: Blocker, wait: float | None) -> Escalation:
+        """Has the engine decide a blocker. If the person must answer, notifies them and waits up to `wait` seconds."""
+        key = self._idempotency_key(blocker)
+        await self.model_queue.follow(self.read_config().settings.model)
+        submission = await self._worker.run(self._engine.submit, blocker, key, model=self.model_queue.name)
+        if submission.escalation is None and submission.consultation:
+            asking = self.model_queue.opinion(submission.consultation.model_input, urgent=True)
+            opinion = await self._worker.unless_stopping(asking)
+            self.read_config()  # the person may have paused Decisis while the model thought
+            submission = await self._worker.run(self._engine.submit, blocker, key, opinion=opinion)
+        escalation, consultation, assessment = submission
         assert escalation is not None
         if escalation.status != "pending":
             return escalation
-        if receipt.assessment:
+        if assessment:
             if len(self.waiting) >= limits.MOST_PENDING:
-                await self.at_desk(self.engine.escalations.turn_away, escalation.id, self.engine.clock())
+                await self._worker.run(self._engine.escalations.turn_away, escalation.id, self.clock())
                 raise limits.Crowded
-            self._hold(escalation, self.identity(blocker, receipt.assessment))
-        if receipt.consultation:
-            gathering = self.spawn(self._gather_opinion(escalation.id, receipt.consultation))
+            self._hold(escalation, self.identity(blocker, assessment))
+        if consultation:
+            gathering = self.spawn(self._gather_opinion(escalation.id, consultation))
             if wait is None:
                 await self._first_of(gathering, escalation.id, _OPINION_GRACE)
-        return await self.get(escalation.id, wait or 0) if wait or receipt.consultation else escalation
+        return await self.get(escalation.id, wait or 0) if wait or consultation else escalation
+
+    async def check(self, blocker: Blocker) -> tuple[Case, Verdict]:
+        """What would be decided without the model. Nothing is recorded."""
+        return await self._worker.run(self._engine.check, blocker, None)
+
+    async def assess(self, blocker: Blocker) -> Assessment:
+        return (await self._worker.run(self._engine.assess, blocker)).assessment
+
+    def is_here(self, host: str | None) -> bool:
+        return self._engine.is_here(host)
 
     def identity(self, blocker: Blocker, assessment: Assessment) -> str:
-        """Equal only for requests that may share an answer. The blocker must be unmasked.
+        """A digest that is equal only for requests that may share an answer. The blocker must be unmasked.
 
         The assessment stands for what it found outside the blocker, such as a script's text and the person's rules.
         """
         return self._digest([blocker.model_dump(exclude=_CALLER), repr(assessment)])
 
     async def get(self, id: str, wait: float = 0) -> Escalation:
+        """The escalation, after waiting up to `wait` seconds for it to close."""
         if wait and not self.is_stopping and (waiting := self.waiting.get(id)):
             with suppress(TimeoutError):
                 await asyncio.wait_for(waiting.closed.wait(), wait)
-        return await self.at_desk(self.engine.escalations.get, id)
+        return await self._worker.run(self._engine.escalations.get, id)
 
     async def until_one_closes(self, ids: list[str], seconds: float) -> None:
         if seconds > 0 and not self.is_stopping and all(id in self.waiting for id in ids):
@@ -141,27 +161,124 @@ class Dispatcher:
     async def answer(
         self, id: str, answer: Answer, via: str, *, overrule: bool = False, also: Sequence[str] = ()
     ) -> Escalation:
+        """Records the person's answer, and releases the agents that wait for it."""
         # An overdue blocker must not release its agent just because the sweep has not come round.
         await self.expire_overdue()
         twins = [other for other in also if other in self.waiting and id in self.waiting]
         if any(self.waiting[other].identity != self.waiting[id].identity for other in twins):
             raise Conflict("Only identical requests can be answered together.")
-        escalation = self._let_go(await self.at_desk(self.engine.reply, id, answer, via, overrule=overrule, also=twins))
+        escalation = self._let_go(
+            await self._worker.run(self._engine.answer, id, answer, via, overrule=overrule, also=twins)
+        )
         for other in twins:
             self._let_go(await self.get(other))
         return escalation
 
+    async def learn_logged_answer(self, id: str, answer: Answer, precedent_id: str) -> None:
+        """Records an answer that the person gave in the agent's own dialog. It releases nobody."""
+        await self._worker.run(self._engine.answer, id, answer, "terminal", witnessed_as=precedent_id)
+
     async def close(self, id: str, status: Literal["expired", "withdrawn"]) -> Escalation:
-        return self._let_go(await self.at_desk(self.engine.escalations.close, id, status, self.engine.clock()))
+        return self._let_go(await self._worker.run(self._engine.escalations.close, id, status, self.clock()))
 
     async def expire_overdue(self) -> None:
-        if limit := self.engine.settings.pending.expire_after:
-            cutoff = self.engine.clock() - limit
+        if limit := self._engine.settings.pending.expire_after:
+            cutoff = self.clock() - limit
             for id in [id for id, waiting in self.waiting.items() if waiting.created_at <= cutoff]:
                 await self.close(id, "expired")
 
+    # The config, and the daemon's state.
+
+    def read_config(self) -> Config:
+        """Reads config.toml. Each request and job does so once, at its start."""
+        return self._engine.read_config()
+
+    @property
+    def settings(self) -> Settings:
+        """As they were last read."""
+        return self._engine.settings
+
+    async def change_settings(self, changes: dict[str, Any]) -> None:
+        await self._worker.run(change_settings, self.home.config, changes)
+        self._engine.read_config(is_whole=True)
+        self.changes.note()
+
+    async def refresh(self) -> None:
+        """Takes in what other programs wrote, and starts any rebuild that this calls for."""
+        await self._worker.run(self._engine.refresh)
+
+    async def boundaries(self) -> list[str]:
+        return await self._worker.run(self._engine.boundaries)
+
+    @property
+    def outdated_precedents(self) -> int:
+        return self._engine.outdated_precedents
+
+    async def faults(self) -> list[str]:
+        """What needs mending in the config, the profile, the notifications and the ledger."""
+        files = self._engine.config.fault, self._engine.profile.fault
+        notifiers = await self.notifications.other_problems()
+        return list(filter(None, (*files, *notifiers, self._engine.database.fault, self._worker.fault)))
+
+    # Reading and correcting the ledger. Long reads get a thread of their own, so that no blocker waits for them.
+
+    async def find_escalation(self, id_or_prefix: str) -> Escalation:
+        return await self._worker.run(self._engine.escalations.get, id_or_prefix, by_prefix=True)
+
+    async def list_escalations(self, status: Status | None, limit: int, offset: int) -> list[Escalation]:
+        return await self._worker.run(self._engine.escalations.page, status, limit, offset)
+
+    async def count_escalations(self) -> dict[str, int]:
+        return await self._worker.run(self._engine.escalations.counts)
+
+    async def find_precedent(self, id_or_prefix: str) -> HistoryRow:
+        return await self._worker.run(self._engine.precedents.get, id_or_prefix)
+
+    async def has_precedent(self, id: str) -> bool:
+        return await self._worker.run(self._engine.precedents.has, id)
+
+    async def list_precedents(self, limit: int, offset: int) -> list[HistoryRow]:
+        return await self._worker.run(self._engine.precedents.page, limit, offset)
+
+    async def count_precedents(self) -> int:
+        return await self._worker.run(self._engine.precedents.count)
+
+    async def amend(self, id: str, answer: Answer) -> HistoryRow:
+        return await self._worker.run(self._engine.precedents.amend, id, answer, self.clock())
+
+    async def retract(self, id: str) -> HistoryRow:
+        return await self._worker.run(self._engine.precedents.retract, id)
+
+    async def scorecard(self, days: int | None) -> Scorecard:
+        await self.refresh()
+        return await self._worker.run(self._engine.with_weights, await asyncio.to_thread(self._engine.tally, days))
+
+    async def rows_as_json(self, *, whole: bool) -> list[bytes]:
+        return await asyncio.to_thread(overview.rows_as_json, self._engine.database, whole=whole)
+
+    async def review(self) -> overview.Review:
+        return await asyncio.to_thread(overview.review, self._engine.database)
+
+    async def mark_reviewed(self, until: datetime) -> None:
+        await self._worker.run(overview.mark_reviewed, self._engine.database, until)
+
+    async def golden_cases(self) -> tuple[list[HistoryRow], str]:
+        """The person's corrections, and a digest that changes whenever they need checking again."""
+        await self.refresh()
+        await self.model_queue.follow(self.settings.model)
+        rows = await self._worker.run(self._engine.precedents.corrections)
+        return rows, circumstances(self._engine, self.model_queue.name, rows)
+
+    async def check_golden_case(self, row: HistoryRow) -> GoldenResult:
+        evidence, opinion = await self._worker.run(self._engine.gather, row.blocker), None
+        if self.model_queue.name and evidence.supported and self._engine.resolver.wants_opinion(evidence):
+            opinion = await self.model_queue.opinion(self._engine.model_input(evidence), urgent=False)
+        return await self._worker.run(golden_result, self._engine, row, evidence, opinion)
+
+    # Pending blockers and their notifications.
+
     async def notify(self, waiting: Waiting, notice: Notice) -> None:
-        waiting.notified_at = self.engine.clock()
+        waiting.notified_at = self.clock()
         if not waiting.closed.is_set():
             before, waiting.delivered = waiting.delivered, await self.notifications.wake(notice)
             if waiting.delivered != (before is not False):
@@ -174,7 +291,7 @@ class Dispatcher:
         return task
 
     def _hold(self, escalation: Escalation, identity: str) -> None:
-        waiting = Waiting.of(escalation, identity, self.engine.clock())
+        waiting = Waiting.of(escalation, identity, self.clock())
         self.waiting[escalation.id] = waiting
         self.changes.note()
         self.spawn(self.notify(waiting, waiting.notice))
@@ -193,9 +310,9 @@ class Dispatcher:
             closed.cancel()
 
     async def _gather_opinion(self, id: str, consultation: Consultation) -> None:
-        opinion = await self.model_queue.opinion(consultation.brief, urgent=False)
+        opinion = await self.model_queue.opinion(consultation.model_input, urgent=False)
         try:
-            await self.at_desk(self.engine.add_opinion, id, consultation.evidence, opinion)
+            await self._worker.run(self._engine.add_opinion, id, consultation.evidence, opinion)
             self.changes.note()
         except LedgerError as error:
             log.warning("The model's opinion on %s was not recorded. %s", id, error)
@@ -215,10 +332,10 @@ class Dispatcher:
                 self.spawn(self.notify(waiting, replace(waiting.notice, note="Your answer was not saved")))
 
     def _open_page(self, view: str) -> None:
-        link = self.sessions.link(f"http://127.0.0.1:{self.engine.home.running_port()}", view)
+        link = self.sessions.link(f"http://127.0.0.1:{self.home.running_port()}", view)
         threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
-    def _attempt(self, blocker: Blocker) -> IdempotencyKey | None:
+    def _idempotency_key(self, blocker: Blocker) -> IdempotencyKey | None:
         """Keyed digests of the unmasked body: two requests that differ only in a secret are different requests."""
         if not blocker.key:
             return None

@@ -75,14 +75,14 @@ class _Call:
 
 class HookCalls:
     def __init__(self, daemon: Dispatcher, on_run_end: Callable[[], None]) -> None:
-        self._daemon, self._clock, self._on_run_end = daemon, daemon.engine.clock, on_run_end
+        self._daemon, self._clock, self._on_run_end = daemon, daemon.clock, on_run_end
         self._calls: list[_Call] = []
         self._stuck = Stuck()
         self._watching = asyncio.Lock()
 
     async def handle(self, adapter: Adapter, report: Report) -> dict[str, Any]:
         """The agent's reply. An empty one leaves the matter to the agent."""
-        self._daemon.engine.config_file.refresh()
+        self._daemon.read_config()
         outcome = None
         with _reading(adapter):
             event = adapter.read(report)
@@ -99,14 +99,11 @@ class HookCalls:
                 await self._note_ended(adapter, event)
         return adapter.reply(report, outcome) if outcome else {}
 
-    async def _assess(self, blocker: Blocker) -> Assessment:
-        return await self._daemon.at_desk(self._daemon.engine.assess, blocker)
-
     async def _guard(self, adapter: Adapter, report: Report, event: PreToolUse) -> Outcome | None:
         blocker = _blocker(adapter, report, event.session, event.request)
         if lacks_its_command(event.request):
             raise Unreadable(f"This is not a payload of {adapter.name} (a shell call without a command).")
-        case, verdict = await self._daemon.at_desk(self._daemon.engine.check, blocker, None)
+        case, verdict = await self._daemon.check(blocker)
         is_refused = not event.prompt_is_hooked and verdict.automatic and verdict.automatic.answer == "skip"
         concern = _concern(case.assessment)
         if report.unattended and (concern or is_refused):
@@ -117,7 +114,7 @@ class HookCalls:
             outcome = await self._ask(adapter, report.model_copy(update={"patience": 0}), asking) or DEFERRED
             return outcome if outcome.answer != "approve" or event.prompt_is_hooked else None
         if is_refused:
-            escalation = await self._daemon.post(blocker, 0)
+            escalation = await self._daemon.submit(blocker, 0)
             if escalation.answer == "skip":
                 return outcome_of([escalation])
             await self._daemon.close(escalation.id, "withdrawn")
@@ -125,7 +122,7 @@ class HookCalls:
         return Outcome("ask", concern) if concern else None
 
     async def _ask_if_stuck(self, adapter: Adapter, report: Report, ran: PostToolUse) -> Outcome | None:
-        limit = self._daemon.engine.settings.agents.stuck_after
+        limit = self._daemon.settings.agents.stuck_after
         if not (limit and ran.request and (attempts := self._stuck.attempts(ran, limit))):
             return None
         context = {"attempts": attempts, "error": (ran.error or "")[-_ERROR_SHOWN:]}
@@ -136,7 +133,7 @@ class HookCalls:
 
     async def _ask(self, adapter: Adapter, report: Report, asking: PermissionRequest) -> Outcome | None:
         blockers = [_blocker(adapter, report, asking.session, request) for request in asking.requests]
-        assessments = [await self._assess(blocker) for blocker in blockers]
+        assessments = [await self._daemon.assess(blocker) for blocker in blockers]
         if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessments[0].actions):
             return None
         if covers(report.deny_rules, blockers[0], assessments[0]):
@@ -184,16 +181,16 @@ class HookCalls:
 
         async def post_all() -> list[Escalation]:
             keyed = [one.model_copy(update={"key": attempt and f"{attempt}-{at}"}) for at, one in enumerate(blockers)]
-            return [await self._daemon.post(blocker, 0) for blocker in keyed]
+            return [await self._daemon.submit(blocker, 0) for blocker in keyed]
 
-        first, engine = blockers[0], self._daemon.engine
-        found = Log.find(adapter, asking.log, engine.home, first.project) if engine.is_here(first.host) else None
+        first, daemon = blockers[0], self._daemon
+        found = Log.find(adapter, asking.log, daemon.home, first.project) if daemon.is_here(first.host) else None
         call = _Call(adapter, asking, identities, asyncio.create_task(post_all()), found, now, now + _LONGEST_WATCH)
         self._calls.append(call)
         return call
 
     async def _hold(self, call: _Call, report: Report) -> Outcome | None:
-        settings, loop = self._daemon.engine.settings.agents, asyncio.get_running_loop()
+        settings, loop = self._daemon.settings.agents, asyncio.get_running_loop()
         if report.unattended:
             seconds = settings.wait_for if settings.unattended == "wait" else 0
         else:
@@ -293,12 +290,10 @@ class HookCalls:
                 chosen = seen.choices.get(call.asking.requests[at]["summary"], "")
                 answer = Answer(answer="approve", choices=[chosen] if chosen in options else chosen.split(", "))
             id = precedent_id(call.adapter.name, call.asking.session, seen.call_id, at)
-            if await self._daemon.at_desk(self._daemon.engine.precedents.has, id):
+            if await self._daemon.has_precedent(id):
                 return False
             with suppress(Conflict, BadAnswer):
-                await self._daemon.at_desk(
-                    self._daemon.engine.reply, escalation.id, answer, "terminal", witnessed_as=id
-                )
+                await self._daemon.learn_logged_answer(escalation.id, answer, id)
         call.log, call.is_open = None, False
         return True
 

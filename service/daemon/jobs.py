@@ -13,7 +13,7 @@ from service.daemon.dispatcher import Dispatcher
 from service.daemon.harvest_job import HarvestJob
 from service.daemon.pending import Waiting
 from service.daemon.scheduler import Every, SteadyScheduler
-from service.engine.golden import circumstances, golden_result, weigh_golden
+from service.notify.desktop import Desktop
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
@@ -31,12 +31,12 @@ class Jobs:
         self._scheduler = SteadyScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
         self.faults: dict[str, str] = {}
         self._golden_checked_under = ""
-        self.harvests = HarvestJob(daemon.engine.home, daemon.engine.clock)
+        self.harvests = HarvestJob(daemon.home, daemon.clock)
 
     def start(self, watch_logs: Job) -> None:
         # One entry for the three, since waking the scheduler is most of an idle daemon's work.
         self.every(1, self.expire, self.remind, watch_logs)
-        self.every(10, self.refit, at_once=True)
+        self.every(10, self._daemon.refresh, at_once=True)
         self.every(10, self.check_golden, at_once=True)
         self.every(30, self._daemon.model_queue.probe)
         self.every(60, self.back_up, at_once=True)
@@ -68,13 +68,12 @@ class Jobs:
 
     async def expire(self) -> None:
         if self._daemon.waiting:
-            self._daemon.engine.config_file.refresh()
+            self._daemon.read_config()
             await self._daemon.expire_overdue()
 
     async def remind(self) -> None:
         """Each reminder waits as long as the blocker has already waited, so that they thin out."""
-        engine = self._daemon.engine
-        first, now = engine.settings.pending.remind_after, engine.clock()
+        first, now = self._daemon.settings.pending.remind_after, self._daemon.clock()
         if self._daemon.notifications.has_lost_notices():
             for waiting in [] if self._daemon.notifications.is_quiet else self._daemon.waiting.values():
                 self._daemon.spawn(self._daemon.notify(waiting, waiting.notice))
@@ -94,39 +93,28 @@ class Jobs:
             self._daemon.changes.note()
 
     async def back_up(self) -> None:
-        engine = self._daemon.engine
-        every, keep = engine.settings.backups.every, engine.settings.backups.keep
+        every, keep = self._daemon.settings.backups.every, self._daemon.settings.backups.keep
         # Copies of an empty ledger would only push out the ones worth restoring.
-        if every and await self._daemon.at_desk(engine.precedents.count):
-            home = engine.home
+        if every and await self._daemon.count_precedents():
+            home = self._daemon.home
             await asyncio.to_thread(
-                back_up_if_due, home.ledger, home.backups, every=every, keep=keep, now=engine.clock()
+                back_up_if_due, home.ledger, home.backups, every=every, keep=keep, now=self._daemon.clock()
             )
 
     async def harvest(self) -> None:
-        engine = self._daemon.engine
-        engine.config_file.refresh()
-        if self.harvests.is_due(engine.settings.harvest):
+        settings = self._daemon.read_config().settings.harvest
+        if self.harvests.is_due(settings):
             await self.harvests.run()
         self.faults.pop("harvesting", None)
-        if self.harvests.fault and engine.settings.harvest.automatic:
+        if self.harvests.fault and settings.automatic:
             self.faults["harvesting"] = self.harvests.fault
 
     async def check_golden(self) -> None:
         """Whenever the rules, the profile, the model or the corrections have changed."""
-        daemon, engine = self._daemon, self._daemon.engine
-        await daemon.at_desk(engine.refresh)
-        await daemon.model_queue.follow(engine.settings.model)
-        rows, model = await daemon.at_desk(engine.precedents.corrections), daemon.model_queue.name
-        if (now := circumstances(engine, model, rows)) == self._golden_checked_under:
+        rows, now = await self._daemon.golden_cases()
+        if now == self._golden_checked_under:
             return
-        broken = []
-        for row in rows:
-            evidence, opinion = await daemon.at_desk(weigh_golden, engine, row), None
-            if model and evidence.supported and engine.resolver.wants_opinion(evidence):
-                opinion = await daemon.model_queue.opinion(engine.brief(evidence), urgent=False)
-            if (await daemon.at_desk(golden_result, engine, row, evidence, opinion)).state == "broken":
-                broken.append(str(row.id))
+        broken = [str(row.id) for row in rows if (await self._daemon.check_golden_case(row)).state == "broken"]
         self._golden_checked_under = now
         self.faults.pop("golden", None)
         if broken:
@@ -134,7 +122,3 @@ class Jobs:
                 f"A mistake that you corrected would be made again ({', '.join(broken)}). See `decisis golden`."
             )
             log.warning("%s", self.faults["golden"])
-
-    async def refit(self) -> None:
-        """Notices what other programs wrote, which starts any chore before a blocker needs it."""
-        await self._daemon.at_desk(self._daemon.engine.refresh)

@@ -1,7 +1,9 @@
-"""A pending blocker, as the running daemon holds it."""
+"""Pending blockers as the running daemon holds them, and waiting for a change to them."""
 
 import asyncio
 import json
+import secrets
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
@@ -12,10 +14,12 @@ from service.notify.notice import Notice
 
 @dataclass
 class Waiting:
+    """A pending blocker: its notification, and the event that its agent waits on."""
+
     created_at: float
     notice: Notice
     notified_at: float
-    # The same for requests that one answer may settle: see `Daemon.identity`.
+    # The same for requests that one answer may settle: see `Dispatcher.identity`.
     identity: str
     # None until the first try has ended.
     delivered: bool | None = None
@@ -24,6 +28,26 @@ class Waiting:
     @classmethod
     def of(cls, escalation: Escalation, identity: str, now: float) -> "Waiting":
         return cls(escalation.created_at.timestamp(), notice_of(escalation), now, identity)
+
+
+class Changes:
+    """Lets the page wait until the inbox has changed."""
+
+    def __init__(self) -> None:
+        self._run, self._count = secrets.token_hex(4), 0
+        self._happened = asyncio.Event()
+
+    def note(self) -> None:
+        self._count += 1
+        self._happened.set()
+        self._happened = asyncio.Event()
+
+    async def after(self, version: str | None, seconds: float) -> str:
+        """The present version, once it differs from the given one or the time is up."""
+        if seconds and version == f"{self._run}-{self._count}":
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._happened.wait(), seconds)
+        return f"{self._run}-{self._count}"
 
 
 def notice_of(escalation: Escalation) -> Notice:

@@ -1,4 +1,4 @@
-"""Runs the desk on its one thread, and the memory's chores beside it."""
+"""Runs the engine on one thread, and the rebuilds of its index on another."""
 
 import asyncio
 import logging
@@ -16,36 +16,37 @@ log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_CHORES_AWAITED = 4
+_REBUILDS_AWAITED = 4
 
 
 class EngineWorker:
+    """Runs every `Engine` call on one thread. Rebuilds run on another, so only the calls that need them wait."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._thread = ThreadPoolExecutor(1, "desk")
-        self._chore: asyncio.Task[None] | None = None
+        self._thread = ThreadPoolExecutor(1, "engine")
+        self._rebuild: asyncio.Task[None] | None = None
         self.stopping = asyncio.Event()
-        # Why the last chore failed.
+        # Why the last rebuild failed.
         self.fault: str | None = None
-        engine.leaves_chores = True
+        engine.rebuilds_in_background = True
 
-    async def at_desk(
-        self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Result:
-        """The disk never stalls the event loop, and the desk needs no locks.
+    async def run(self, call: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        """Makes a call on the engine's thread, so that the disk never stalls the event loop.
 
-        A call that needs one of the memory's chores waits for it here, so that it holds up no other.
+        A call that needs a rebuild waits for it here, where it holds up no other, and is then made again.
         """
         work, awaited = partial(call, *args, **kwargs), 0
-        while awaited < _CHORES_AWAITED:
+        while awaited < _REBUILDS_AWAITED:
             try:
                 return await self._on_thread(work)
             except CacheStale:
-                # Rereading takes many chores, and is sure to end.
-                awaited += not self._engine.cache.outdated
-            await self.unless_stopping(self._end_of_chore())
-        # The past keeps changing, so the desk stops to catch up.
-        return await self._on_thread(partial(self._engine.with_chores, work))
+                # Reassessing under new rules takes many rebuilds, and is sure to end.
+                awaited += not self._engine.outdated_precedents
+            await self.unless_stopping(self._end_of_rebuild())
+            self._engine.read_config()  # the person may have paused Decisis meanwhile
+        # The past keeps changing, so the engine stops for this call and rebuilds.
+        return await self._on_thread(partial(self._engine.with_rebuilds, work))
 
     async def unless_stopping(self, work: Awaitable[Result]) -> Result:
         """Raises `Stopping` as soon as the daemon begins to stop."""
@@ -61,8 +62,8 @@ class EngineWorker:
 
     async def close(self) -> None:
         self.stopping.set()
-        if self._chore:
-            self._chore.cancel()
+        if self._rebuild:
+            self._rebuild.cancel()
         await self._on_thread(self._engine.close)
         self._thread.shutdown()
 
@@ -70,28 +71,29 @@ class EngineWorker:
         try:
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
         finally:
-            self._start_chore()
+            self._start_rebuild()
 
-    async def _end_of_chore(self) -> None:
-        if self._chore:
-            await asyncio.shield(self._chore)
+    async def _end_of_rebuild(self) -> None:
+        if self._rebuild:
+            await asyncio.shield(self._rebuild)
             if self.fault:
                 raise LedgerError(self.fault)
 
-    def _start_chore(self) -> None:
-        if not (self._chore or self.stopping.is_set()) and self._engine.cache.has_chore:
-            self._chore = asyncio.create_task(self._do_chore())
+    def _start_rebuild(self) -> None:
+        if not (self._rebuild or self.stopping.is_set()) and self._engine.needs_rebuild:
+            self._rebuild = asyncio.create_task(self._do_rebuild())
 
-    async def _do_chore(self) -> None:
+    async def _do_rebuild(self) -> None:
         try:
-            if chore := await self._on_thread(self._engine.cache.chore):
-                await self._on_thread(await in_thread(chore))
+            if rebuild := await self._on_thread(self._engine.next_rebuild):
+                result = await in_thread(rebuild.compute)
+                await self._on_thread(partial(rebuild.apply, result))
         except LedgerError as error:
             if self.fault != str(error):
                 log.error("%s", error)
             self.fault = str(error)
-            return  # the next call at the desk tries again
+            return  # the next call tries again
         finally:
-            self._chore = None
+            self._rebuild = None
         self.fault = None
-        self._start_chore()
+        self._start_rebuild()

@@ -1,104 +1,120 @@
-"""The resolver's memory, kept in step with the ledger.
+"""The index of precedents, kept in step with the ledger.
 
-A new answer is learned at once. A change to the past means learning everything again, in order. That is a chore, which
-can run on another thread while the old memory serves the requests that the change does not bear on.
-When the risk rules change, each precedent is assessed again, in chores too. What differs is then a change to the past.
+A new answer is learned at once. A change to the past, such as a retraction, means learning every precedent again, in
+order. A change to the risk rules means assessing each one again. Such slow work is a `Rebuild`, which the daemon
+computes on another thread.
 """
 
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
 from operator import attrgetter
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from ledger.derive import Rules
 from ledger.errors import LedgerError
 from ledger.precedents import Cursor, Precedents, Rederived
-from resolver.doubts import Change, Doubts
 from resolver.evidence.index import PrecedentIndex
 from resolver.types.features import Features
 from resolver.types.precedent import Precedent
 
-# Runs on any thread, and returns the step that puts its result to use, which must run on the memory's own.
-Chore = Callable[[], Callable[[], None]]
+Result = TypeVar("Result")
 
-# So many precedents are learned in a few milliseconds.
+# So many precedents are learned, or assessed, in a few milliseconds.
 _FEW = 300
-_FEW_TO_REREAD = 20
+_FEW_TO_REASSESS = 20
 # About half a second's work.
-_REREAD_AT_ONCE = 1000
+_REASSESSED_AT_ONCE = 1000
+
+
+@dataclass(frozen=True)
+class Rebuild(Generic[Result]):
+    """Slow work on the index. `compute()` may run on any thread. `apply(result)` must run on the engine's."""
+
+    compute: Callable[[], Result]
+    apply: Callable[[Result], None]
+
+    def run(self) -> None:
+        self.apply(self.compute())
+
+
+class _Change(NamedTuple):
+    """`before` is None for a new precedent, and `after` for a retracted one."""
+
+    before: Precedent | None
+    after: Precedent | None
 
 
 class PrecedentCache:
+    """Holds the `PrecedentIndex`, knows whether it is behind the ledger, and says which rebuild comes next."""
+
     def __init__(self, precedents: Precedents, rules: Rules) -> None:
         self._precedents, self._rules = precedents, rules
         self._start_over()
 
     def _start_over(self) -> None:
-        self.memory = PrecedentIndex()
-        # Set while the memory is behind the ledger.
-        self.doubts: Doubts | None = None
-        # The rows whose shapes are still those of other rules, and the new requests of those that were found to differ.
+        self.index = PrecedentIndex()
+        # The rows whose features were derived under other rules, and the new features of those found to differ.
         self.outdated: set[int] = set()
         self._reshaped: dict[int, Features] = {}
         # None until a load has succeeded.
-        self._mark: Cursor | None = None
+        self._cursor: Cursor | None = None
         # By row number, and in that order, which breaks ties in time.
         self._known: dict[int, Precedent] = {}
-        self._since_behind: list[Change] = []
-
-    def follow(self, rules: Rules) -> None:
-        """Reads what has changed, and learns it if that is quick."""
-        if rules.fingerprint != self._rules.fingerprint:
-            self._rules, self.outdated, self._reshaped = rules, set(self._known), {}
-        if self._mark is None or (news := self._precedents.since(self._mark, rules)) is None:
-            self._load()
-        elif news.changed:
-            self._mark = news.mark
-            self._take([Change(self._store(number, one), one) for number, one in news.changed.items()])
-            self.outdated |= news.outdated
-        if len(self.outdated) <= _FEW_TO_REREAD and (self.outdated or self._reshaped):
-            self._rereading()()()
-
-    def finish(self) -> None:
-        """Leaves no doubt, however long it takes."""
-        while self.outdated:
-            self._rereading()()()
-        if self.doubts:
-            self._relearning()()()
+        # The changes that are in `_known`, and not yet in the index.
+        self._unlearned: list[_Change] = []
 
     @property
-    def has_chore(self) -> bool:
-        return (
-            bool(self.doubts or self.outdated)
-            or self.memory.text_search.awaits_refit
-            or self.memory.similar_calls.is_stale
-        )
+    def is_behind(self) -> bool:
+        """Whether the index has yet to learn a change to the past."""
+        return bool(self._unlearned)
 
-    def chore(self) -> Chore | None:
-        """The most pressing."""
-        if self.doubts:
+    @property
+    def needs_rebuild(self) -> bool:
+        is_fit_stale = self.index.text_search.awaits_refit or self.index.similar_calls.is_stale
+        return self.is_behind or bool(self.outdated) or is_fit_stale
+
+    def refresh(self, rules: Rules) -> None:
+        """Reads what has changed in the ledger, and learns it if that is quick."""
+        if rules.fingerprint != self._rules.fingerprint:
+            self._rules, self.outdated, self._reshaped = rules, set(self._known), {}
+        if self._cursor is None or (changes := self._precedents.since(self._cursor, rules)) is None:
+            self._load()
+        elif changes.changed:
+            self._cursor = changes.cursor
+            self._take([_Change(self._store(number, one), one) for number, one in changes.changed.items()])
+            self.outdated |= changes.outdated
+        if len(self.outdated) <= _FEW_TO_REASSESS and (self.outdated or self._reshaped):
+            self._reassessment().run()
+
+    def finish(self) -> None:
+        """Brings the index up to date on this thread, however long that takes."""
+        while self.outdated:
+            self._reassessment().run()
+        if self.is_behind:
+            self._relearning().run()
+
+    def next_rebuild(self) -> Rebuild[Any] | None:
+        """The most pressing one, if any is needed."""
+        search, similar_calls = self.index.text_search, self.index.similar_calls
+        if self.is_behind:
             return self._relearning()
-        if self.memory.similar_calls.is_stale:
-            return self.memory.similar_calls.refit()
-        index = self.memory.text_search
-
-        def refit() -> Callable[[], None]:
-            fit = index.fit()
-            return lambda: index.adopt(fit)
-
-        if index.awaits_refit:
-            return refit
-        return self._rereading() if self.outdated else None
+        if similar_calls.is_stale:
+            return Rebuild(*similar_calls.refit())
+        if search.awaits_refit:
+            return Rebuild(search.fit, search.adopt)
+        return self._reassessment() if self.outdated else None
 
     def _load(self) -> None:
         self._start_over()
-        with _kept_for_long(self._precedents.count()):
-            news = self._precedents.since(Cursor(), self._rules)
-            assert news is not None
-            self._known = {number: precedent for number, precedent in news.changed.items() if precedent}
-            self.memory = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at")))
-        self._mark, self.outdated = news.mark, news.outdated
+        with _without_collection(self._precedents.count()):
+            changes = self._precedents.since(Cursor(), self._rules)
+            assert changes is not None
+            self._known = {number: precedent for number, precedent in changes.changed.items() if precedent}
+            self.index = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at")))
+        self._cursor, self.outdated = changes.cursor, changes.outdated
 
     def _store(self, number: int, precedent: Precedent | None) -> Precedent | None:
         before = self._known.get(number)
@@ -110,30 +126,24 @@ class PrecedentCache:
             del self._known[number]
         return before
 
-    def _take(self, changes: list[Change]) -> None:
+    def _take(self, changes: list[_Change]) -> None:
+        """Learns the changes now if that is quick, and otherwise leaves them for a rebuild."""
         if not (changes := [change for change in changes if change.before or change.after]):
             return
         added = sorted((after for before, after in changes if after and not before), key=attrgetter("at"))
-        if len(added) == len(changes) <= _FEW and added[0].at >= self.memory.newest:
+        if not self.is_behind and len(added) == len(changes) <= _FEW and added[0].at >= self.index.newest:
             for precedent in added:
-                self.memory.learn(precedent)
+                self.index.learn(precedent)
         elif len(self._known) <= _FEW:
-            self.memory = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at")))
-            self.doubts, self._since_behind = None, []
+            self.index, self._unlearned = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at"))), []
         else:
-            self.doubts = self.doubts or Doubts(self.memory)
-            self.doubts.add(changes)
-        if self.doubts:
-            self._since_behind += changes
+            self._unlearned += changes
 
-    def _rereading(self) -> Chore:
-        rules, before = self._rules, {number: self._known[number] for number in islice(self.outdated, _REREAD_AT_ONCE)}
+    def _reassessment(self) -> Rebuild[dict[int, Rederived]]:
+        """Assesses a batch of outdated precedents. After the last batch, those that differ are a change to the past."""
+        rules, before = self._rules, {n: self._known[n] for n in islice(self.outdated, _REASSESSED_AT_ONCE)}
 
-        def reread() -> Callable[[], None]:
-            fresh = self._precedents.rederive(list(before), rules)
-            return lambda: adopt(fresh)
-
-        def adopt(fresh: dict[int, Rederived]) -> None:
+        def apply(fresh: dict[int, Rederived]) -> None:
             if rules is not self._rules:
                 return
             # Storing only saves the next start this work, and `status` names a ledger that cannot be written.
@@ -142,39 +152,39 @@ class PrecedentCache:
             for number, old in before.items():
                 if self._known.get(number) is old:
                     self.outdated.discard(number)
-                    if number in fresh and fresh[number].request != old.features:
-                        self._reshaped[number] = fresh[number].request
+                    if number in fresh and fresh[number].features != old.features:
+                        self._reshaped[number] = fresh[number].features
             if not self.outdated:
-                reshaped = {n: self._known[n]._replace(features=request) for n, request in self._reshaped.items()}
-                self._take([Change(self._store(number, one), one) for number, one in reshaped.items()])
+                reshaped = {n: self._known[n]._replace(features=features) for n, features in self._reshaped.items()}
+                self._take([_Change(self._store(number, one), one) for number, one in reshaped.items()])
 
-        return reread
+        return Rebuild(lambda: self._precedents.rederive(list(before), rules), apply)
 
-    def _relearning(self) -> Chore:
-        old, precedents, taken = self.memory, list(self._known.values()), len(self._since_behind)
-        # The index's fit has the old shapes among its terms.
-        is_reshaped = self.doubts and self.doubts.has_new_shapes
+    def _relearning(self) -> Rebuild[PrecedentIndex]:
+        """Builds a new index from every precedent."""
+        old, precedents, taken = self.index, list(self._known.values()), len(self._unlearned)
+        # The text search's fit is kept unless shapes have changed, since they are among its terms.
+        is_reshaped = any(before and after and before.features != after.features for before, after in self._unlearned)
 
-        def relearn() -> Callable[[], None]:
-            with _kept_for_long(len(precedents)):
+        def compute() -> PrecedentIndex:
+            with _without_collection(len(precedents)):
                 precedents.sort(key=attrgetter("at"))
-                memory = PrecedentIndex(precedents, None if is_reshaped else old.text_search.emptied())
-                memory.text_search.refresh()
-                memory.text_search.prepare()
-            return lambda: adopt(memory)
+                index = PrecedentIndex(precedents, None if is_reshaped else old.text_search.emptied())
+                index.text_search.refresh()
+                index.text_search.prepare()
+            return index
 
-        def adopt(memory: PrecedentIndex) -> None:
-            if self.memory is old:
-                later, self._since_behind = self._since_behind[taken:], []
-                self.memory, self.doubts = memory, None
+        def apply(index: PrecedentIndex) -> None:
+            if self.index is old:
+                later, self._unlearned, self.index = self._unlearned[taken:], [], index
                 self._take(later)
 
-        return relearn
+        return Rebuild(compute, apply)
 
 
 @contextmanager
-def _kept_for_long(precedents: int) -> Iterator[None]:
-    """A memory has no cycles, and each search of a large one for them would stop the process for half a second."""
+def _without_collection(precedents: int) -> Iterator[None]:
+    """Keeps the garbage collector off a large index: it has no cycles, and each scan would take half a second."""
     if precedents <= 10 * _FEW or not gc.isenabled():
         yield
         return

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from random import Random
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ledger.database import Database
 from ledger.escalations import Escalation, Escalations, IdempotencyKey
@@ -20,9 +20,9 @@ from resolver.types.blocker import Answer, Blocker
 from resolver.types.case import Case
 from resolver.types.opinion import ModelInput, Opinion
 from resolver.types.verdict import Verdict
-from service.base.config import ConfigFile, Settings
+from service.base.config import Config, ConfigFile, Settings
 from service.base.home import Home
-from service.engine.cache import PrecedentCache
+from service.engine.cache import PrecedentCache, Rebuild
 from service.engine.rules import agent_folders, rules_in_force, this_machine
 
 Result = TypeVar("Result")
@@ -35,163 +35,82 @@ _LONG_BACKLOG = 2000
 
 
 class CacheStale(Exception):
-    """The blocker must wait for one of the memory's chores. Nothing was recorded."""
+    """The blocker must wait until the index of precedents is rebuilt. Nothing was recorded."""
 
 
 class Consultation(NamedTuple):
-    """A question for the model."""
+    """A question for the model, and the evidence that it was made from."""
 
     evidence: Evidence
-    brief: ModelInput
+    model_input: ModelInput
 
 
-class Receipt(NamedTuple):
-    """Without an escalation, nothing is recorded until the consultation is done. With one, it can follow later."""
+class Submission(NamedTuple):
+    """How far `Engine.submit` got with a blocker."""
 
+    # None when the decision needs the model: submit the blocker again, with its opinion.
     escalation: Escalation | None
+    # Beside an escalation, it only measures the model: hand the opinion to `Engine.add_opinion`.
     consultation: Consultation | None = None
     # Given when the escalation is new, and not a retry's.
     assessment: Assessment | None = None
 
 
 class Engine:
+    """Decides blockers and records answers for one home. Start reading at `submit`."""
+
     def __init__(self, home: Home, port: int | None = None, clock: Callable[[], float] = time.time) -> None:
         home.prepare()
         self.home, self.clock = home, clock
-        self.config_file = ConfigFile(home.config, clock)
+        self._config_file = ConfigFile(home.config, clock)
         self.profile = Profile(Store(home.profile), clock)
         self.database = Database(home.ledger)
         self.escalations, self.precedents = Escalations(self.database), Precedents(self.database)
         self._machine = this_machine(home, port or self.settings.port, clock)
-        self._own_rules = self.config_file.config.own_rules
+        self._own_rules = self.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
         self.resolver = Resolver(assessor, self.settings.policy, clock, Random(), boundaries=self.profile.crossed)
-        self.cache = PrecedentCache(self.precedents, self.rules)
-        # Set by a daemon, which does the memory's chores in the background.
-        self.leaves_chores = False
+        self._cache = PrecedentCache(self.precedents, self.rules)
+        # Set by the daemon. A call that needs a rebuild then raises `CacheStale`, in place of running it.
+        self.rebuilds_in_background = False
+        # Set by the daemon, which calls `read_config` once a request. Otherwise the file is read for each blocker.
+        self.caller_reads_config = False
         self._is_resumed = False
 
-    @property
-    def settings(self) -> Settings:
-        return self.config_file.config.settings
+    def submit(
+        self,
+        blocker: Blocker,
+        key: IdempotencyKey | None = None,
+        *,
+        model: str | None = None,
+        opinion: Opinion | None = None,
+    ) -> Submission:
+        """A blocker's whole way: assess, gather, consult, gate, ledger.
 
-    def brief(self, evidence: Evidence) -> ModelInput:
-        return self.profile.brief(evidence, with_private=not self.settings.model.allow_remote)
-
-    def boundaries(self) -> list[str]:
-        """Those in force, for the person to read."""
-        self.config_file.refresh()
-        exact = [f"{one.id}: {one.because} (config.toml)" for one in self.config_file.config.own_rules.boundary]
-        return exact + [listed(claim) for claim in self.profile.refresh().boundaries]
-
-    def is_here(self, host: str | None) -> bool:
-        return not host or host.lower() in self._machine.names
-
-    def close(self) -> None:
-        self.database.close()
-
-    def refresh_blocking(self) -> None:
-        """Takes in whatever has changed in the config or the ledger, whoever changed it, however long that takes."""
-        self.refresh()
-        self.cache.finish()
-        self.resolver.index = self.cache.memory
-
-    def refresh(self) -> None:
-        """As `refresh_blocking`, but what takes long is left as a chore."""
-        self.config_file.refresh()
-        own_rules = self.config_file.config.own_rules
-        fault = self.config_file.fault or self.profile.refresh().fault
-        self.resolver.policy = replace(self.settings.policy, fault=fault) if fault else self.settings.policy
-        if not self._is_resumed:
-            self._resume()
-        folders = agent_folders(self.home)
-        if own_rules.digest != self._own_rules.digest or folders != self._machine.agent_folders:
-            self._machine = replace(self._machine, agent_folders=folders)
-            self.resolver.assessor, self.rules = rules_in_force(self._machine, own_rules)
-            self._own_rules = own_rules
-        self.cache.follow(self.rules)
-        self.resolver.index = self.cache.memory
-
-    def assess(self, blocker: Blocker) -> Assessment:
-        self.refresh()
-        return self.resolver.assess(blocker).assessment
-
-    def gather(self, blocker: Blocker) -> Evidence:
-        """On the ledger as it stands. Raises `CacheStale` rather than do a chore that someone else will."""
-        self.refresh()
-        if self.cache.outdated and not self.leaves_chores:
-            self.refresh_blocking()
-        case, cache = self.resolver.assess(blocker), self.cache
-        # Any old answer can bear on any request, through the hold rates or the blame for a refused chain.
-        if cache.outdated and case.features.answerable:
-            raise CacheStale
-        if (
-            self.leaves_chores
-            and cache.memory.text_search.backlog > _LONG_BACKLOG
-            and not cache.memory.settles(case.features)
-        ):
-            raise CacheStale
-        evidence = self.resolver.gather(case)
-        if not (cache.doubts and cache.doubts.bear_on(evidence, self.resolver.policy, self.clock())):
-            return evidence
-        if self.leaves_chores:
-            raise CacheStale
-        self.refresh_blocking()
-        return self.resolver.gather(case)
-
-    def with_chores(self, call: Callable[[], Result]) -> Result:
-        """Makes a call that does whatever chores it needs."""
-        self.leaves_chores = False
-        try:
-            return call()
-        finally:
-            self.leaves_chores = True
-
-    def _resume(self) -> None:
-        """Restores what the ledger's escalations say of trust and of the runs under way."""
-        self.resolver.calibration = Calibration(self.escalations.last_trials(_TRIALS_LOADED))
-        for request, verdict, has_reply in self.escalations.last_requests(_RUN_HISTORY, self.rules):
-            self.resolver.count(request, verdict)
-            if has_reply:
-                self.resolver.brakes.note_answer(request)
-        # Seeded, yet a restart does not replay the same draws.
-        self.resolver.random = Random(f"{self.settings.checks.seed} {sum(self.escalations.counts().values())}")
-        self._is_resumed = True
-
-    def receive(self, blocker: Blocker, attempt: IdempotencyKey | None, model: str | None) -> Receipt:
-        if retried := self._retried(attempt):
-            return Receipt(retried)
-        evidence = self.gather(blocker)
-        if model is None or not self.resolver.wants_opinion(evidence):
-            return self._record(evidence, None, attempt)
-        consultation = Consultation(evidence, self.brief(evidence))
-        if self.resolver.must_wait_for(model, evidence):
-            return Receipt(None, consultation)
-        return self._record(evidence, None, attempt)._replace(consultation=consultation)
-
-    def conclude(self, blocker: Blocker, attempt: IdempotencyKey | None, opinion: Opinion) -> Receipt:
-        """Weighs afresh, since the person may have changed their mind, or their rules, while the model thought."""
-        if retried := self._retried(attempt):
-            return Receipt(retried)
-        evidence = self.gather(blocker)
-        return self._record(evidence, opinion, attempt)
-
-    def add_opinion(self, id: str, evidence: Evidence, opinion: Opinion) -> Escalation:
-        """The model's view of a blocker that went to the person without it. It only ever measures the model."""
-        before = self.escalations.get(id)
-        verdict = self.resolver.with_late_opinion(before, evidence, opinion)
-        after = self.escalations.revise(id, verdict)
-        if after.reply:
-            self.resolver.calibration.add(verdict.trial(after.reply.answer)._replace(claimed=None))
-        return after
+        The engine never waits for the model. It hands back a consultation, and the caller submits again with the
+        `opinion`. All is then done afresh, since the person may have changed their mind or their rules meanwhile.
+        """
+        if key and (earlier := self.escalations.retried(key, self.clock() - RETRY_SECONDS)):
+            return Submission(earlier)
+        case = self.assess(blocker)
+        evidence = self._gather(case)
+        consultation = None
+        if model and opinion is None and self.resolver.wants_opinion(evidence):
+            consultation = Consultation(evidence, self.model_input(evidence))
+            if self.resolver.must_wait_for(model, evidence):
+                return Submission(None, consultation)
+        verdict = self.resolver.decide(evidence, opinion)
+        escalation = self.escalations.add(case, verdict, key, self.rules, self.clock())
+        return Submission(escalation, consultation, case.assessment)
 
     def check(self, blocker: Blocker, ask_model: Callable[[ModelInput], Opinion] | None) -> tuple[Case, Verdict]:
-        """What would happen to a blocker. Nothing is recorded."""
-        evidence = self.gather(blocker)
-        opinion = ask_model(self.brief(evidence)) if ask_model and self.resolver.wants_opinion(evidence) else None
-        return evidence.case, self.resolver.decide(evidence, opinion, probe=True)
+        """What `submit` would decide. Nothing is recorded."""
+        case = self.assess(blocker)
+        evidence = self._gather(case)
+        opinion = ask_model(self.model_input(evidence)) if ask_model and self.resolver.wants_opinion(evidence) else None
+        return case, self.resolver.decide(evidence, opinion, probe=True)
 
-    def reply(
+    def answer(
         self,
         id: str,
         answer: Answer,
@@ -201,12 +120,135 @@ class Engine:
         witnessed_as: str | None = None,
         also: Sequence[str] = (),
     ) -> Escalation:
+        """Records the person's answer and its precedent. `Escalations.reply` explains the options."""
         self.refresh()
         escalation = self.escalations.reply(
             id, answer, via, self.clock(), overrule=overrule, witnessed_as=witnessed_as, also=also
         )
         self.resolver.note_answer(self.resolver.assess(escalation.blocker).features, escalation, answer.answer)
         return escalation
+
+    def add_opinion(self, id: str, evidence: Evidence, opinion: Opinion) -> Escalation:
+        """Records the model's view of a blocker that went to the person without it. It only measures the model."""
+        before = self.escalations.get(id)
+        verdict = self.resolver.with_late_opinion(before, evidence, opinion)
+        after = self.escalations.revise(id, verdict)
+        if after.reply:
+            self.resolver.calibration.add(verdict.trial(after.reply.answer)._replace(claimed=None))
+        return after
+
+    def assess(self, blocker: Blocker) -> Case:
+        """Masks the blocker, splits it into actions and scores their risk."""
+        if not self.caller_reads_config:
+            self.read_config()
+        self._take_in_changes()
+        return self.resolver.assess(blocker)
+
+    def gather(self, blocker: Blocker) -> Evidence:
+        """The evidence on a blocker, without deciding it."""
+        return self._gather(self.assess(blocker))
+
+    def _gather(self, case: Case) -> Evidence:
+        if self._needs_rebuild_for(case):
+            if self.rebuilds_in_background:
+                raise CacheStale
+            self._finish_rebuilds()
+        return self.resolver.gather(case)
+
+    def _needs_rebuild_for(self, case: Case) -> bool:
+        cache, features = self._cache, case.features
+        if not self.rebuilds_in_background:
+            return cache.is_behind or bool(cache.outdated)
+        # While precedents are reassessed under new rules, any of them can change the confidence of an automatic answer.
+        if cache.is_behind or (cache.outdated and features.answerable):
+            return True
+        # A search with a long backlog would hold up every other request.
+        return cache.index.text_search.backlog > _LONG_BACKLOG and not cache.index.settles(features)
+
+    def model_input(self, evidence: Evidence) -> ModelInput:
+        """What the model is shown. A remote one sees nothing of the private profile."""
+        return self.profile.brief(evidence, with_private=not self.settings.model.allow_remote)
+
+    @property
+    def config(self) -> Config:
+        """The snapshot that was last read."""
+        return self._config_file.current
+
+    @property
+    def settings(self) -> Settings:
+        return self.config.settings
+
+    def read_config(self, *, is_whole: bool = False) -> Config:
+        """Publishes a new snapshot if config.toml has changed. Any thread may call it."""
+        return self._config_file.read(is_whole=is_whole)
+
+    def boundaries(self) -> list[str]:
+        """The boundaries in force, for the person to read."""
+        exact = [f"{one.id}: {one.because} (config.toml)" for one in self.read_config().own_rules.boundary]
+        return exact + [listed(claim) for claim in self.profile.refresh().boundaries]
+
+    def is_here(self, host: str | None) -> bool:
+        """Whether a blocker's `host` is this machine."""
+        return not host or host.lower() in self._machine.names
+
+    def refresh(self) -> None:
+        """Takes in what has changed in the config, the profile or the ledger. What takes long is left as a rebuild."""
+        self.read_config()
+        self._take_in_changes()
+
+    def refresh_blocking(self) -> None:
+        """As `refresh`, and it runs the rebuilds too."""
+        self.refresh()
+        self._finish_rebuilds()
+
+    @property
+    def needs_rebuild(self) -> bool:
+        return self._cache.needs_rebuild
+
+    @property
+    def outdated_precedents(self) -> int:
+        """How many have yet to be assessed under changed risk rules."""
+        return len(self._cache.outdated)
+
+    def next_rebuild(self) -> Rebuild[Any] | None:
+        return self._cache.next_rebuild()
+
+    def with_rebuilds(self, call: Callable[[], Result]) -> Result:
+        """Makes a call that runs whatever rebuilds it needs, in place of raising `CacheStale`."""
+        self.rebuilds_in_background = False
+        try:
+            return call()
+        finally:
+            self.rebuilds_in_background = True
+
+    def _finish_rebuilds(self) -> None:
+        self._cache.finish()
+        self.resolver.index = self._cache.index
+
+    def _take_in_changes(self) -> None:
+        config = self.config
+        policy, fault = config.settings.policy, config.fault or self.profile.refresh().fault
+        self.resolver.policy = replace(policy, fault=fault) if fault else policy
+        if not self._is_resumed:
+            self._resume()
+        folders = agent_folders(self.home)
+        if config.own_rules.digest != self._own_rules.digest or folders != self._machine.agent_folders:
+            self._machine = replace(self._machine, agent_folders=folders)
+            self.resolver.assessor, self.rules = rules_in_force(self._machine, config.own_rules)
+            self._own_rules = config.own_rules
+        self._cache.refresh(self.rules)
+        self.resolver.index = self._cache.index
+
+    def _resume(self) -> None:
+        """Restores the calibration and the brakes from the ledger's latest escalations."""
+        self.resolver.calibration = Calibration(self.escalations.last_trials(_TRIALS_LOADED))
+        for features, verdict, has_reply in self.escalations.last_requests(_RUN_HISTORY, self.rules):
+            self.resolver.count(features, verdict)
+            if has_reply:
+                self.resolver.brakes.note_answer(features)
+        # Seeded, yet a restart does not replay the same draws.
+        self.resolver.random = Random(f"{self.settings.checks.seed} {sum(self.escalations.counts().values())}")
+        self._is_resumed = True
 
     def scorecard(self, days: int | None = None) -> Scorecard:
         self.refresh()
@@ -217,14 +259,10 @@ class Engine:
         return scorecard(self.database, self.rules.fingerprint, self.clock() - days * 86_400 if days else 0)
 
     def with_weights(self, card: Scorecard) -> Scorecard:
+        """Fills in the weight that each model's agreement has now."""
         for name, figures in card.models.items():
             figures.weight = self.resolver.calibration.weight(name)
         return card
 
-    def _retried(self, attempt: IdempotencyKey | None) -> Escalation | None:
-        return self.escalations.retried(attempt, self.clock() - RETRY_SECONDS) if attempt else None
-
-    def _record(self, evidence: Evidence, opinion: Opinion | None, attempt: IdempotencyKey | None) -> Receipt:
-        verdict = self.resolver.decide(evidence, opinion)
-        escalation = self.escalations.add(evidence.case, verdict, attempt, self.rules, self.clock())
-        return Receipt(escalation, assessment=evidence.case.assessment)
+    def close(self) -> None:
+        self.database.close()

@@ -26,10 +26,6 @@ def circumstances(engine: Engine, model: str | None, corrections: list[HistoryRo
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
-def weigh_golden(engine: Engine, row: HistoryRow) -> Evidence:
-    return engine.gather(row.blocker)
-
-
 def golden_result(engine: Engine, row: HistoryRow, evidence: Evidence, opinion: Opinion | None) -> GoldenResult:
     """Judged by the gate alone: a mode or a brake that happens to hold an answer back mends nothing."""
     request, mistake = evidence.case.features, row.answer if row.retracted else row.corrects

@@ -46,16 +46,16 @@ def test_a_file_that_is_no_ledger_is_refused_and_left_alone(tmp_path):
 
 
 def test_an_answer_is_not_recorded_without_its_precedent(engine):
-    id = engine.receive(blocker("npm test"), None, None).escalation.id
+    id = engine.submit(blocker("npm test")).escalation.id
     sql(engine.home.ledger, "CREATE TRIGGER fail BEFORE INSERT ON precedents BEGIN SELECT RAISE(ABORT, 'no room'); END")
     with pytest.raises(LedgerError, match="no room"):
-        engine.reply(id, Answer(answer="approve"), "cli")
+        engine.answer(id, Answer(answer="approve"), "cli")
     assert engine.escalations.get(id).status == "pending"
 
 
 def test_shapes_are_derived_again_when_the_rules_change(engine):
     for _ in range(3):
-        engine.reply(engine.receive(blocker("npm test"), None, None).escalation.id, Answer(answer="approve"), "cli")
+        engine.answer(engine.submit(blocker("npm test")).escalation.id, Answer(answer="approve"), "cli")
     sql(engine.home.ledger, "UPDATE precedents SET rules = 'older', request = '\"another layout\"'")
     with closing(Engine(engine.home)) as reopened:
         assert reopened.check(blocker("npm test"), None)[1].basis == "settled"

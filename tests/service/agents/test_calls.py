@@ -123,7 +123,7 @@ def test_what_a_guard_cannot_read_goes_to_the_person(app, agent, event, tool):
 
 
 def test_an_internal_error_is_logged_and_named_and_a_guard_then_asks(app, monkeypatch, caplog):
-    monkeypatch.setattr(app.engine.resolver, "open", lambda blocker: {}[sending("a1")])
+    monkeypatch.setattr(app.engine.resolver, "assess", lambda blocker: {}[sending("a1")])
     response = report(app, "codex", codex("ls"))
     assert response["reply"] == {} and "internal error (KeyError)" in response["problem"]
     assert "Traceback" in caplog.text and "a1a1a1" not in caplog.text

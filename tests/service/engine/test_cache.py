@@ -30,58 +30,60 @@ def fill(engine):
 def engine(tmp_path):
     with closing(Engine(Home(tmp_path, tmp_path))) as engine:
         fill(engine)
-        engine.leaves_chores = True
+        engine.rebuilds_in_background = True
         yield engine
 
 
-def test_only_the_blockers_that_a_retraction_bears_on_wait_for_it(engine):
+def test_a_blocker_waits_until_a_retraction_is_learned(engine):
     engine.precedents.retract("cargo0")
-    assert weigh(engine, "npm test").settled
     with pytest.raises(CacheStale):
         weigh(engine, "cargo test")
-    engine.cache.chore()()()
+    engine.next_rebuild().run()
     evidence = weigh(engine, "cargo test")
     assert not evidence.settled
     assert "cargo0" not in [match.precedent.id for match in evidence.matches]
 
 
-def test_an_old_refusal_holds_up_the_very_same_request_and_not_its_settled_neighbours(engine):
+def test_an_old_refusal_counts_once_it_is_learned(engine):
     merge(engine, [row("npm test -- slow", "skip", at=LONG_AGO)])
-    assert weigh(engine, "npm test -- quick").settled
     with pytest.raises(CacheStale):
         weigh(engine, "npm test -- slow")
+    engine.next_rebuild().run()
+    assert weigh(engine, "npm test -- quick").settled
+    assert not weigh(engine, "npm test -- slow").settled
 
 
-def test_an_amendment_to_a_recent_answer_holds_up_its_whole_shape(engine):
+def test_a_blocker_waits_until_an_amendment_is_learned(engine):
     engine.precedents.amend(engine.precedents.page(1, 20)[0].id, Answer(answer="skip"), time.time())
     with pytest.raises(CacheStale):
         weigh(engine, "npm test")
 
 
-def test_a_sweeping_change_holds_up_everything(engine):
+def test_a_blocker_waits_until_imported_history_is_learned(engine):
     merge(engine, history(50, "older"))
     with pytest.raises(CacheStale):
         weigh(engine, "npm test")
 
 
-def test_what_changes_during_a_chore_is_not_lost(engine):
+def test_what_changes_during_a_rebuild_is_not_lost(engine):
     engine.precedents.retract("cargo0")
     engine.refresh()
-    adopt = engine.cache.chore()()
+    rebuild = engine.next_rebuild()
+    result = rebuild.compute()
     merge(engine, [row("npm test", "skip")])
     engine.refresh()
     engine.precedents.retract("cargo1")
     engine.refresh()
-    adopt()
+    rebuild.apply(result)
     with pytest.raises(CacheStale):
         weigh(engine, "cargo test")
-    engine.cache.chore()()()
+    engine.next_rebuild().run()
     assert [one.id for one in weigh(engine, "cargo test").cited] == ["cargo2"]
     assert not weigh(engine, "npm test").settled
 
 
-def test_a_relearned_memory_weighs_as_a_restarted_one_does(engine):
-    engine.cache.memory.text_search.refresh()
+def test_a_relearned_index_weighs_as_a_restarted_one_does(engine):
+    engine.resolver.index.text_search.refresh()
     old = engine.precedents.page(300)
     for one in old[::40]:
         engine.precedents.retract(one.id)
@@ -96,16 +98,16 @@ def test_a_relearned_memory_weighs_as_a_restarted_one_does(engine):
 
 
 def test_the_quick_test_for_settled_agrees_with_the_cover(engine):
-    memory = PrecedentIndex()
+    index = PrecedentIndex()
     for precedent in engine.precedents.since(cache.Cursor(), engine.rules).changed.values():
         for step in (request := precedent.features).steps:
-            assert is_settled(step, request, memory.records) == (cover(step, request, memory.records).kind in SETTLING)
-        memory.learn(precedent)
+            assert is_settled(step, request, index.records) == (cover(step, request, index.records).kind in SETTLING)
+        index.learn(precedent)
 
 
-def test_the_daemon_answers_others_while_one_blocker_waits_for_the_chore(tmp_path, monkeypatch):
+def test_the_daemon_serves_the_person_while_a_blocker_waits_for_the_rebuild(tmp_path, monkeypatch):
     with running(tmp_path / "home") as app, ThreadPoolExecutor(1) as pool:
-        app.run(app.daemon.at_desk, fill, app.engine)
+        app.run(app.daemon._worker.run, fill, app.engine)
         began, may_end = threading.Event(), threading.Event()
 
         def slowly(*arguments):
@@ -117,7 +119,7 @@ def test_the_daemon_answers_others_while_one_blocker_waits_for_the_chore(tmp_pat
         assert app.http.delete("/v1/precedents/cargo0", headers=OWNER).status_code == 200
         waiting = pool.submit(app.post, "cargo test")
         assert began.wait(60)
-        assert app.post("npm test")["basis"] == "settled"
+        assert app.owner("precedents")["total"] == 672
         assert not waiting.done()
         may_end.set()
         assert waiting.result()["basis"] != "settled"

@@ -26,7 +26,7 @@ RAISED = '[[rule]]\nid = "slow"\nbecause = "is slow"\ncommand = "cargo test"\nsc
 @pytest.fixture
 def folder(home, monkeypatch):
     """A ledger from an earlier release, whose oldest answers are about cargo."""
-    monkeypatch.setattr(cache, "_REREAD_AT_ONCE", 50)
+    monkeypatch.setattr(cache, "_REASSESSED_AT_ONCE", 50)
     with closing(Engine(Home(home, home))) as engine:
         merge(engine, [row("cargo test", id=f"cargo{number}", at=LONG_AGO) for number in range(3)])
         merge(engine, [row("cargo bench", "skip", always=True, at=LONG_AGO), row("make docs", id="docs", at=LONG_AGO)])
@@ -38,13 +38,13 @@ def folder(home, monkeypatch):
 @pytest.fixture
 def engine(folder):
     with closing(Engine(Home(folder, folder))) as engine:
-        engine.leaves_chores = True
+        engine.rebuilds_in_background = True
         yield engine
 
 
-def do_a_chore(engine):
+def rebuild_once(engine):
     engine.refresh()
-    engine.cache.chore()()()
+    engine.next_rebuild().run()
 
 
 def once_it_goes_ahead(engine, command):
@@ -52,7 +52,7 @@ def once_it_goes_ahead(engine, command):
         try:
             return weigh(engine, command)
         except CacheStale:
-            do_a_chore(engine)
+            rebuild_once(engine)
 
 
 def had_the_shape_of(engine, id, command):
@@ -62,7 +62,7 @@ def had_the_shape_of(engine, id, command):
 
 def test_only_what_the_person_must_decide_goes_ahead_before_the_end(engine):
     assert weigh(engine, "git push --force").case.assessment.hard_rule
-    assert engine.cache.outdated
+    assert engine.outdated_precedents
     assert once_it_goes_ahead(engine, "cargo test").settled
     assert sql(engine.home.ledger, "SELECT DISTINCT rules FROM precedents") == [(engine.rules.fingerprint,)]
 
@@ -86,10 +86,10 @@ def test_corrections_and_another_edit_meanwhile_are_not_lost(engine):
     engine.refresh_blocking()
     engine.home.config.write_text(RAISED)
     for _ in range(3):
-        do_a_chore(engine)
+        rebuild_once(engine)
     engine.precedents.retract("cargo0")
     engine.home.config.write_text("")
-    engine.config_file.refresh(is_whole=True)
+    engine.read_config(is_whole=True)
     assert [one.id for one in once_it_goes_ahead(engine, "cargo test").cited] == ["cargo2", "cargo1"]
 
 
@@ -99,7 +99,7 @@ def test_after_an_edit_to_the_rules_it_weighs_as_a_restarted_one_does(engine):
     once_it_goes_ahead(engine, "npm test")
     with closing(Engine(engine.home)) as restarted:
         restarted.refresh_blocking()
-        restarted.cache.memory.text_search.refresh()
+        restarted.resolver.index.text_search.refresh()
         for fields, _ in islice(answered("probes"), 100):
             ours, theirs = engine.gather(Blocker(**fields)), restarted.gather(Blocker(**fields))
             assert (ours.covers, ours.odds) == (theirs.covers, theirs.odds)
