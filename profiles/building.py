@@ -5,7 +5,7 @@ from typing import Any
 
 from profiles import distil, synthesis
 from profiles.claims import Claim
-from profiles.harvest import Event
+from profiles.harvest.events import Event
 from profiles.patterns import patterns
 from profiles.phrasing import claims_from
 from profiles.sources import Sources

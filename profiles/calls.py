@@ -3,32 +3,25 @@
 import hashlib
 import json
 import re
+from functools import cache
 from typing import Any
 
-_SHELLS = frozenset(
-    {
-        "bash",
-        "shell",
-        "run_shell_command",
-        "terminal",
-        "exec_command",
-        "shell_command",
-        "powershell",
-        "run_terminal_cmd",
-        "run_terminal_command",
-        "run_terminal_command_v2",
-    }
-)
+from profiles.agents import agent_files
+
+# Names that several agents give their shell tool, each with the argument that names the folder to run in.
+_COMMON_SHELL_TOOLS: dict[str, str | None] = {"bash": "workdir", "shell": "workdir", "powershell": None}
 _TARGETS = ("file_path", "filePath", "filepath", "notebook_path", "path", "fileName", "url")
-# Each tool's own name for the folder that it runs in. A tool ignores another's, so that one must not be believed.
-_FOLDER = {"run_shell_command": "dir_path"} | dict.fromkeys(
-    ("bash", "shell", "terminal", "exec_command", "shell_command"), "workdir"
-)
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 
 
+@cache
+def _shell_tools() -> dict[str, str | None]:
+    own = (tool for files in agent_files().values() for tool in files.shell_tools.items())
+    return _COMMON_SHELL_TOOLS | dict(own)
+
+
 def shell_command(tool: str, arguments: Any) -> str | None:
-    if tool.lower() not in _SHELLS or not isinstance(arguments, dict):
+    if tool.lower() not in _shell_tools() or not isinstance(arguments, dict):
         return None
     command = arguments.get("command") or arguments.get("cmd")
     return command if isinstance(command, str) else None
@@ -37,11 +30,12 @@ def shell_command(tool: str, arguments: Any) -> str | None:
 def call_fields(tool: str, arguments: Any) -> dict[str, Any]:
     arguments = arguments if isinstance(arguments, dict) else {"input": arguments} if arguments else {}
     patch = next((v for v in arguments.values() if isinstance(v, str) and v.startswith("*** Begin Patch")), None)
-    if patch and tool.lower() not in _SHELLS and (files := _PATCHED.findall(patch)) and "patch" in tool.lower():
+    if patch and tool.lower() not in _shell_tools() and (files := _PATCHED.findall(patch)) and "patch" in tool.lower():
         return {"tool": "apply_patch", "target": files, "input": {"patch": patch}}
     if (command := shell_command(tool, arguments)) is not None:
         said = arguments.get("description") or arguments.get("justification")
-        names = (_FOLDER.get(tool), "dangerouslyDisableSandbox")
+        # Only this tool's own argument for the folder is believed, since the tool ignores any other.
+        names = (_shell_tools().get(tool), "dangerouslyDisableSandbox")
         setting = {name: arguments[name] for name in names if arguments.get(name)}
         more = {"summary": said if isinstance(said, str) else None, "input": setting}
         return {"tool": tool, "command": command} | {name: value for name, value in more.items() if value}
@@ -50,7 +44,7 @@ def call_fields(tool: str, arguments: Any) -> dict[str, Any]:
 
 
 def lacks_its_command(fields: dict[str, Any]) -> bool:
-    return fields["tool"].lower() in _SHELLS and not fields.get("command")
+    return fields["tool"].lower() in _shell_tools() and not fields.get("command")
 
 
 def question_fields(question: dict[str, Any]) -> dict[str, Any]:

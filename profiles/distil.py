@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from profiles.claims import Claim, Evidence, Layer, Origin, claim_id, date_of
-from profiles.harvest import Event
+from profiles.harvest.events import Event
 from profiles.words import asks_first, holds_quote, is_negated, one_line, opens_with, sentences, share_in, stems
 from resolver.consult.consult import Model
 from resolver.consult.prompt import Prompt, json_line, neutralise

@@ -1,11 +1,11 @@
 """Puts the profile between markers in an agent's instruction file. Every other byte stays as it is."""
 
 import difflib
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from profiles.agents import agent_files
 from profiles.errors import ProfileError
 from profiles.store import Store, write
 
@@ -13,21 +13,17 @@ BEGIN, END = "<!-- decisis:begin", "<!-- decisis:end -->"
 INSTALLED = "installed"
 _AS_OF = re.compile(r"As of [\d-]+")
 _BLOCK = re.compile(rf"{BEGIN}[^\n]*\n(.*?){END}(?:\r?\n)?", re.DOTALL)
-# The variable that moves an agent's folder, its usual place, and the file that the agent always reads.
-_FILES = {
-    "claude-code": ("CLAUDE_CONFIG_DIR", ".claude", "CLAUDE.md"),
-    "codex": ("CODEX_HOME", ".codex", "AGENTS.md"),
-    "opencode": ("XDG_CONFIG_HOME", ".config", "opencode/AGENTS.md"),
-    "copilot": ("COPILOT_HOME", ".copilot", "copilot-instructions.md"),
-    "gemini": ("GEMINI_CLI_HOME", "", ".gemini/GEMINI.md"),
-}
 
 
 def instruction_files() -> dict[str, Path]:
-    return {
-        agent: Path(os.environ.get(variable) or Path.home() / usual) / name
-        for agent, (variable, usual, name) in _FILES.items()
-    }
+    """By agent: the file that it reads in every session."""
+    known = {agent: files.instructions for agent, files in agent_files().items() if files.instructions}
+    return {agent: folder.path() / name for agent, (folder, name) in known.items()}
+
+
+def project_instruction_files() -> dict[str, str]:
+    """By agent: the name of that file in a project."""
+    return {agent: files.project_instructions for agent, files in agent_files().items() if files.instructions}
 
 
 def _text(path: Path) -> str:
@@ -56,6 +52,8 @@ def has_drifted(path: str, expected: str) -> bool:
 
 @dataclass(frozen=True)
 class Change:
+    """A planned edit of one instruction file, which can be shown before it is applied."""
+
     path: Path
     before: str
     after: str

@@ -6,7 +6,8 @@ from functools import cached_property
 from ledger.history import HistoryRow
 from profiles.claims import Evidence
 from profiles.distil import surrounding, with_heading
-from profiles.harvest import Event, source_holds
+from profiles.harvest.events import Event
+from profiles.harvest.quotes import source_holds
 from profiles.patterns import Observation, observe
 from profiles.words import holds_quote
 from resolver.assess import Assessor

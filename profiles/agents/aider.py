@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from profiles.agents.common import AgentFiles, LogReader
 from profiles.harvest.logs import Log, Places, UnknownFormat, open_text
 from profiles.harvest.session import Decision, Session
 from resolver.types.blocker import Answer
@@ -128,3 +129,9 @@ class _Run:
             else:
                 self.session.not_by_a_person(decision.call, is_refusal=decision.answer.answer == "skip")
         return self.session
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    project_memory=("CONVENTIONS.md",),
+)

@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.calls import question_fields
-from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, text_of
 from profiles.harvest.session import Call, Decision, Session
-from profiles.proof import claude_answer, text_of
 from resolver.types.blocker import Answer
 
 NAME = "claude-code"
+FOLDER = Folder("CLAUDE_CONFIG_DIR", ".claude")
+_REFUSED = "The user doesn't want to proceed with this tool use"
+_SAID = "the user said:\n"
+# From this version on, a refusal by a person says so.
+_NAMES_THE_PERSON = (2, 1, 358)
 # Agreeing to one plan says nothing about the next.
 _PLANS = ("ExitPlanMode", "EnterPlanMode", "exit_plan_mode")
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "hookText")
@@ -17,7 +22,7 @@ _KNOWN = ("user", "assistant", "attachment", "system", "summary", "file-history-
 
 
 def find(places: Places) -> Iterator[Path]:
-    return files_in(places.folders(NAME, "CLAUDE_CONFIG_DIR", ".claude"), "projects/**/*.jsonl")
+    return files_in(FOLDER.to_harvest(NAME, places), "projects/**/*.jsonl")
 
 
 def read(log: Log) -> Iterator[Session]:
@@ -99,3 +104,36 @@ def _typed(session: Session, row: Row, text: str) -> None:
         session.machine_said()
     else:
         session.person_said(text)
+
+
+def claude_answer(row: Row, result: Row) -> Answer | None:
+    """The answer that a row proves a person gave, or None. `result` is the `tool_result` block of `row`."""
+    # Under the SDK, a program's answer is logged as the user's.
+    if str(row.get("entrypoint")).startswith("sdk"):
+        return None
+    decision, text = row.get("permissionDecision") or {}, text_of(result.get("content"))
+    if decision:
+        if not str(decision.get("source")).startswith("user_"):
+            return None
+        if decision.get("decision") == "accept":
+            return Answer(answer="approve", reason=text_of(row["message"]["content"]).strip() or None)
+    elif not (result.get("is_error") and text.startswith(_REFUSED)):
+        return None
+    elif not row.get("toolDenialByPerson") and _version(row) >= _NAMES_THE_PERSON:
+        return None  # a hook's "deny and stop" reads the same
+    said = row.get("userFeedback") or text.partition(_SAID)[2]
+    return Answer(answer="skip", reason=said.strip() or None)
+
+
+def _version(row: Row) -> tuple[int, ...]:
+    parts = str(row.get("version")).split(".")
+    return tuple(int(part) for part in parts) if all(map(str.isdecimal, parts)) else _NAMES_THE_PERSON
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    instructions=(FOLDER, "CLAUDE.md"),
+    project_instructions="CLAUDE.md",
+    memory=lambda places: files_in(FOLDER.to_harvest(NAME, places), "CLAUDE.md", "rules/**/*.md"),
+    project_memory=("CLAUDE.md", "CLAUDE.local.md", f"{FOLDER.usual}/CLAUDE.md", f"{FOLDER.usual}/rules/**/*.md"),
+)

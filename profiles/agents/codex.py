@@ -8,13 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part
+from profiles.agents.common import AgentFiles, Folder, LogReader
+from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part, text_of
 from profiles.harvest.session import Call, Session
 from profiles.harvest.typed import own_words
-from profiles.proof import codex_asks_a_person, text_of
 from resolver.types.blocker import Answer
 
 NAME = "codex"
+FOLDER = Folder("CODEX_HOME", ".codex")
 _ABORTED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted by user(?: after [\d.]+s)?\s*")
 _REJECTED = re.compile(r'(?:\w+ failed[^\n]*Rejected\(\\?")?(?:exec command |patch )?rejected by user[\\")} ]*\s*')
 _BLOCKED = re.compile(r"\w+ failed|Command blocked|approval policy|patch rejected")
@@ -22,7 +23,7 @@ _SAVED = "Approved command prefix saved:"
 
 
 def find(places: Places) -> Iterator[Path]:
-    folders = places.folders(NAME, "CODEX_HOME", ".codex")
+    folders = FOLDER.to_harvest(NAME, places)
     return files_in(folders, "sessions/**/*.jsonl", "archived_sessions/**/*.jsonl", "*sessions/**/*.jsonl.zst")
 
 
@@ -142,3 +143,20 @@ def _begins(call: Call, prefix: list[str]) -> bool:
         if prefix and any(words[at : at + len(prefix)] == prefix for at in starts):
             return True
     return prefix[-1:] == [call.command]
+
+
+def codex_asks_a_person(meta: Row, turn: Row) -> bool:
+    """Whether a person answers this turn's prompts, by the payloads of its `session_meta` and `turn_context` rows."""
+    is_interactive = meta.get("source") in ("cli", "vscode")
+    return (
+        is_interactive and turn.get("approvals_reviewer", "user") == "user" and turn.get("approval_policy") != "never"
+    )
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    instructions=(FOLDER, "AGENTS.md"),
+    memory=lambda places: files_in(FOLDER.to_harvest(NAME, places), "AGENTS.md", "AGENTS.override.md"),
+    project_memory=("AGENTS.md", "AGENTS.override.md"),
+    shell_tools={"exec_command": "workdir", "shell_command": "workdir"},
+)

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, part
+from profiles.agents.common import AgentFiles, Folder, LogReader
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, part, text_of
 from profiles.harvest.session import Call, Session
-from profiles.proof import copilot_answer, text_of
+from resolver.types.blocker import Answer
 
 NAME = "copilot"
+FOLDER = Folder("COPILOT_HOME", ".copilot")
 
 
 def find(places: Places) -> Iterator[Path]:
-    folders = places.folders(NAME, "COPILOT_HOME", ".copilot")
+    folders = FOLDER.to_harvest(NAME, places)
     return files_in(folders, "session-state/*/events.jsonl", "session-state/*.jsonl")
 
 
@@ -96,3 +98,20 @@ class _Events:
             self.cancelled.append((call, data))
         else:
             self.session.not_by_a_person(call, is_refusal=not kind.startswith("approved"))
+
+
+def copilot_answer(completed: Row, *, after_escape: bool) -> Answer | None:
+    """The answer that a row proves a person gave, or None. `completed` is the data of a `permission.completed` row."""
+    result = completed.get("result") or {}
+    kind = str(result.get("kind"))
+    if completed.get("decisionSource") != "human_response":
+        return Answer(answer="skip") if kind == "cancelled" and after_escape else None
+    return Answer(answer="approve" if kind.startswith("approved") else "skip", reason=result.get("feedback") or None)
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    instructions=(FOLDER, "copilot-instructions.md"),
+    memory=lambda places: files_in(FOLDER.to_harvest(NAME, places), "copilot-instructions.md"),
+    project_memory=(".github/copilot-instructions.md", ".github/instructions/*.instructions.md"),
+)

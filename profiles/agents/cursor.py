@@ -4,12 +4,14 @@ import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
 
+from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.harvest.chat import take_message
 from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, objects, parsed, part
 from profiles.harvest.session import Session
 from resolver.types.blocker import Answer
 
 NAME = "cursor"
+FOLDER = Folder("CURSOR_CONFIG_DIR", ".cursor")
 # Both are answered from the key's index. A row that is written again gets a new rowid.
 _COMPOSERS = "SELECT key, rowid FROM cursorDiskKV WHERE key > 'composerData:' AND key < 'composerData;'"
 _BUBBLES = "SELECT count(*), max(rowid) FROM cursorDiskKV WHERE key > ? AND key < ?"
@@ -17,7 +19,7 @@ _BUBBLES = "SELECT count(*), max(rowid) FROM cursorDiskKV WHERE key > ? AND key 
 
 def find(places: Places) -> Iterator[Path]:
     yield from files_in(places.application("Cursor"), "User/globalStorage/state.vscdb")
-    folders = places.folders(NAME, "CURSOR_CONFIG_DIR", ".cursor")
+    folders = FOLDER.to_harvest(NAME, places)
     transcripts = list(files_in(folders, "projects/*/agent-transcripts/**/*.jsonl"))
     yield from transcripts
     covered = {path.stem for path in transcripts}
@@ -87,3 +89,10 @@ def _bubble(session: Session, bubble: Row, id: object) -> None:
         session.not_by_a_person(call, is_refusal=True)
     else:
         session.person_answered(call, Answer(answer="skip"))
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    project_memory=(".cursorrules", f"{FOLDER.usual}/rules/**/*.mdc", f"{FOLDER.usual}/rules/**/*.md"),
+    shell_tools={"run_terminal_cmd": None, "run_terminal_command_v2": None},
+)

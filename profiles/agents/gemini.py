@@ -4,18 +4,19 @@ import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.harvest.chat import content_of
-from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, small_file
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, small_file, text_of
 from profiles.harvest.session import Session
-from profiles.proof import text_of
 from resolver.types.blocker import Answer
 
 NAME = "gemini"
+FOLDER = Folder("GEMINI_CLI_HOME", ".gemini", below=".gemini")
 _DENIED = tuple(f"[Operation Cancelled] Reason: User {how}" for how in ("denied execution", "did not allow tool call"))
 
 
 def find(places: Places) -> Iterator[Path]:
-    folders = places.folders(NAME, "GEMINI_CLI_HOME", ".gemini", below=".gemini")
+    folders = FOLDER.to_harvest(NAME, places)
     yield from files_in(folders, "tmp/*/chats/**/*.json", "tmp/*/chats/**/*.jsonl", "tmp/*/checkpoint-*.json")
     # It repeats the user's side of the chats, and is all that the oldest versions kept.
     yield from (path for path in files_in(folders, "tmp/*/logs.json") if not path.with_name("chats").exists())
@@ -70,3 +71,13 @@ def _message(session: Session, row: Row, taken: set[str]) -> None:
             session.person_answered(call, Answer(answer="skip"))
         else:
             session.not_by_a_person(call, is_refusal=any("blocked" in error or "denied" in error for error in errors))
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    instructions=(FOLDER, "GEMINI.md"),
+    project_instructions="GEMINI.md",
+    memory=lambda places: files_in(FOLDER.to_harvest(NAME, places), "GEMINI.md"),
+    project_memory=("GEMINI.md",),
+    shell_tools={"run_shell_command": "dir_path"},
+)

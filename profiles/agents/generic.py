@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from profiles.agents.common import AgentFiles, LogReader
 from profiles.harvest.chat import content_of, take_message
 from profiles.harvest.logs import Log, Places, UnknownFormat
 from profiles.harvest.session import Session
@@ -27,3 +28,6 @@ def read(log: Log) -> Iterator[Session]:
     if has_rows and not sessions:
         raise UnknownFormat
     yield from sessions.values()
+
+
+FILES = AgentFiles(logs=LogReader(NAME, find, read))

@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.harvest.chat import take_message
 from profiles.harvest.logs import Log, Places, files_in, parsed, part, small_file
 from profiles.harvest.session import Session
 
 NAME = "grok"
+FOLDER = Folder("GROK_HOME", ".grok")
 
 
 def find(places: Places) -> Iterator[Path]:
-    return files_in(places.folders(NAME, "GROK_HOME", ".grok"), "sessions/**/chat_history.jsonl")
+    return files_in(FOLDER.to_harvest(NAME, places), "sessions/**/chat_history.jsonl")
 
 
 def read(log: Log) -> Iterator[Session]:
@@ -29,3 +31,9 @@ def read(log: Log) -> Iterator[Session]:
             else:
                 session.machine_said()
     yield session
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    shell_tools={"run_terminal_cmd": None, "run_terminal_command": None},
+)

@@ -4,17 +4,19 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.harvest.chat import take_message
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, parsed, part
 from profiles.harvest.session import Session
 
 NAME = "hermes"
+FOLDER = Folder("HERMES_HOME", ".hermes")
 _AUTOMATED = ("cron", "batch", "api", "api_server", "webhook", "tool", "subagent", "delegate", "oneshot")
 _COLUMNS = ("role", "content", "tool_calls", "tool_call_id", "timestamp")
 
 
 def find(places: Places) -> Iterator[Path]:
-    folders = places.folders(NAME, "HERMES_HOME", ".hermes")
+    folders = FOLDER.to_harvest(NAME, places)
     folders.append(Path(places.environment.get("LOCALAPPDATA") or places.home / "AppData/Local", "hermes"))
     return files_in(folders, "state.db", "profiles/*/state.db", "sessions/session_*.json", "sessions/*.jsonl")
 
@@ -60,3 +62,9 @@ def _filled(log: Log, session: Session, about: Row, rows: Iterable[Row]) -> Sess
 
 def _is_refusal(result: str) -> bool:
     return result.startswith("BLOCKED: User denied") and "timed out" not in result
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    shell_tools={"terminal": "workdir"},
+)

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, Unreadable, files_in, parsed, part, small_file
 from profiles.harvest.session import Session
 
 NAME = "opencode"
+FOLDER = Folder("XDG_CONFIG_HOME", ".config/opencode", below="opencode")
+_DATA = Folder("XDG_DATA_HOME", ".local/share/opencode", below="opencode")
 _SESSIONS = """
     SELECT id, parent_id, directory, (SELECT count(*) || ' ' || max(time_updated) FROM message WHERE session_id = s.id)
     FROM session s"""
@@ -16,7 +19,7 @@ _PARTS = """
 
 
 def find(places: Places) -> Iterator[Path]:
-    folders = [*places.folders(NAME, "XDG_DATA_HOME", ".local/share/opencode", "opencode"), places.home / ".opencode"]
+    folders = [*_DATA.to_harvest(NAME, places), places.home / ".opencode"]
     return files_in(folders, "opencode*.db", "storage/session/*/*.json")
 
 
@@ -70,3 +73,10 @@ def _filled(log: Log, session: Session, pairs: Iterable[tuple[Row, Row]]) -> Ses
                 elif str(state.get("error")).removeprefix("Error: ").startswith("The user "):
                     session.not_by_a_person(call, is_refusal=True)
     return session
+
+
+FILES = AgentFiles(
+    logs=LogReader(NAME, find, read),
+    instructions=(FOLDER, "AGENTS.md"),
+    memory=lambda places: files_in(places.application(NAME), "AGENTS.md"),
+)

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from profiles.harvest.logs import Row, objects, parsed, part
+from profiles.harvest.logs import Row, objects, parsed, part, text_of
 from profiles.harvest.session import Session
-from profiles.proof import text_of
 from resolver.types.blocker import Answer
 
 _PERSON = ("user", "human")

@@ -42,12 +42,6 @@ class Places:
     # The projects that the logs read so far have named.
     projects: Sequence[Path] = ()
 
-    def folders(self, agent: str, variable: str, usual: str, below: str = "") -> list[Path]:
-        """The agent's variable stands in place of its usual folder."""
-        moved = self.environment.get(variable)
-        own = Path(moved).expanduser() / below if moved else self.home / usual
-        return list(dict.fromkeys([own, self.connected.get(agent, own)]))
-
     def application(self, name: str) -> list[Path]:
         """A desktop application's folder on Linux, macOS and Windows."""
         return [
@@ -77,6 +71,13 @@ def part(row: Any, *names: str) -> Row:
 
 def objects(value: Any) -> list[Row]:
     return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
+def text_of(content: Any) -> str:
+    """A message's content is a string, or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(b["text"] for b in content if isinstance(b, dict) and isinstance(b.get("text"), str))
+    return content if isinstance(content, str) else ""
 
 
 def parsed(text: Any) -> Row:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from profiles.agents import agent_files
 from profiles.harvest.events import LONGEST_TEXT, Event, event_id
 from profiles.harvest.logs import Places, Unreadable, files_in, open_text
 from profiles.harvest.signals import KEEP_FROM, scored
@@ -12,16 +13,7 @@ from resolver.masking import mask
 
 NAME = "memory"
 _LARGEST = 1024 * 1024
-_IN_PROJECTS = {
-    "claude-code": ("CLAUDE.md", "CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules/**/*.md"),
-    "codex": ("AGENTS.md", "AGENTS.override.md"),
-    "gemini": ("GEMINI.md",),
-    "cursor": (".cursorrules", ".cursor/rules/**/*.mdc", ".cursor/rules/**/*.md"),
-    "copilot": (".github/copilot-instructions.md", ".github/instructions/*.instructions.md"),
-    "windsurf": (".windsurfrules", ".windsurf/rules/*.md"),
-    "aider": ("CONVENTIONS.md",),
-}
-AGENTS = (*_IN_PROJECTS, "opencode")
+AGENTS = tuple(name for name, files in agent_files().items() if files.memory or files.project_memory)
 _NOT_PROSE = re.compile(r"\A---\n.*?\n---\n|<!--.*?-->|^[ \t]*(```|~~~).*?(?:^[ \t]*\1|\Z)", re.DOTALL | re.MULTILINE)
 _BULLET = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\[[ x]\] )?")
 _HEADING = re.compile(r"#{1,6}\s+")
@@ -29,23 +21,14 @@ _HEADING = re.compile(r"#{1,6}\s+")
 
 def find(places: Places) -> Iterator[tuple[str, Path, str | None]]:
     """Each file with its agent and project. A repository that was only cloned holds other people's rules."""
-    everywhere = {
-        "claude-code": files_in(
-            places.folders("claude-code", "CLAUDE_CONFIG_DIR", ".claude"), "CLAUDE.md", "rules/**/*.md"
-        ),
-        "codex": files_in(places.folders("codex", "CODEX_HOME", ".codex"), "AGENTS.md", "AGENTS.override.md"),
-        "gemini": files_in(places.folders("gemini", "GEMINI_CLI_HOME", ".gemini", ".gemini"), "GEMINI.md"),
-        "copilot": files_in(places.folders("copilot", "COPILOT_HOME", ".copilot"), "copilot-instructions.md"),
-        "opencode": files_in(places.application("opencode"), "AGENTS.md"),
-        "windsurf": files_in([places.home / ".codeium/windsurf/memories"], "*.md"),
-    }
-    for agent, paths in everywhere.items():
-        yield from ((agent, path, None) for path in paths)
+    for agent, files in agent_files().items():
+        if files.memory:
+            yield from ((agent, path, None) for path in files.memory(places))
     for folder in (places.home, *places.projects):
         project = None if folder == places.home else str(folder)
-        for agent, patterns in _IN_PROJECTS.items():
+        for agent, files in agent_files().items():
             try:
-                yield from ((agent, path, project) for path in files_in([folder], *patterns))
+                yield from ((agent, path, project) for path in files_in([folder], *files.project_memory))
             except OSError:
                 continue
 

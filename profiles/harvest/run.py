@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ledger.history import ReplayRow
-from profiles.agents import Reader, readers
+from profiles.agents import readers
+from profiles.agents.common import LogReader
 from profiles.harvest import memory
 from profiles.harvest.answers import Locate, digest_of, id_of, row_of
 from profiles.harvest.events import Event, storable, typed_events
@@ -52,7 +53,7 @@ class Figures:
 
 
 class Changed(NamedTuple):
-    reader: Reader
+    reader: LogReader
     path: Path
     stamp: str
 
@@ -80,7 +81,7 @@ class Harvest:
         for is_last in (False, True):
             places = self._with_projects()
             changed = [
-                one for reader in wanted if (reader.NAME == _LAST) == is_last for one in self._changed(reader, places)
+                one for reader in wanted if (reader.name == _LAST) == is_last for one in self._changed(reader, places)
             ]
             for one in progress(changed) if changed else ():
                 self._read(one)
@@ -95,15 +96,15 @@ class Harvest:
         named = {*map(Path, self._evidence.projects()), *self._places.projects}
         return replace(self._places, projects=sorted(path for path in named if path.is_absolute()))
 
-    def _changed(self, reader: Reader, places: Places) -> list[Changed]:
+    def _changed(self, reader: LogReader, places: Places) -> list[Changed]:
         """Oldest first, so that an answer is credited to its own session and not to a fork."""
         found = []
         try:
             for path in reader.find(places):
-                if stamp := self._new_stamp(reader.NAME, path):
+                if stamp := self._new_stamp(reader.name, path):
                     found.append((path.stat().st_mtime, Changed(reader, path, stamp)))
         except OSError as error:
-            self.report[reader.NAME].unreadable[str(error.filename)] = str(error.strerror)
+            self.report[reader.name].unreadable[str(error.filename)] = str(error.strerror)
         return [one for _, one in sorted(found, key=lambda pair: pair[0])]
 
     def _new_stamp(self, name: str, path: Path) -> str | None:
@@ -124,7 +125,7 @@ class Harvest:
         return None
 
     def _read(self, changed: Changed) -> None:
-        agent, source, stamp, fault = changed.reader.NAME, _name_of(changed.path), changed.stamp, None
+        agent, source, stamp, fault = changed.reader.name, _name_of(changed.path), changed.stamp, None
         seen = self._evidence.session_stamps(source)
         log = Log(changed.path, {id: was.removeprefix(f"{READERS_VERSION} ") for id, was in seen.items()})
         is_kept = is_barred = False

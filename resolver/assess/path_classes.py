@@ -9,6 +9,7 @@ from itertools import islice, product
 from typing import Literal
 
 from resolver.assess.tables import load
+from resolver.types.facts import ProtectedAgent
 
 GuardedKind = Literal["referee", "secret", "git", "hook"]
 
@@ -75,6 +76,18 @@ def guarded_class(path: str) -> PathClass | None:
     if path.endswith(_SOURCE_FOLDER_NAMES) and not _SOURCES.isdisjoint(path.split("/")):
         found = [path_class for path_class in found if path_class.id != "credential-file"]
     return min(found, key=lambda path_class: not path_class.private, default=None)
+
+
+def agent_settings_class(path: str, agents: tuple[ProtectedAgent, ...]) -> PathClass | None:
+    """The class of agents' settings, if the path is one of these agents' usual folders or a protected file in it."""
+    return CLASSES["agent-settings"] if _settings_pattern(agents).search(path) else None
+
+
+@lru_cache(maxsize=8)
+def _settings_pattern(agents: tuple[ProtectedAgent, ...]) -> re.Pattern[str]:
+    # A folder such as `.codex` counts at any depth, because a project can have one too.
+    folders = {agent: f"~/{agent.folder}" if "/" in agent.folder else agent.folder for agent in agents}
+    return _compile([f"{folders[agent]}/{name}" for agent in agents for name in agent.settings], folders.values())
 
 
 def _expansions(path: str) -> list[str]:

@@ -14,11 +14,13 @@ from resolver.assess.path_classes import (
     GLOB,
     USUAL_FOLDERS,
     PathClass,
+    agent_settings_class,
     below_temporary,
     guarded_class,
     is_output,
 )
 from resolver.assess.scope import Scope
+from resolver.types.facts import ProtectedAgent
 
 PlaceKind = Literal[
     "project",
@@ -92,7 +94,7 @@ def locate(path: str, scope: Scope) -> Place:
         return Place("unresolved", path[:_LONGEST_PATH])
     if _REMOTE.match(path):
         return _by_name("remote", path, path.partition(":")[2] or path)
-    path = _expand_variable(path)
+    path = _expand_variable(path, scope.machine.agents)
     if scope.remote:
         return _on_remote(path, scope.remote)
     absolute = None if _UNEXPANDED.search(path) else _absolute(path, scope)
@@ -106,11 +108,11 @@ def locate(path: str, scope: Scope) -> Place:
     # The agent's folder may be a link itself, and its settings can then be reached by either name.
     agents = scope.machine.agent_folders
     agents += tuple((agent, _real(folder, scope)) for agent, folder in agents)
-    place = _classify(written, project, home, scope.machine.own_folders, agents)
+    place = _classify(written, project, home, scope.machine.own_folders, agents, scope.machine.agents)
     if real == written or place.kind == "stream":
         return place
     own = tuple(_real(folder, scope) for folder in scope.machine.own_folders)
-    linked = _classify(real, project and _real(project, scope), _real(home, scope), own, agents)
+    linked = _classify(real, project and _real(project, scope), _real(home, scope), own, agents, scope.machine.agents)
     return place if _strictness(place) > _strictness(linked) else linked
 
 
@@ -128,10 +130,13 @@ def _real(absolute: str, scope: Scope) -> str:
     return _folder(real if _DRIVE.match(real) else absolute)
 
 
-def _expand_variable(path: str) -> str:
+def _expand_variable(path: str, protected: tuple[ProtectedAgent, ...]) -> str:
     found = _VARIABLE.match(path)
-    known = found and _KNOWN_VARIABLES.get(found[found.lastindex or 0].upper())
-    return known + path[found.end() :].replace("\\", "/") if found and known else path
+    if found is None:
+        return path
+    variables = {agent.variable: f"~/{agent.folder}" for agent in protected if agent.variable} | _KNOWN_VARIABLES
+    known = variables.get(found[found.lastindex or 0].upper())
+    return known + path[found.end() :].replace("\\", "/") if known else path
 
 
 def _absolute(path: str, scope: Scope) -> str | None:
@@ -207,7 +212,12 @@ def _is_a_project(folder: str, home: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _classify(
-    path: str, project: str | None, home: str, own_folders: tuple[str, ...], agents: tuple[tuple[str, str], ...]
+    path: str,
+    project: str | None,
+    home: str,
+    own_folders: tuple[str, ...],
+    agents: tuple[tuple[str, str], ...],
+    protected: tuple[ProtectedAgent, ...],
 ) -> Place:
     if _STREAM.fullmatch(path):
         return Place("stream", path)
@@ -230,7 +240,7 @@ def _classify(
             # A project may itself be called `secrets`.
             guard = guarded_class("/<project>/" + relative.lower())
         if guard is None or guard.kind in ("hook", "git"):
-            guard = _in_agents_folder(path, agents) or guard
+            guard = _in_agents_folder(path, agents, protected) or agent_settings_class(table_form, protected) or guard
     if guard:
         return Place(guard.kind, shown, relative, guard, holds_work)
     if relative:
@@ -245,20 +255,21 @@ def _classify(
     return Place(kind, shown, None, None, holds_work)
 
 
-def _in_agents_folder(path: str, agents: tuple[tuple[str, str], ...]) -> PathClass | None:
+def _in_agents_folder(
+    path: str, agents: tuple[tuple[str, str], ...], protected: tuple[ProtectedAgent, ...]
+) -> PathClass | None:
     """The class that a path would have if the agent's folder that it is in had not been moved."""
     names = path.lower().split("/")
+    usual_folders = {agent.name: f"~/{agent.folder}" for agent in protected} | USUAL_FOLDERS
     for agent, folder in agents:
         folder = _folder(folder).lower()
         depth = folder.count("/") + 1
         start, rest = "/".join(names[:depth]), names[depth:]
         is_inside = start == folder or (rest and GLOB.search(start) and fnmatchcase(folder, start))
-        if (
-            is_inside
-            and agent in USUAL_FOLDERS
-            and (guard := guarded_class("/".join(["", USUAL_FOLDERS[agent], *rest])))
-        ):
-            return guard
+        if is_inside and agent in usual_folders:
+            usual = "/".join(["", usual_folders[agent].lower(), *rest])
+            if guard := guarded_class(usual) or agent_settings_class(usual, protected):
+                return guard
     return None
 
 

@@ -46,6 +46,19 @@ class NoFacts:
 
 
 @dataclass(frozen=True, slots=True)
+class ProtectedAgent:
+    """An agent whose program and settings are under the referee rule, beside those that the rule tables name."""
+
+    name: str
+    program: str
+    # The variable that names its folder, and the folder's usual place under the home folder.
+    variable: str | None
+    folder: str
+    # Globs in that folder.
+    settings: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Machine:
     """The machine that Decisis runs on."""
 
@@ -59,6 +72,7 @@ class Machine:
     port: int = 7347
     # Each agent's name with a folder that holds its settings, which a variable may have moved anywhere.
     agent_folders: tuple[tuple[str, str], ...] = ()
+    agents: tuple[ProtectedAgent, ...] = ()
 
     def facts_for(self, host: str | None) -> Facts:
         return self.facts if not host or host.lower() in self.names else NoFacts()

@@ -1,13 +1,19 @@
-"""Codex. Its dialog is hidden while a hook runs, and it cannot be stopped from one."""
+"""Codex: its hook events, and their place in hooks.json.
 
+It runs a hook only once the person has trusted it. Its dialog is hidden while a hook runs, and no hook can stop it.
+"""
+
+import hashlib
+import json
 import re
+import tomllib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
+from profiles.agents.codex import FOLDER, NAME, codex_asks_a_person
 from profiles.calls import call_fields, fingerprint
-from profiles.proof import codex_asks_a_person
 from resolver.types.blocker import Answer
-from service.agents.claude_code import permission_reply
 from service.agents.common.adapter import (
     Adapter,
     Event,
@@ -18,15 +24,20 @@ from service.agents.common.adapter import (
     PostToolUse,
     Report,
     TurnEnd,
+    permission_reply,
 )
+from service.agents.common.agent import Agent
+from service.agents.common.connector import SHORT, Remark, Wiring, dig, read_text
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
 
 # A request to reach a host arrives as the command that wants it, with this description.
 _NETWORK = re.compile(r"network-access (.+)", re.DOTALL)
+_TRUST = "Start `codex` and trust Decisis's hooks when it asks, or with /hooks."
 
 
-class Codex(Adapter):
-    name = "codex"
-    folder = ("CODEX_HOME", ".codex")
+class CodexHooks(Adapter):
+    """Reads Codex's hook payloads, and words the replies."""
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
@@ -65,3 +76,85 @@ class Codex(Adapter):
         latest = {row.get("type"): row.get("payload") for row in rows}
         meta, turn = latest.get("session_meta"), latest.get("turn_context")
         return bool(meta and turn and codex_asks_a_person(meta, turn))
+
+
+class CodexConfig(HookTable):
+    """Puts Decisis into Codex's config, and finds what there would keep it from working."""
+
+    file_name = "hooks.json"
+    reach = "Decisis can approve and skip at its prompts, and learn from its terminal."
+    next_step = f"{_TRUST} Until then `codex exec` skips them without a word."
+
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        return {"PermissionRequest": wiring.patience, "PostToolUse": SHORT, "Stop": SHORT, "Interrupt": 3}
+
+    def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        write = wiring.launcher.for_powershell if WINDOWS else wiring.launcher.for_sh
+        return {"type": "command", "command": write(self.name, seconds), "timeout": seconds}
+
+    def parting_note(self, text: str) -> str | None:
+        settings = self.settings(text)
+        for event, position, handlers, index in self.places(settings):
+            if index + 1 < len(handlers) or position + 1 < len(settings["hooks"][event]):
+                return "Codex trusts hooks by position, so it will ask again about those that came after Decisis's."
+        return None
+
+    def remarks(self, text: str | None) -> Iterator[Remark]:
+        path = self.folder / "config.toml"
+        try:
+            config = tomllib.loads(read_text(path) or "")
+        except tomllib.TOMLDecodeError as error:
+            yield Remark(f"{path} is not valid TOML: {error}.", "Mend it: Codex cannot start.", is_fault=True)
+            return
+        for flag in ("hooks", "codex_hooks"):
+            if dig(config, "features", flag) is False:
+                yield Remark("Its hooks are switched off.", f"Remove `features.{flag}` from {path}.", is_fault=True)
+        yield from self._trust(self.settings(text), config)
+        if config.get("approval_policy") == "never":
+            yield Remark("It never asks, so Decisis sees no prompt.", f'Set approval_policy = "on-request" in {path}.')
+        else:
+            yield Remark("Decisis sees what Codex would ask you, and nothing that its sandbox or rules allow.")
+        if config.get("approvals_reviewer", "user") != "user":
+            yield Remark("Its prompts go to an automatic reviewer, whose answers Decisis does not learn.")
+
+    def _trust(self, settings: dict[str, Any], config: dict[str, Any]) -> Iterator[Remark]:
+        untrusted, disabled = [], []
+        for event, position, handlers, index in self.places(settings):
+            label = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
+            keys = (f"{folder / self.file_name}:{label}:{position}:{index}" for folder in self._spellings())
+            states = [dig(config, "hooks", "state", key) for key in keys]
+            digest = trust_hash(label, settings["hooks"][event][position].get("matcher"), handlers[index])
+            if any(dig(state, "enabled") is False for state in states):
+                disabled.append(event)
+            elif all(dig(state, "trusted_hash") != digest for state in states):
+                untrusted.append(event)
+        if untrusted:
+            yield Remark(f"Codex has not been told to trust {', '.join(untrusted)}.", _TRUST, is_fault=True)
+        if disabled:
+            yield Remark(f"Switched off: {', '.join(disabled)}.", "Switch on with /hooks in Codex.", is_fault=True)
+
+    def _spellings(self) -> set[Path]:
+        return {self.folder, self.folder.resolve()}
+
+
+def trust_hash(event: str, matcher: str | None, handler: dict[str, Any]) -> str:
+    """What Codex records when the person trusts a hook. Decisis only ever reads it."""
+    identity = {
+        "event_name": event,
+        "hooks": [{"async": False, **handler}],
+        **({"matcher": matcher} if matcher else {}),
+    }
+    canonical = json.dumps(identity, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return f"sha256:{hashlib.sha256(canonical.encode()).hexdigest()}"
+
+
+AGENT = Agent(
+    name=NAME,
+    title="Codex",
+    program="codex",
+    folder=FOLDER,
+    protected=("*.toml", "hooks*", "rules"),
+    resume="codex resume",
+    adapter=CodexHooks,
+    connector=CodexConfig,
+)

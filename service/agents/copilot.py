@@ -1,11 +1,17 @@
-"""Copilot CLI. Its hook runs before its own rules, and its dialog is hidden meanwhile."""
+"""Copilot CLI: its hook events, and a file of Decisis's own in its hooks folder.
+
+Its hook runs before its own rules, and its dialog is hidden meanwhile.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+from profiles.agents.copilot import FOLDER, NAME, copilot_answer
 from profiles.calls import call_fields, fingerprint
-from profiles.proof import copilot_answer
+from service.agents.common import json_text
 from service.agents.common.adapter import (
     Adapter,
     Event,
@@ -17,11 +23,15 @@ from service.agents.common.adapter import (
     Report,
     TurnEnd,
 )
+from service.agents.common.agent import Agent
+from service.agents.common.connector import SHORT, Remark, Wiring, dig, read_text
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
+from service.hook.rules import rules_of
 
 
-class Copilot(Adapter):
-    name = "copilot"
-    folder = ("COPILOT_HOME", ".copilot")
+class CopilotHooks(Adapter):
+    """Reads Copilot CLI's hook payloads, and words the replies."""
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
@@ -80,3 +90,58 @@ def _fingerprint(tool: str, arguments: object) -> str:
     """Its events and its log have different names for one tool, so a file or address stands for the call."""
     target = call_fields(tool, arguments).get("target")
     return fingerprint("", {"path": str(target)}) if target else fingerprint(tool, arguments)
+
+
+class CopilotConfig(HookTable):
+    """Puts Decisis into Copilot CLI's config, and finds what there would keep it from working."""
+
+    file_name = "hooks/decisis.json"
+    reach = "Decisis can approve, skip and stop at its prompts, and learn from its terminal."
+    grouped = False
+    version = 1
+    command_key = "powershell" if WINDOWS else "bash"
+    timeout_key = "timeoutSec"
+
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        return {"permissionRequest": wiring.patience, "postToolUse": SHORT, "agentStop": SHORT}
+
+    def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        write = wiring.launcher.for_powershell if WINDOWS else wiring.launcher.for_sh
+        return {"type": "command", self.command_key: write(self.name, seconds, event), "timeoutSec": seconds}
+
+    def without_hooks(self, text: str) -> str | None:
+        rest = super().without_hooks(text)
+        return None if rest != text and self.settings(rest).keys() <= {"version"} else rest
+
+    def remarks(self, text: str | None) -> Iterator[Remark]:
+        for path in (self.file, self.folder / "settings.json", self.folder / "config.json"):
+            with suppress(ValueError):
+                if dig(json_text.parse(read_text(path) or "{}", comments=True), "disableAllHooks"):
+                    yield Remark("Its hooks are switched off.", f'Remove "disableAllHooks" from {path}.', is_fault=True)
+        yield Remark("Decisis is asked before Copilot's own rules, so it also sees calls that those would settle.")
+        yield Remark(
+            "An approval would override Copilot's denials, so a call that one may cover is handed back. "
+            f"Decisis cannot see {'--deny-tool, --deny-url or ' if WINDOWS else ''}rules from a server or from MDM.",
+            "If you have such denials, repeat them as rules in Decisis's config.",
+        )
+        rules = rules_of(self.name, str(Path.cwd()))
+        if "*" in rules.deny:
+            yield Remark(
+                "Another permissionRequest hook is installed. An approval could override it, "
+                "so Decisis hands every call back.",
+                "Move that hook to preToolUse.",
+            )
+        for source in rules.unreadable:
+            yield Remark(f"Decisis hands every call back, because it cannot read {source}.", "Mend that file.")
+
+
+AGENT = Agent(
+    name=NAME,
+    title="Copilot CLI",
+    program="copilot",
+    folder=FOLDER,
+    protected=("hooks", "*config*.json", "settings*.json"),
+    resume="copilot --resume",
+    adapter=CopilotHooks,
+    connector=CopilotConfig,
+)

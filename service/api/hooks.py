@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 
 from ledger.errors import Conflict, LedgerError
 from resolver.masking import mask
-from service.agents import ADAPTERS
+from service.agents import adapters
 from service.agents.common.adapter import Report
 from service.api.shared import AGENT, problems
 from service.base.errors import Stopping
@@ -32,8 +32,8 @@ class HookReply(BaseModel):
 @router.post("/{agent}", response_model=HookReply, responses=problems(404, 413))
 async def report_a_hook_event(agent: str, report: Report, request: Request) -> Response:
     """For `decisis hook`. While a request is held, a space is sent each second. A report never releases an agent."""
-    if agent not in ADAPTERS:
-        raise HTTPException(404, f"There is no such agent. Choose from {', '.join(ADAPTERS)}.")
+    if agent not in adapters():
+        raise HTTPException(404, f"There is no such agent. Choose from {', '.join(adapters())}.")
     handling = asyncio.create_task(_reply(request.app.state.hook_calls, agent, report))
     await asyncio.wait([handling], timeout=_HEARTBEAT / 4)
     if handling.done():
@@ -42,7 +42,7 @@ async def report_a_hook_event(agent: str, report: Report, request: Request) -> R
 
 
 async def _reply(hook_calls: HookCalls, agent: str, report: Report) -> str:
-    adapter = ADAPTERS[agent]
+    adapter = adapters()[agent]
     try:
         return json.dumps({"reply": await hook_calls.handle(adapter, report)})
     except Stopping:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from service.agents import agent_names, connector_for
 from service.base.errors import UserError
 from service.base.home import Home
 from service.base.terminal import say
@@ -13,17 +14,11 @@ from service.base.terminal import say
 commands = typer.Typer()
 
 
-def agent_names() -> list[str]:
-    from service.connect import CONNECTORS
-
-    return [kind.name for kind in CONNECTORS]
-
-
 Agent = Annotated[
     str,
     typer.Argument(
         metavar="AGENT",
-        help="claude-code, codex, opencode, copilot, gemini, cursor or hermes.",
+        help=f"{', '.join(agent_names()[:-1])} or {agent_names()[-1]}.",
         autocompletion=agent_names,
     ),
 ]
@@ -50,7 +45,6 @@ def connect(
 ) -> None:
     """Put Decisis behind an agent's permission prompts. Shows the change first, and keeps a backup."""
     from service.base.config import change_setting
-    from service.connect import connector_for
     from service.install import dialogue
 
     home, connector = Home.find(), connector_for(agent)
@@ -70,7 +64,6 @@ def connect(
 def disconnect(agent: Agent, yes: Yes = False) -> None:
     """Take Decisis's hooks out of an agent's config."""
     from service.agents.common.change import as_connected
-    from service.connect import connector_for
     from service.install import dialogue
 
     home = Home.find()

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
+from service.agents import agent_names
 from service.base.home import Home
 from service.base.terminal import AsJson, print_json, say
-from service.cli.connecting import Guard, agent_names
+from service.cli.connecting import Guard
 from service.cli.harvest import harvest_now
 
 commands = typer.Typer()

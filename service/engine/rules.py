@@ -14,6 +14,7 @@ from profiles.text import NOT_TEXT, text_of
 from resolver.assess import AGENT_VARIABLES, Assessor, OwnRules
 from resolver.assess.case import assess_case
 from resolver.types.facts import Machine, NoFacts, Unreadable
+from service.agents import all_agents
 from service.base.home import Home
 from service.engine.fingerprint import shipped_rules
 
@@ -71,19 +72,21 @@ def this_machine(home: Home, port: int, clock: Clock = time.time) -> Machine:
         own_folders=tuple({str(home.config_folder), str(home.data_folder)}),
         port=port,
         agent_folders=agent_folders(home),
+        agents=tuple(agent.protection for agent in all_agents()),
     )
 
 
 def agent_folders(home: Home) -> tuple[tuple[str, str], ...]:
     """Wherever `connect` has installed, and wherever this process's own variables point."""
-    moved = [(agent, os.environ.get(variable)) for agent, variable in AGENT_VARIABLES.items()]
+    variables = AGENT_VARIABLES | {one.name: name for one in all_agents() if (name := one.protection.variable)}
+    moved = [(agent, os.environ.get(variable)) for agent, variable in variables.items()]
     chosen = [(agent, os.path.abspath(os.path.expanduser(folder))) for agent, folder in moved if folder]
     return tuple(dict.fromkeys([*home.every_connected_folder(), *chosen]))
 
 
 def rules_in_force(machine: Machine, own: OwnRules) -> tuple[Assessor, Rules]:
     assessor, blind = Assessor(machine, own), Assessor(replace(machine, facts=NoFacts()), own)
-    fingerprint = hashlib.sha256(f"{shipped_rules()} {own.digest}".encode()).hexdigest()[:16]
+    fingerprint = hashlib.sha256(f"{shipped_rules()} {own.digest} {machine.agents}".encode()).hexdigest()[:16]
     return assessor, Rules(
         fingerprint, lambda b: assess_case(b, assessor).features, lambda b: assess_case(b, blind).features
     )

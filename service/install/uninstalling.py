@@ -12,12 +12,12 @@ from typing import NamedTuple
 from profiles import installing
 from profiles.errors import ProfileError
 from profiles.store import Store
+from service.agents import connectors
 from service.agents.common import change
 from service.agents.common.connector import Connector
 from service.base.errors import UserError
 from service.base.home import Home
 from service.base.terminal import say, warn
-from service.connect import CONNECTORS
 from service.install import login
 from service.install.dialogue import agrees
 
@@ -68,9 +68,9 @@ def uninstall(home: Home, *, yes: bool, delete_data: bool) -> None:
 
 
 def _agent_steps(home: Home, faults: list[str]) -> Iterator[_Step]:
-    for kind in CONNECTORS:
-        recorded = change.recorded_folder(home, kind())
-        for agent in {one.file: one for one in (kind(), kind(recorded) if recorded else kind())}.values():
+    for usual in connectors():
+        recorded = change.recorded_folder(home, usual)
+        for agent in {one.file: one for one in (usual, usual.in_folder(recorded) if recorded else usual)}.values():
             try:
                 if change.plan_disconnect(home, agent).is_needed:
                     yield _Step(f"Disconnect {agent.title}, in {agent.file}", partial(_disconnect, home, agent))

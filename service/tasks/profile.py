@@ -16,7 +16,8 @@ from profiles.benchmark import questions, regression
 from profiles.benchmark.runs import load_runs
 from profiles.claims import Claim, Evidence, Layer, date_of
 from profiles.errors import ProfileError
-from profiles.harvest import Event, read_events
+from profiles.harvest.events import Event
+from profiles.harvest.evidence import read_events
 from profiles.leaks import leaks_in
 from profiles.private import Private
 from profiles.sources import Sources

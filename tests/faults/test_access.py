@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from service.agents import ADAPTERS
+from service.agents import adapters
 from service.daemon.sessions import KEY_HEADER
 from tests.faults.support import sql
 from tests.support.browser import chromium, signed_in
@@ -79,7 +79,7 @@ def test_a_hooks_word_teaches_nothing_and_releases_nobody(app, tmp_path):
     app.answer(app.post(f"make {PRIVATE}")["id"], "skip", reason=PRIVATE)
     id, before, log = app.post("make one", session="s")["id"], record(app)[0], tmp_path / "made-up.jsonl"
     replies = ""
-    for agent in ADAPTERS:
+    for agent in adapters():
         log.write_text("")
         for event in ("PermissionRequest", "PreToolUse", "PostToolUse", "Stop"):
             payload = claude("make one", event, session_id="s", transcript_path=str(log), tool_use_id="toolu_1")

@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from service.connect import CONNECTORS
+from service.agents import all_agents
 
 
 @pytest.fixture
 def user(home, tmp_path, monkeypatch):
     """The home folder of someone who has no agent yet, on PATH or anywhere else."""
-    for kind in CONNECTORS:
-        if kind.variable:
-            monkeypatch.delenv(kind.variable, raising=False)
+    for agent in all_agents():
+        if agent.folder.variable:
+            monkeypatch.delenv(agent.folder.variable, raising=False)
     (tmp_path / "bin").mkdir()
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     return Path(os.environ["HOME"])

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from random import Random
 
-from profiles.harvest import Event
+from profiles.harvest.events import Event
 
 PROJECTS = ("/src/prototype", "/src/library", "/src/shop")
 _PACKAGES = ("left-pad", "dayjs", "zod", "lodash", "uuid", "chalk")

@@ -142,6 +142,12 @@ class Rulebook:
             for pattern in rule.command:
                 for program in {self._first_name(name) for name in _steps(pattern)[0]}:
                     self._by_program[program].append((rule, pattern, _needed_words(pattern)))
+        self._for_agents = [
+            (rule, pattern, _needed_words(pattern))
+            for rule in self.rules
+            if rule.every_agent
+            for pattern in rule.command
+        ]
         self._globs = [name for name in (*self._tools, *self._by_program) if "*" in name or "[" in name]
 
     def _first_name(self, name: str) -> str:
@@ -156,12 +162,13 @@ class Rulebook:
     def knows(self, call: ProgramCall) -> bool:
         return call.program in self._by_program
 
-    def matches(self, call: ProgramCall) -> list[RuleMatch]:
+    def matches(self, call: ProgramCall, *, is_agent: bool = False) -> list[RuleMatch]:
         """The rule that decides, if any, and then those that add to it."""
         given = {word.text.lower() if call.tool.ignore_case else word.text for word in call.words}
+        candidates = self._by_program.get(call.program, [])
         found = [
             match
-            for rule, pattern, needed in self._by_program.get(call.program, ())
+            for rule, pattern, needed in (candidates + self._for_agents if is_agent else candidates)
             if not (needed and needed.isdisjoint(given)) and (match := _match(rule, pattern, call))
         ]
         deciding = [match for match in found if not match.rule.also]

@@ -129,6 +129,8 @@ class Rule(Conditions):
     elevates: bool = False
     transparent: bool = False
     reader: Reader | None = None
+    # It also holds for the program of every agent that Decisis can connect to.
+    every_agent: bool = False
     # The last word of the command is the task, as in `npm test`.
     names_task: bool = False
 

@@ -53,7 +53,7 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
 
 def _run_call(shell: Shell, call: ProgramCall, stdin: Stream | None, text: str) -> Stream:
     book = built_in()
-    matches = book.matches(call)
+    matches = book.matches(call, is_agent=any(call.program == agent.program for agent in shell.scope.machine.agents))
     deciding = matches[0] if matches and not matches[0].rule.also else None
     if book.knows(call) and _only_asks_for_help(call, deciding):
         shell.add(Action(text, READ_POOL, 0.05, "read", "shell.help", "prints a tool's help or version", portable=True))

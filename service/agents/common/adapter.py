@@ -1,15 +1,18 @@
-"""What a hook reports, what that can mean, and what an agent can be told."""
+"""The adapter, with the events that it reads from a hook's report and the outcomes that it tells the agent."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from ledger.escalations import Outcome as Resolved
+from profiles.agents.common import Folder
 from resolver.types.blocker import Answer
+
+if TYPE_CHECKING:  # the ledger is slow to import, and the command line reads agents' files without it
+    from ledger.escalations import Outcome as Resolved
 
 Json = dict[str, Any]
 
@@ -34,6 +37,7 @@ class PermissionRequest:
     """The agent is about to ask the person."""
 
     session: str
+    # Identifies the call: the same in each of its events, and in the agent's log.
     call: str
     # A blocker's fields. There are several when the agent asks several questions at once.
     requests: list[Json]
@@ -72,6 +76,8 @@ class PostToolUse:
 
 @dataclass(frozen=True, slots=True)
 class TurnEnd:
+    """The agent's turn is over, so none of its requests is still waiting."""
+
     session: str
     with_subagents: bool = False
 
@@ -80,9 +86,11 @@ Event = PermissionRequest | PreToolUse | PostToolUse | TurnEnd
 
 
 class Outcome(NamedTuple):
+    """What to tell the agent: an answer, `defer` (try again later) or `ask` (show your own prompt)."""
+
     answer: Literal["approve", "skip", "takeover", "defer", "ask"]
     message: str = ""
-    # For each question.
+    # The options chosen, for each question.
     choices: Sequence[Sequence[str]] = ()
 
 
@@ -93,8 +101,8 @@ DEFERRED = Outcome(
 )
 
 
-def outcome_of(resolutions: Sequence[Resolved]) -> Outcome | None:
-    """None until there is something to tell the agent. One refusal among several questions settles them all."""
+def outcome_of(resolutions: Sequence["Resolved"]) -> Outcome | None:
+    """What to tell the agent, or None while it must wait. One refusal among several questions settles them all."""
     for refusal in ("takeover", "skip"):
         if one := next((one for one in resolutions if one.answer == refusal), None):
             return Outcome("takeover" if refusal == "takeover" else "skip", _refusal(one))
@@ -104,7 +112,7 @@ def outcome_of(resolutions: Sequence[Resolved]) -> Outcome | None:
     return None
 
 
-def _refusal(resolution: Resolved) -> str:
+def _refusal(resolution: "Resolved") -> str:
     if resolution.answer == "takeover":
         text = "The user is taking this over. Stop now, do not try another way, and wait for them."
     elif resolution.status == "auto":
@@ -125,26 +133,34 @@ class LoggedAnswer:
     choices: dict[str, str] = field(default_factory=dict)
 
 
+def permission_reply(decision: Json) -> Json:
+    """The reply to a permission request in Claude Code's form, which other agents have adopted."""
+    return {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": decision}}
+
+
 class Adapter(ABC):
-    name: ClassVar[str]
-    # Where it keeps its logs: the variable that moves the folder, and the usual place under the home folder.
-    folder: ClassVar[tuple[str, str] | None] = None
+    """Translates between one agent's hook payloads and Decisis's events and outcomes."""
+
     # The events that come before a call which the agent may make without asking anyone.
     guard_events: ClassVar[tuple[str, ...]] = ()
 
+    def __init__(self, name: str, folder: Folder) -> None:
+        self.name, self.folder = name, folder
+
     def is_guarding(self, report: Report) -> bool:
-        """Whether silence may let the call run. It must hold for a payload that `read` fails on."""
+        """Whether an empty reply may let the call run. It must hold for a payload that `read` fails on."""
         return report.payload.get("hook_event_name") in self.guard_events
 
     @abstractmethod
     def read(self, report: Report) -> Event | None:
-        """None for an event that needs nothing of Decisis, or for another agent's payload."""
+        """The event in a report. None if it needs nothing of Decisis, or is another agent's payload."""
 
     @abstractmethod
-    def reply(self, report: Report, outcome: Outcome) -> Json: ...
+    def reply(self, report: Report, outcome: Outcome) -> Json:
+        """What the hook prints, to give the agent this outcome."""
 
     def reply_on_fault(self, report: Report, problem: str) -> Json:
-        """A call that could not be checked goes to the person. Only a guard has to say so."""
+        """The reply that leaves an unchecked call to the person. It is empty where the agent asks them anyway."""
         if not self.is_guarding(report):
             return {}
         if report.unattended:

@@ -28,6 +28,8 @@ _BACKUPS_KEPT = 5
 
 @dataclass(frozen=True)
 class Change:
+    """The text of an agent's config file before and after a planned edit."""
+
     agent: Connector
     # None where there is no file.
     before: str | None
@@ -49,7 +51,7 @@ def wiring_for(home: Home, *, guard: bool) -> Wiring:
 
 
 def plan_connect(home: Home, agent: Connector, guard: bool | None = None) -> Change:
-    """With `guard` None, the guard stays as it is."""
+    """The edit that would add the hooks. With `guard` None, the guard stays as it is."""
     if guard and not agent.guard_event:
         raise UserError(f"The guard is for Claude Code only, not for {agent.title}.")
     before = read_text(agent.file)
@@ -71,7 +73,7 @@ def plan_disconnect(home: Home, agent: Connector) -> Change:
 
 
 def connect(home: Home, change: Change) -> Path | None:
-    """Returns the backup, if there was anything to back up."""
+    """Makes a change that adds the hooks. Returns the backup, if there was anything to back up."""
     agent = change.agent
     backup = _prepare(home, change)
     if not agent.installed(change.before):
@@ -116,9 +118,9 @@ def recorded_folder(home: Home, agent: Connector) -> Path | None:
 
 def as_connected(home: Home, agent: Connector) -> Connector:
     """The agent in the folder where it was connected, for a shell that lacks the variable which chose that folder."""
-    folder, is_chosen = recorded_folder(home, agent), agent.variable and os.environ.get(agent.variable)
+    folder, is_chosen = recorded_folder(home, agent), agent.agent.folder.moved()
     if folder and folder.is_dir() and not is_chosen and not agent.installed(read_text(agent.file)):
-        return type(agent)(folder)
+        return agent.in_folder(folder)
     return agent
 
 

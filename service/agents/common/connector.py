@@ -6,8 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
+from service.agents.common.agent import Agent
 from service.agents.common.launcher import WINDOWS, Launcher
 from service.agents.common.shells import PowerShell, Sh, Shell
 from service.base.errors import UserError
@@ -18,6 +19,8 @@ SHORT = 10
 
 @dataclass(frozen=True)
 class Wiring:
+    """How the hooks are to be installed."""
+
     launcher: Launcher
     # The time-out, in seconds, of a hook that may wait for the person.
     patience: int
@@ -45,28 +48,31 @@ class Remark:
 
 
 class Connector(ABC):
-    name: ClassVar[str]
-    title: ClassVar[str]
-    program: ClassVar[str]
-    # The variable that moves the agent's folder, the folder's usual place, and the file in it that holds the hooks.
-    variable: ClassVar[str | None] = None
-    usual_folder: ClassVar[str]
+    """Reads and edits the text of one agent's config file. `change.py` does the writing."""
+
+    # The file in the agent's folder that holds the hooks.
     file_name: ClassVar[str]
     # What Decisis can do in this agent, and what the person must do once it is connected.
     reach: ClassVar[str]
     next_step: ClassVar[str] = "Sessions that are already open need a restart."
+    # The event that `connect --guard` also hooks, to see calls that the agent would make without asking.
     guard_event: ClassVar[str | None] = None
 
-    def __init__(self, folder: Path | None = None) -> None:
+    def __init__(self, agent: Agent, folder: Path | None = None) -> None:
+        self.agent, self.name, self.title = agent, agent.name, agent.title
         self.folder = folder or self.find_folder()
         self.file = self.folder / self.file_name
 
     def find_folder(self) -> Path:
-        return folder_from(self.variable) or Path.home() / self.usual_folder
+        return self.agent.folder.path()
+
+    def in_folder(self, folder: Path) -> Self:
+        """A connector for the same agent in another folder."""
+        return type(self)(self.agent, folder)
 
     @property
     def is_present(self) -> bool:
-        return self.folder.is_dir() or shutil.which(self.program) is not None
+        return self.folder.is_dir() or shutil.which(self.agent.program) is not None
 
     @property
     def shell(self) -> Shell:
@@ -77,6 +83,7 @@ class Connector(ABC):
         return any(hook.event == self.guard_event for hook in self.installed(text))
 
     def refusal(self, cause: str) -> UserError:
+        """The error for a config file that cannot be edited safely."""
         return UserError(f"{self.file} {cause}. It was left as it is; mend it, and try again.")
 
     @abstractmethod
@@ -96,6 +103,7 @@ class Connector(ABC):
         """The text with none of Decisis's hooks, or None if the file should go."""
 
     def remarks(self, text: str | None) -> Iterator[Remark]:
+        """What `connect` and `doctor` tell the person about the agent's own settings."""
         return iter(())
 
     def parting_note(self, text: str) -> str | None:

@@ -9,12 +9,15 @@ from service.agents.common.connector import Connector, Installed, Wiring
 from service.agents.common.launcher import runs_decisis
 from service.agents.common.shells import Sh
 
-_MARK = "\ufeff"
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 class HookTable(Connector):
+    """A connector for such a config. A subclass gives the events (`timeouts`) and one entry (`handler`)."""
+
     # Whether handlers sit in groups, as in `[{"matcher": ..., "hooks": [handler]}]`.
     grouped: ClassVar[bool] = True
+    # Whether the file may hold comments.
     comments: ClassVar[bool] = False
     # The file format's number, where it has one.
     version: ClassVar[int | None] = None
@@ -22,6 +25,7 @@ class HookTable(Connector):
     has_shell: ClassVar[bool] = True
     command_key: ClassVar[str] = "command"
     timeout_key: ClassVar[str] = "timeout"
+    # 1000 if the agent's time-outs are in milliseconds.
     ticks_per_second: ClassVar[int] = 1
 
     @abstractmethod
@@ -30,16 +34,16 @@ class HookTable(Connector):
 
     def load(self, text: str) -> Any:
         try:
-            return json_text.parse(text.removeprefix(_MARK), comments=self.comments)
+            return json_text.parse(text.removeprefix(_BYTE_ORDER_MARK), comments=self.comments)
         except ValueError as error:
             raise self.refusal(f"is not valid JSON: {error}") from error
 
     def dump(self, text: str, settings: Any) -> str:
-        mark, body = (_MARK, text[1:]) if text.startswith(_MARK) else ("", text)
+        mark, body = (_BYTE_ORDER_MARK, text[1:]) if text.startswith(_BYTE_ORDER_MARK) else ("", text)
         return mark + json_text.rewrite(body if body.strip() else "{}\n", settings)
 
     def settings(self, text: str | None) -> dict[str, Any]:
-        settings = self.load(text) if text and text.removeprefix(_MARK).strip() else {}
+        settings = self.load(text) if text and text.removeprefix(_BYTE_ORDER_MARK).strip() else {}
         if not isinstance(settings, dict):
             raise self.refusal("does not hold a table of settings")
         if not isinstance(settings.get("hooks", {}), dict):

@@ -16,6 +16,8 @@ _SCRIPT = Path(__file__).parents[3] / "decisis.py"
 
 @dataclass(frozen=True)
 class Launcher:
+    """How a hook starts this installation of Decisis: its program, and its home if that was moved."""
+
     program: tuple[str, ...]
     home: str | None = None
 

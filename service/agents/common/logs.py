@@ -1,7 +1,6 @@
 """Follows an agent's own log, to see how a request that Decisis did not answer was settled."""
 
 import json
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,6 +15,8 @@ _REACH = 4 * 1024 * 1024
 
 @dataclass(slots=True)
 class Log:
+    """An agent's log file, read around the point at which one request came."""
+
     path: Path
     # Its size when the request came, and when it was last read.
     start: int
@@ -50,10 +51,7 @@ class Log:
 
 
 def _own_folders(adapter: Adapter, home: Home) -> list[Path]:
-    if adapter.folder is None:
-        return []
-    variable, usual = adapter.folder
-    folders = [home.connected_folders().get(adapter.name), os.environ.get(variable), Path.home() / usual]
+    folders = [home.connected_folders().get(adapter.name), adapter.folder.moved(), Path.home() / adapter.folder.usual]
     return [Path(folder).resolve() for folder in folders if folder]
 
 

@@ -12,6 +12,8 @@ _POWERSHELL_WORD = re.compile(rf"""'((?:(?!{_QUOTE}).|{_QUOTE}{{2}})*)'|"([^"]*)
 
 @dataclass(frozen=True)
 class Sh:
+    """A POSIX shell."""
+
     program: str = "/bin/sh"
 
     def invocation(self, command: str) -> list[str]:
@@ -26,6 +28,8 @@ class Sh:
 
 @dataclass(frozen=True)
 class PowerShell:
+    """PowerShell 7, or else Windows PowerShell."""
+
     # What the agent writes around the command.
     before: str = ""
     after: str = ""

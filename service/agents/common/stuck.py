@@ -21,6 +21,8 @@ class _Step:
 
 
 class Stuck:
+    """Counts how often each call has failed with the same error."""
+
     def __init__(self) -> None:
         self._steps: dict[tuple[str, str], _Step] = {}
 

@@ -5,19 +5,11 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-_RESUME = {
-    "claude-code": "claude --resume",
-    "codex": "codex resume",
-    "opencode": "opencode --session",
-    "copilot": "copilot --resume",
-    "gemini": "gemini --resume",
-    "cursor": "cursor-agent --resume",
-    "hermes": "hermes --resume",
-}
+from service.agents import agent_named, agent_names
 
 
 def whereabouts(blocker: Mapping[str, Any]) -> dict[str, str]:
-    """By label. The person may paste these commands, so whatever the agent sent is quoted."""
+    """Its host, folder, terminal and resume command, by label. What the agent sent is quoted, for safe pasting."""
     folder, session, pane = (
         blocker.get("project") or blocker.get("cwd"),
         blocker.get("session"),
@@ -26,8 +18,9 @@ def whereabouts(blocker: Mapping[str, Any]) -> dict[str, str]:
     if tmux := re.fullmatch(r"tmux (%\d+) ?(.*)", pane or ""):
         server = ["-S", tmux[2]] if tmux[2] and not tmux[2].endswith("/default") else []
         pane = shlex.join(["tmux", *server, "attach", "-t", tmux[1]])
-    resume = _RESUME.get(blocker.get("agent") or "") if re.match(r"\w", session or "") else None
-    if resume:
-        resume = (f"cd {shlex.quote(folder)} && " if folder else "") + f"{resume} {shlex.quote(session or '')}"
+    agent, resume = blocker.get("agent") or "", None
+    if agent in agent_names() and session and re.match(r"\w", session):
+        enter = f"cd {shlex.quote(folder)} && " if folder else ""
+        resume = f"{enter}{agent_named(agent).resume} {shlex.quote(session)}"
     found = {"Host": blocker.get("host"), "Worktree": folder, "Terminal": pane, "Resume": resume}
     return {label: value for label, value in found.items() if value}

@@ -93,7 +93,7 @@ def export(project: Project = None) -> None:
 
 
 def _files(agents: list[str] | None, project: Path | None) -> list[Path]:
-    from profiles.installing import instruction_files
+    from profiles.installing import instruction_files, project_instruction_files
 
     known = instruction_files()
     if unknown := sorted(set(agents or ()) - known.keys()):
@@ -101,8 +101,8 @@ def _files(agents: list[str] | None, project: Path | None) -> list[Path]:
     if project and not project.is_dir():
         raise UserError(f"{project} is not a folder.")
     if project:
-        own = {"claude-code": "CLAUDE.md", "gemini": "GEMINI.md"}
-        names = [own.get(agent, "AGENTS.md") for agent in agents or ()]
+        own = project_instruction_files()
+        names = [own[agent] for agent in agents or ()]
         names = names or ["AGENTS.md", *(name for name in own.values() if (project / name).exists())]
         files = [project / name for name in names]
     else:

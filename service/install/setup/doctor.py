@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from ledger.database import FORMATS
+from service.agents import connectors
 from service.base.client import Client
 from service.base.config import Settings, load_config
 from service.base.errors import ConfigError, NoDaemon, UserError
 from service.base.home import SHORTEST_TOKEN, Home, Role
-from service.connect import CONNECTORS
 from service.install import login
 from service.install.setup.agent_checks import check_agent
 from service.install.setup.finding import Finding
@@ -37,7 +37,7 @@ def examine(home: Home) -> list[Finding]:
         "service": own.service,
         "notifications": own.notifications,
         "model": own.model,
-        **{kind.name: partial(check_agent, home, kind()) for kind in CONNECTORS},
+        **{agent.name: partial(check_agent, home, agent) for agent in connectors()},
     }
     findings: list[Finding] = []
     for link, check in checks.items():

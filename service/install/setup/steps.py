@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
+from service.agents import connector_for, connectors
 from service.agents.common.connector import Connector, read_text
 from service.base.config import DEFAULT_CONFIG, DEFAULT_MODEL, change_setting, load_config
 from service.base.errors import UserError
 from service.base.home import Home, write_privately
 from service.base.terminal import say, warn
-from service.connect import CONNECTORS, connector_for
 from service.install import dialogue, login
 from service.install.setup.pulling import pull
 from service.install.setup.trial_notice import notification_problem, show_trial
@@ -58,7 +58,7 @@ def connect_agents(setup: Setup) -> None:
     if setup.agents is not None:
         agents = [connector_for(name) for name in setup.agents]
     else:
-        agents = [agent for kind in CONNECTORS if (agent := kind()).is_present]
+        agents = [agent for agent in connectors() if agent.is_present]
         say(f"Found {', '.join(agent.title for agent in agents) or 'no agent'}.")
     if not agents:
         say("Connect one later with `decisis connect AGENT`.")

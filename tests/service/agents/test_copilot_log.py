@@ -2,7 +2,7 @@
 
 import pytest
 
-from service.agents.copilot import Copilot
+from service.agents import adapters
 
 REQUEST = {"kind": "shell", "fullCommandText": "mkdir out"}
 ASKED = {"type": "permission.requested", "data": {"requestId": "r1", "permissionRequest": REQUEST}}
@@ -13,10 +13,10 @@ NEXT_PROMPT = {"type": "user.message", "data": {"content": "go on"}}
 
 @pytest.mark.parametrize("rows", [[ESCAPE, CANCELLED], [CANCELLED, ESCAPE]], ids=["before", "after"])
 def test_an_escape_is_a_skip_on_either_side_of_the_cancellation(rows):
-    [seen] = Copilot().answers_in_log([], [ASKED, *rows])
+    [seen] = adapters()["copilot"].answers_in_log([], [ASKED, *rows])
     assert (seen.call_id, seen.answer.answer) == ("r1", "skip")
 
 
 @pytest.mark.parametrize("rows", [[CANCELLED], [CANCELLED, NEXT_PROMPT, ESCAPE]], ids=["alone", "in a later turn"])
 def test_a_cancellation_without_its_own_escape_teaches_nothing(rows):
-    assert list(Copilot().answers_in_log([], [ASKED, *rows])) == []
+    assert list(adapters()["copilot"].answers_in_log([], [ASKED, *rows])) == []

@@ -7,11 +7,10 @@ import pytest
 
 from profiles.settling import SETTLING_SECONDS
 from resolver.types.blocker import Blocker
+from service.agents import connector_for
 from service.agents.common import change
 from service.base.home import Home
 from service.base.status import show_status
-from service.connect.claude_code import ClaudeCode
-from service.connect.codex import Codex
 from service.engine.engine import Engine
 from tests.support.inprocess import OWNER
 from tests.support.precedents import merge, row
@@ -128,11 +127,15 @@ def test_every_folder_where_connect_installed_is_under_the_referee_rule(scene, t
     def rule(path):
         return scene.verdict(tool="Edit", target=str(tmp_path / path)).risk.hard_rule
 
-    home, work = scene.engine.home, ClaudeCode(tmp_path / "work")
+    home, work = scene.engine.home, connector_for("claude-code").in_folder(tmp_path / "work")
     (tmp_path / "dotfiles").mkdir()
     (tmp_path / "own").symlink_to(tmp_path / "dotfiles")
     assert rule("work/settings.json") is None
-    for agent in (work, ClaudeCode(tmp_path / "own"), Codex(tmp_path / "cx")):
+    for agent in (
+        work,
+        connector_for("claude-code").in_folder(tmp_path / "own"),
+        connector_for("codex").in_folder(tmp_path / "cx"),
+    ):
         change.connect(home, change.plan_connect(home, agent, None))
     for path in (
         "work/settings.json",

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from profiles.calls import precedent_id
-from profiles.harvest import read_events, source_holds
+from profiles.harvest.evidence import read_events
+from profiles.harvest.quotes import source_holds
 from profiles.harvest.typed import echoes_decisis
 from service.agents.common.adapter import DEFERRED, outcome_of
 from service.base.config import HarvestSettings

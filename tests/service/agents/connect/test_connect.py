@@ -4,17 +4,17 @@ import sys
 
 import pytest
 
+from service.agents import connector_for, connectors
 from service.agents.common.change import connect, plan_connect
 from service.agents.common.connector import Wiring
 from service.agents.common.launcher import Launcher
 from service.base.config import load_config
 from service.base.errors import UserError
 from service.base.home import Home
-from service.connect import CONNECTORS, connector_for
 from service.hook_file import bundled_hook
 from tests.support.connecting import program, write
 
-NAMES = [kind.name for kind in CONNECTORS]
+NAMES = [agent.name for agent in connectors()]
 THEIRS = {"hooks": [{"type": "command", "command": "say decisis hooked"}]}
 HERMES = """\
 # My model

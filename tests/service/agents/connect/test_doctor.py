@@ -3,10 +3,10 @@ import os
 
 import pytest
 
+from service.agents import connector_for
+from service.agents.codex import trust_hash
 from service.agents.common.launcher import Launcher
 from service.base.home import Home
-from service.connect import connector_for
-from service.connect.codex import trust_hash
 from service.install import login
 from tests.support.connecting import program, write
 from tests.support.daemon import Daemon

@@ -8,11 +8,11 @@ import subprocess
 
 import pytest
 
+from service.agents import claude_code, codex, connector_for, copilot, cursor
 from service.agents.common import connector, launcher
 from service.agents.common.connector import Wiring
 from service.agents.common.launcher import Launcher
 from service.base.home import Home
-from service.connect import claude_code, codex, connector_for, copilot, cursor
 from service.install.setup import agent_checks
 from tests.support.connecting import program, write
 from tests.support.quick import not_quick
@@ -41,7 +41,7 @@ RELEASED = {
 def windows(monkeypatch):
     for module in (claude_code, codex, connector, copilot, cursor, launcher):
         monkeypatch.setattr(module, "WINDOWS", True)
-    monkeypatch.setattr(copilot.Copilot, "command_key", "powershell")
+    monkeypatch.setattr(copilot.CopilotConfig, "command_key", "powershell")
 
 
 @pytest.fixture

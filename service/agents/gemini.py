@@ -1,29 +1,45 @@
-"""Gemini CLI: a hook in settings.json. No policy is installed, as one that allows runs the call on a time-out."""
+"""Gemini CLI: its hook event, and its place in settings.json.
+
+The hook can refuse a call or force a prompt, but not approve. No policy is installed to allow calls, since the call
+would then run when the hook timed out.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from service.agents.common.connector import SHORT, Remark, Wiring, dig, folder_from
+from profiles.agents.gemini import FOLDER, NAME
+from profiles.calls import call_fields
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
+from service.agents.common.agent import Agent
+from service.agents.common.connector import SHORT, Remark, Wiring, dig
 from service.agents.common.hook_table import HookTable
 from service.agents.common.launcher import WINDOWS
 from service.hook.rules import rules_of
 
 
-class Gemini(HookTable):
-    name = "gemini"
-    title = "Gemini CLI"
-    program = "gemini"
-    variable = "GEMINI_CLI_HOME"
-    usual_folder = ".gemini"
+class GeminiHooks(Adapter):
+    """Reads Gemini CLI's hook payloads, and words the replies."""
+
+    guard_events = ("BeforeTool",)
+
+    def read(self, report: Report) -> Event | None:
+        payload = report.payload
+        if payload["hook_event_name"] not in self.guard_events:
+            return None
+        return PreToolUse(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
+
+    def reply(self, report: Report, outcome: Outcome) -> Json:
+        return {"decision": "ask" if outcome.answer == "ask" else "deny", "reason": outcome.message}
+
+
+class GeminiConfig(HookTable):
+    """Puts Decisis into Gemini CLI's config, and finds what there would keep it from working."""
+
     file_name = "settings.json"
     reach = "Decisis can block what you have refused and force a prompt for hard-rule calls. It cannot approve."
     comments = True
     ticks_per_second = 1000
-
-    def find_folder(self) -> Path:
-        # Its variable stands in for the home folder, not for .gemini.
-        return (folder_from(self.variable) or Path.home()) / self.usual_folder
 
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
         return {"BeforeTool": SHORT}
@@ -48,3 +64,15 @@ class Gemini(HookTable):
             )
         for source in rules_of(self.name, str(Path.cwd())).unreadable:
             yield Remark(f"Hard-rule calls are blocked, because Decisis cannot read {source}.", "Mend that file.")
+
+
+AGENT = Agent(
+    name=NAME,
+    title="Gemini CLI",
+    program="gemini",
+    folder=FOLDER,
+    protected=("settings.json", "policies", "hooks", "trustedFolders.json"),
+    resume="gemini --resume",
+    adapter=GeminiHooks,
+    connector=GeminiConfig,
+)

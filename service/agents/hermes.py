@@ -1,4 +1,4 @@
-"""Hermes: a shell hook in config.yaml."""
+"""Hermes: its hook event, and its place in config.yaml. The hook can only refuse."""
 
 import io
 import json
@@ -13,6 +13,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap
 from ruamel.yaml.error import YAMLError
 
+from profiles.agents.hermes import FOLDER, NAME
+from profiles.calls import call_fields
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
+from service.agents.common.agent import Agent
 from service.agents.common.connector import SHORT, Remark, Wiring, dig, folder_from, read_text
 from service.agents.common.hook_table import HookTable
 from service.agents.common.launcher import WINDOWS
@@ -20,12 +24,24 @@ from service.agents.common.launcher import WINDOWS
 _CONSENT = "Start `hermes` in a terminal and allow Decisis's hook when it asks."
 
 
-class Hermes(HookTable):
-    name = "hermes"
-    title = "Hermes"
-    program = "hermes"
-    variable = "HERMES_HOME"
-    usual_folder = ".hermes"
+class HermesHooks(Adapter):
+    """Reads Hermes's hook payloads, and words the replies."""
+
+    guard_events = ("pre_tool_call",)
+
+    def read(self, report: Report) -> Event | None:
+        payload = report.payload
+        if payload["hook_event_name"] not in self.guard_events:
+            return None
+        return PreToolUse(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
+
+    def reply(self, report: Report, outcome: Outcome) -> Json:
+        return {} if outcome.answer == "ask" else {"action": "block", "message": outcome.message}
+
+
+class HermesConfig(HookTable):
+    """Puts Decisis into Hermes's config, and finds what there would keep it from working."""
+
     file_name = "config.yaml"
     reach = "Decisis can block what you have refused. It cannot approve, or force a prompt."
     next_step = _CONSENT
@@ -33,7 +49,7 @@ class Hermes(HookTable):
     has_shell = False
 
     def find_folder(self) -> Path:
-        if WINDOWS and not folder_from(self.variable) and (local := folder_from("LOCALAPPDATA")):
+        if WINDOWS and not FOLDER.moved() and (local := folder_from("LOCALAPPDATA")):
             return local / "hermes"
         return super().find_folder()
 
@@ -119,3 +135,15 @@ def _carry_over(before: str, after: str, text: str) -> str:
 
 def _squeezed(lines: list[str]) -> list[str]:
     return ["".join(line.split()) for line in lines]
+
+
+AGENT = Agent(
+    name=NAME,
+    title="Hermes",
+    program="hermes",
+    folder=FOLDER,
+    protected=("config.yaml", "plugins", "*hooks*", "*allowlist*"),
+    resume="hermes --resume",
+    adapter=HermesHooks,
+    connector=HermesConfig,
+)

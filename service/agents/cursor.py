@@ -1,0 +1,73 @@
+"""Cursor: its hook events, and their place in hooks.json. The hook can refuse or force a prompt, but not approve."""
+
+import json
+from typing import Any
+
+from profiles.agents.common import Folder
+from profiles.agents.cursor import FOLDER, NAME
+from profiles.calls import call_fields
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
+from service.agents.common.agent import Agent
+from service.agents.common.connector import SHORT, Wiring
+from service.agents.common.hook_table import HookTable
+from service.agents.common.launcher import WINDOWS
+from service.agents.common.shells import PowerShell, Shell
+
+
+class CursorHooks(Adapter):
+    """Reads Cursor's hook payloads, and words the replies."""
+
+    guard_events = ("beforeShellExecution", "beforeMCPExecution")
+
+    def read(self, report: Report) -> Event | None:
+        payload = report.payload
+        event, session = payload["hook_event_name"], payload.get("conversation_id") or ""
+        if event == "beforeShellExecution":
+            return PreToolUse(session, {"tool": "shell", "command": payload["command"]})
+        if event != "beforeMCPExecution":
+            return None
+        arguments = payload.get("tool_input") or {}
+        arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
+        return PreToolUse(session, call_fields(f"mcp__cursor__{payload['tool_name']}", arguments))
+
+    def reply(self, report: Report, outcome: Outcome) -> Json:
+        permission = "ask" if outcome.answer == "ask" else "deny"
+        return {"permission": permission, "user_message": outcome.message, "agent_message": outcome.message}
+
+
+class CursorConfig(HookTable):
+    """Puts Decisis into Cursor's config, and finds what there would keep it from working."""
+
+    file_name = "hooks.json"
+    reach = (
+        "For commands and MCP calls, Decisis can block what you have refused and force a prompt for hard-rule calls. "
+        "It does not approve, and sees no edits."
+    )
+    grouped = False
+    version = 1
+
+    @property
+    def shell(self) -> Shell:
+        # Where this has an empty string, Cursor reads the payload from a file.
+        return PowerShell("'' | & { $input | ", " }") if WINDOWS else super().shell
+
+    def timeouts(self, wiring: Wiring) -> dict[str, int]:
+        return {"beforeShellExecution": SHORT, "beforeMCPExecution": SHORT}
+
+    def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
+        command = wiring.launcher.never_failing(self.name, seconds, is_piped=True)
+        # Without failClosed, Cursor goes ahead when a hook times out.
+        return {"command": command, "timeout": seconds, "failClosed": True}
+
+
+AGENT = Agent(
+    name=NAME,
+    title="Cursor",
+    program="cursor-agent",
+    # CURSOR_CONFIG_DIR is documented for its command line's cli-config.json only, so it is not followed.
+    folder=Folder(None, FOLDER.usual),
+    protected=("hooks*", "cli*.json", "mcp.json", "permissions.json"),
+    resume="cursor-agent --resume",
+    adapter=CursorHooks,
+    connector=CursorConfig,
+)
