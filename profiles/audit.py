@@ -1,4 +1,4 @@
-"""Reopens each rule's sources, and finds what the profile says that they do not."""
+"""Checks each rule against its sources and the ledger, and reports what they do not support."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -45,6 +45,8 @@ _COSTS: dict[str, float] = {
 
 
 class Checked(BaseModel):
+    """The audit's verdict on one rule."""
+
     id: str
     do: str
     verdict: Verdict
@@ -55,12 +57,16 @@ class Checked(BaseModel):
 
 
 class Finding(BaseModel):
+    """One fault that the audit found in the profile."""
+
     kind: Kind
     rule: str | None = None
     text: str
 
 
 class Audit(BaseModel):
+    """The result of an audit: each rule's verdict, the faults, and a grade."""
+
     rules: list[Checked]
     findings: list[Finding]
     grade: str
@@ -71,7 +77,7 @@ class Audit(BaseModel):
 
 
 def audit(claims: Sequence[Claim], sources: Sources, private: Private, others: Sequence[Finding] = ()) -> Audit:
-    """`others` are findings from beyond the rules themselves, which count towards the grade."""
+    """Audits the rules. `others` are findings from beyond the rules themselves, which count towards the grade."""
     claims = [claim for claim in claims if claim.status in ("accepted", "proposed")]
     as_found = {claim.id: claim for claim in claims_from(patterns(sources.observations))}
     result = Audit(rules=[], findings=[*others, *_conflicts(claims)], grade="")
@@ -100,7 +106,7 @@ def _says_yes(claim: Claim) -> bool | None:
 
 
 def replayed(claim: Claim, observations: Sequence[Observation]) -> tuple[list[Observation], list[Observation]]:
-    """The answers that it speaks of, and those among them that it would have got wrong."""
+    """The ledger's answers that a rule applies to, and those among them that it would have got wrong."""
     if match := claim.match:
         if not keeps_its_condition(claim):
             where = {name: value for name, value in match.where.items() if name in ("kind", "shape")}

@@ -20,6 +20,8 @@ _REASONS = re.compile(r"(?i)\W*(?:why|reasons?|because|rationale|notes?|comments
 
 
 class Block(NamedTuple):
+    """A heading, paragraph, bullet or other piece of Markdown, as its lines."""
+
     kind: Literal["heading", "underlined", "paragraph", "item", "code", "columns", "row"]
     lines: list[str]
     # A heading's level, or how many lists the block is in.

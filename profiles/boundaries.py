@@ -32,14 +32,16 @@ _ALSO_CALLED = {
 
 
 @dataclass(frozen=True)
-class Request:
+class BlockerWords:
+    """A blocker's words, prepared for matching against boundaries."""
+
     actions: Sequence[Action]
     # Lower-cased: the request as a whole, and each action's text and shape.
     texts: tuple[str, ...]
     stems: frozenset[str]
 
     @classmethod
-    def of(cls, blocker: Blocker, actions: Sequence[Action]) -> "Request":
+    def of(cls, blocker: Blocker, actions: Sequence[Action]) -> "BlockerWords":
         parts = [blocker.headline, blocker.summary or "", *(text for one in actions for text in (one.text, one.shape))]
         texts = [one_line(part[:_LONGEST_PART]) for part in parts]
         prose = " ".join([*texts, *(f"{one.reason} {_ALSO_CALLED.get(one.category, '')}" for one in actions)])
@@ -60,12 +62,12 @@ class Request:
         return any(self._names(thing) for thing in _things(said))
 
     def _holds(self, quoted: str) -> bool:
-        """All its words, in any order: `git push --force` is also in `git push origin --force`."""
+        """Whether all the words are there, in any order: `git push --force` is also in `git push origin --force`."""
         patterns = [_pattern(word) for word in quoted.lower().split()]
         return bool(patterns) and any(all(pattern.search(text) for pattern in patterns) for text in self.texts)
 
     def _names(self, thing: frozenset[str]) -> bool:
-        """By half of its telling words, and by two at least if it has that many."""
+        """Whether the request has half of the distinctive words, and at least two if there are that many."""
         telling = thing - _EVERYDAY or thing
         return len(telling & self.stems) >= max(min(len(telling), 2), len(telling) / 2)
 
@@ -92,7 +94,10 @@ def _pattern(word: str) -> re.Pattern[str]:
 
 @lru_cache(maxsize=1024)
 def _things(said: str) -> tuple[frozenset[str], ...]:
-    """Each is enough alone, as in "billing or payroll". A part with backticks means only what is in them."""
+    """The things that a boundary names.
+
+    Any one is enough to match, as in "billing or payroll". A part with backticks means only what is in them.
+    """
     things: list[frozenset[str]] = []
     for part in reversed(_BETWEEN_THINGS.split(_QUOTED.sub("`", said))):
         words = stems(part) - _SAYS_NOTHING

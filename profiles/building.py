@@ -20,6 +20,8 @@ _FAILURES_IN_A_ROW = 3
 
 
 class Built(Difference):
+    """What one build of the profile read, dropped and left for later."""
+
     events_read: int = 0
     # Proposals of the model's that their sources did not bear out, and events in which it found no rule.
     dropped: int = 0
@@ -93,7 +95,10 @@ def _is_verbatim(claim: Claim) -> bool:
 
 
 def drop_lost_evidence(claims: Claims, sources: Sources, *, even_accepted: bool) -> None:
-    """An accepted rule outlives its sources, as on a new machine, unless the person asks for them to be forgotten."""
+    """Removes evidence whose source is gone.
+
+    An accepted rule outlives its sources, as on a new machine, unless the person asks for them to be forgotten.
+    """
     for claim in list(claims.values()):
         kept = [one for one in claim.evidence if not sources.is_forgotten(one)]
         if claim.status in ("accepted", "rejected") and not even_accepted:

@@ -20,6 +20,8 @@ OCCURRENCES_FOR_A_RULE = 3
 
 
 class Evidence(BaseModel):
+    """One quotation or answer that supports a rule, and where it came from."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     # `precedent:ID`, `event:ID`, `benchmark:ID`, `person:` for their words in a review, or empty if typed in.
@@ -33,7 +35,7 @@ class Evidence(BaseModel):
 
 
 class Match(BaseModel):
-    """Which of the ledger's rows a rule speaks of, and what it says of them."""
+    """Which of the ledger's rows a rule applies to, and the answer that it predicts for them."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -45,6 +47,8 @@ class Match(BaseModel):
 
 
 class Claim(BaseModel):
+    """One rule of the profile, proposed, accepted or rejected, with its evidence."""
+
     model_config = ConfigDict(extra="forbid")
 
     id: str = ""
@@ -113,5 +117,5 @@ def claim_id(*parts: object) -> str:
 
 
 def date_of(at: float) -> str:
-    """As evidence is dated."""
+    """A time as the date that evidence carries."""
     return f"{datetime.fromtimestamp(at, UTC):%Y-%m-%d}"

@@ -1,4 +1,4 @@
-"""Rules from what the person typed or wrote down. Whoever proposes one, code checks it against its source."""
+"""Draws rules from what the person typed or wrote down, and checks each proposed rule against its source."""
 
 import json
 import re
@@ -66,7 +66,7 @@ class Proposal(BaseModel):
 
 
 class Unsupported(Exception):
-    """Why a proposal was dropped."""
+    """A proposal is not supported by its source. The message says why."""
 
 
 def evidence_of(event: Event, quote: str, tier: Literal["inferred"] | None = None) -> Evidence:
@@ -96,7 +96,10 @@ def in_their_words(event: Event) -> Iterator[Claim]:
 
 
 def distilled(event: Event, model: Model) -> Claim:
-    """Raises `Unsupported` if the model finds no rule, or one that the event does not bear out."""
+    """Has the model draw a rule from one event.
+
+    Raises `Unsupported` if the model finds no rule, or one that the event does not bear out.
+    """
     message = json_line({"agent_proposed": event.proposed[-400:], "person_said": event.said[:1600]})
     properties: dict[str, Any] = {name: {"type": "string"} for name in ("quote", "do", "because", "not_when")}
     schema: dict[str, Any] = {"type": "object", "properties": properties, "required": [*properties]}

@@ -2,4 +2,6 @@
 
 
 class ProfileError(Exception):
+    """The profile cannot be read, written or changed as asked."""
+
     pass

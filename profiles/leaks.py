@@ -25,6 +25,8 @@ _MARK = "# Decisis's leak scanner"
 
 
 class Leak(NamedTuple):
+    """Something private that was found, and where."""
+
     where: str
     what: str
 

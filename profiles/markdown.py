@@ -27,6 +27,8 @@ _QUOTE_SHOWN = 160
 
 
 class Section(NamedTuple):
+    """One rule's section of profile.md, as parsed."""
+
     id: str
     title: str
     parts: dict[str, str]
@@ -34,7 +36,7 @@ class Section(NamedTuple):
     found: re.Match[str]
 
     def onto(self, stored: Claim | None) -> Claim:
-        """The section's words, with the stored evidence."""
+        """A rule with this section's wording and the stored evidence."""
         words = {"do": "Do", "because": "Because", "not_when": "Not when"}
         claim = (stored or Claim(id=self.id, do="")).model_copy(
             update={field: self.parts.get(label, "") for field, label in words.items()}
@@ -56,7 +58,10 @@ class Section(NamedTuple):
 
 
 def sections(text: str) -> Iterator[Section]:
-    """Masked. One that is commented out, or has nothing to do, is none; a copy of another is the person's own."""
+    """The rules' sections, masked.
+
+    One that is commented out or has no instruction is left out, and a copy of another counts as written by hand.
+    """
     seen, own_text, end = set(), "", 0
     for found in _SECTION.finditer(text):
         between, end = text[end : found.start()], found.end()

@@ -48,6 +48,8 @@ class Observation:
 
 @dataclass(frozen=True, slots=True)
 class Pattern:
+    """A group of similar requests, and the answer that the person usually gave them."""
+
     where: dict[str, str]
     observations: Sequence[Observation]
     # None for a conflict that nothing explains.
@@ -100,7 +102,7 @@ def _grouped(group: Iterable[Observation], feature: str) -> dict[str, list[Obser
 
 
 def _usual_answer(group: Sequence[Observation]) -> Decision | None:
-    """The answer, if the others are few enough to be slips, and too few for a coin."""
+    """The commonest answer, if the others are few enough to be slips and the split is unlikely to be chance."""
     [(answer, count)] = Counter(one.answer for one in group).most_common(1)
     others = len(group) - count
     if not others:

@@ -172,7 +172,7 @@ def _claim(pattern: Pattern, everything: list[Pattern]) -> Claim | None:
 
 
 def _layer(pattern: Pattern, what: str) -> Layer:
-    """What names a project's own things is of its environment. The rest would hold anywhere."""
+    """The layer of a rule: "environment" if it names a project's own things, since any other would hold anywhere."""
     action, where = pattern.observations[-1].action, pattern.where
     if {"project", "branch", "target"} & where.keys() or pattern.observations[-1].row.kind != "permission":
         return "environment"

@@ -47,7 +47,7 @@ def proper_nouns(text: str, projects: Iterable[str]) -> list[str]:
 
 
 def line_of(claim: Claim) -> str:
-    """With its limit, unless the line implies it, or it is a stock one."""
+    """A rule as one line, with its exception unless that is implied or generic."""
     line = claim.do
     if claim.match and claim.match.answer == "approve" and (rivals := _RIVALS.fullmatch(claim.not_when)):
         line += f" But not with {rivals[1]}."
@@ -68,6 +68,8 @@ def _inert(text: str) -> str:
 
 @dataclass
 class Delivery:
+    """The text for agents, with the rules that were held back from it and why."""
+
     text: str = ""
     lines: list[Claim] = field(default_factory=list)
     # Why each of the others was held back, by id.

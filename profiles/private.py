@@ -27,6 +27,8 @@ def pattern_of(term: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True, slots=True)
 class Fact:
+    """One private fact, such as who a client is."""
+
     ageing: Ageing
     name: str | None
     text: str
@@ -38,6 +40,8 @@ class Fact:
 
 @dataclass(frozen=True)
 class Private:
+    """The private facts, and the names that must never be shared."""
+
     facts: tuple[Fact, ...] = ()
     # The names of the facts, and the denylist.
     terms: tuple[str, ...] = ()

@@ -17,6 +17,8 @@ _FILLER = stems("normally deal approach think feel user person policy okay ok fi
 
 
 class Cited(BaseModel):
+    """A rule that an answer cites."""
+
     id: str
     do: str
     because: str
@@ -30,13 +32,18 @@ class Cited(BaseModel):
 
 
 class Reply(BaseModel):
+    """The profile's answer to a question, or that it does not know."""
+
     known: bool
     answer: str
     rules: list[Cited]
 
 
 def query(claims: Iterable[Claim], question: str, *, with_quotes: bool = True) -> Reply:
-    """It never fills a gap: a rule must share at least half of what the question is about. Guesses never answer."""
+    """Answers a question from the rules.
+
+    A rule must share at least half of the question's subject, and a guessed rule is never used.
+    """
     usable = [claim for claim in claims if claim.status != "rejected" and claim.tier != "inferred"]
     wanted = stems(question) - _FILLER
 

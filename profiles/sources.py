@@ -1,4 +1,4 @@
-"""What the profile's evidence points to."""
+"""Looks up the precedents and events that a rule's evidence cites."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,6 +18,8 @@ _LATEST = 20_000
 
 @dataclass
 class Sources:
+    """The precedents and harvested events that the profile is built from and checked against."""
+
     # By id, oldest first. Retracted precedents are among them.
     precedents: dict[str, HistoryRow]
     events: dict[str, Event]

@@ -27,6 +27,8 @@ _LOCK_SECONDS = 30
 
 @dataclass(frozen=True)
 class Store:
+    """Reads and writes the profile's files."""
+
     page: Path
 
     @property

@@ -46,7 +46,7 @@ class Difference(BaseModel):
 
 
 def adopt_patterns(claims: Claims, found: Iterable[Claim]) -> None:
-    """The ledger is read whole each time, so a pattern that no longer shows is gone."""
+    """Updates the rules drawn from the ledger's patterns. One whose pattern no longer shows is removed."""
     fresh = {claim.id: claim for claim in found}
     for old in [claim for claim in claims.values() if claim.origin == "ledger" and claim.id not in fresh]:
         if old.status == "accepted":
@@ -69,7 +69,7 @@ def _gist(claim: Claim) -> frozenset[str]:
 
 
 def _are_alike(old: Claim, new: Claim) -> bool:
-    """A guess never borrows a sound rule's evidence, and a boundary never melts into a plain rule."""
+    """Whether two claims may merge. A guess never merges with a supported rule, nor a boundary with a plain one."""
     if old.origin == "ledger" or old.boundary != new.boundary or (old.tier == "inferred") != (new.tier == "inferred"):
         return False
     gists = _gist(old), _gist(new)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from profiles.boundaries import Request, names_something
+from profiles.boundaries import BlockerWords, names_something
 from profiles.claims import Claim
 from profiles.errors import ProfileError
 from profiles.private import Private
@@ -24,7 +24,7 @@ BUDGET_CHARACTERS = 2400
 
 
 def relevant(claims: Sequence[Claim], text: str) -> list[tuple[float, Claim]]:
-    """Each with the weight of the words that it shares with the text. Rare words weigh more."""
+    """The rules that share words with the text, each with a weight. Rare words weigh more."""
     wanted = stems(text)
     shared = [stems(f"{claim.title} {claim.do} {claim.theme}") & wanted for claim in claims]
     spread = Counter(stem for found in shared for stem in found)
@@ -89,7 +89,7 @@ class Profile:
         """An action under a hard rule for each boundary that the blocker touches."""
         if not self.boundaries:
             return []
-        request = Request.of(blocker, assessment.actions)
+        request = BlockerWords.of(blocker, assessment.actions)
         # An agent reads the reason, so it has the rule's id and not its words.
         return [
             Action(

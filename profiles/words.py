@@ -26,7 +26,7 @@ def words_of(text: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    """Crude, but it joins "pushes" with "push", and "deleting" with "delete"."""
+    """A word without its ending. Crude, but it joins "pushes" with "push", and "deleting" with "delete"."""
     root = re.sub(r"(?<=...)(ies|ing|ions?|ed|es|(?<!s)s|e|(?<![aeiou])y|(?<=y)ments?)$", "", word)
     return re.sub(r"(?<=..)(.)\1$", r"\1", root)[:7]
 
@@ -39,7 +39,7 @@ _remembered_stems = lru_cache(maxsize=4096)(_stems)
 
 
 def stems(text: str) -> frozenset[str]:
-    """Of the words that carry its meaning. Rules are compared in pairs, so short texts are remembered."""
+    """The stems of the words that carry a text's meaning. Short texts are cached, since rules are compared in pairs."""
     return _remembered_stems(text) if len(text) <= _SHORT else _stems(text)
 
 
@@ -69,7 +69,7 @@ def asks_first(text: str) -> bool:
 
 
 def one_line(text: str) -> str:
-    """Also without bytes that are no text, which would make a file unreadable."""
+    """The text on one line, without bytes that are not text, which would make a file unreadable."""
     return " ".join(text.encode(errors="replace").decode().split())
 
 
@@ -79,7 +79,7 @@ def without_comment_marks(text: str) -> str:
 
 
 def holds_quote(source: str, quote: str) -> bool:
-    """Word for word, apart from spacing."""
+    """Whether the text contains the quotation word for word, apart from spacing."""
     return bool(quote.strip()) and one_line(quote) in one_line(source)
 
 

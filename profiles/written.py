@@ -40,6 +40,8 @@ _BREAKS_OFF = re.compile(r"(?:,|\b(?:unless|except|because|since|or|and|nor|the|
 
 
 class Written(NamedTuple):
+    """One rule that the person wrote by hand."""
+
     text: str
     is_boundary: bool
 

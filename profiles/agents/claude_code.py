@@ -6,7 +6,7 @@ from pathlib import Path
 from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.calls import question_fields
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, text_of
-from profiles.harvest.session import Call, Decision, Session
+from profiles.harvest.session import Decision, LoggedCall, Session
 from resolver.types.blocker import Answer
 
 NAME = "claude-code"
@@ -76,7 +76,7 @@ def _user(session: Session, row: Row, hooked: set[str]) -> None:
             session.merely_ran(call)
 
 
-def _answered(session: Session, call: Call, answer: Answer, row: Row) -> None:
+def _answered(session: Session, call: LoggedCall, answer: Answer, row: Row) -> None:
     if call.tool in _PLANS:
         return session.person_remarked(call, answer.reason)
     if call.tool != "AskUserQuestion":

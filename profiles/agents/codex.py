@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from profiles.agents.common import AgentFiles, Folder, LogReader
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, part, text_of
-from profiles.harvest.session import Call, Session
+from profiles.harvest.logs import Log, Places, Row, UnreadableFile, files_in, part, text_of
+from profiles.harvest.session import LoggedCall, Session
 from profiles.harvest.typed import own_words
 from resolver.types.blocker import Answer
 
@@ -29,7 +29,7 @@ def find(places: Places) -> Iterator[Path]:
 
 def read(log: Log) -> Iterator[Session]:
     if log.path.suffix == ".zst":
-        raise Unreadable("it is compressed; `zstd -d` makes it readable")
+        raise UnreadableFile("it is compressed; `zstd -d` makes it readable")
     rollout = _Rollout(log.session())
     for row in log.rows("payload"):
         with log.row():
@@ -51,7 +51,7 @@ class _Rollout:
     # What the model got in the user's role, less what the person is logged as having typed.
     in_user_role: int = 0
     # The calls that have just run. An "always" is logged after its call.
-    latest: list[Call] = field(default_factory=list)
+    latest: list[LoggedCall] = field(default_factory=list)
     prefixes: list[list[str]] = field(default_factory=list)
 
     def take(self, kind: str, payload: Row) -> None:
@@ -105,7 +105,7 @@ class _Rollout:
         if not (last and last.text == own_words(text) and self.session.now - last.at < 1):
             self.session.person_said(text)
 
-    def _result(self, call: Call, output: str) -> None:
+    def _result(self, call: LoggedCall, output: str) -> None:
         is_aborted, is_rejected = _ABORTED.fullmatch(output), _REJECTED.fullmatch(output)
         if (is_rejected or (is_aborted and self._was_in_dialog(call))) and codex_asks_a_person(self.meta, self.turn):
             self.session.person_answered(call, Answer(answer="skip"))
@@ -114,7 +114,7 @@ class _Rollout:
         else:
             self.latest.append(call)
 
-    def _was_in_dialog(self, call: Call) -> bool:
+    def _was_in_dialog(self, call: LoggedCall) -> bool:
         """Esc on a command that is running leaves the same words as a No."""
         if self.logs_items or call.id in self.statuses:
             return self.statuses.get(call.id) == "declined"
@@ -135,7 +135,7 @@ class _Rollout:
                     self.session.person_answered(call, Answer(answer="approve"))
 
 
-def _begins(call: Call, prefix: list[str]) -> bool:
+def _begins(call: LoggedCall, prefix: list[str]) -> bool:
     """Whether one of the call's commands has the prefix. A script that cannot be split is saved whole."""
     with suppress(ValueError):
         words = shlex.split(call.command or "")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, part, text_of
-from profiles.harvest.session import Call, Session
+from profiles.harvest.session import LoggedCall, Session
 from resolver.types.blocker import Answer
 
 NAME = "copilot"
@@ -33,9 +33,9 @@ def read(log: Log) -> Iterator[Session]:
 class _Events:
     session: Session
     # By request id, which is also the id that the hook knows.
-    asked: dict[str, Call] = field(default_factory=dict)
+    asked: dict[str, LoggedCall] = field(default_factory=dict)
     # An Esc is logged now before and now after the request that it cancels.
-    cancelled: list[tuple[Call, Row]] = field(default_factory=list)
+    cancelled: list[tuple[LoggedCall, Row]] = field(default_factory=list)
     after_escape: bool = False
     # What hooks gave as reasons to go on. Each comes back as a queued message, logged just like one that was typed.
     hook_reasons: list[str] = field(default_factory=list)
@@ -79,7 +79,7 @@ class _Events:
         self.hook_reasons = [reason for reason in self.hook_reasons if reason not in reasons]
         return bool(reasons)
 
-    def _call(self, request: Row) -> Call:
+    def _call(self, request: Row) -> LoggedCall:
         session, id = self.session, request.get("toolCallId")
         if call := session.take(id):
             return call
@@ -90,7 +90,7 @@ class _Events:
             session.agent_called(id, request.get("toolName") or request["kind"], named or request.get("args"))
         return session.calls.pop(str(id))
 
-    def _completed(self, call: Call, data: Row) -> None:
+    def _completed(self, call: LoggedCall, data: Row) -> None:
         kind = str(part(data, "result").get("kind"))
         if answer := copilot_answer(data, after_escape=self.after_escape):
             self.session.person_answered(call, answer)

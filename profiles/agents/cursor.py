@@ -6,7 +6,7 @@ from pathlib import Path
 
 from profiles.agents.common import AgentFiles, Folder, LogReader
 from profiles.harvest.chat import take_message
-from profiles.harvest.logs import Log, Places, Row, Unreadable, files_in, objects, parsed, part
+from profiles.harvest.logs import Log, Places, Row, UnreadableFile, files_in, objects, parsed, part
 from profiles.harvest.session import Session
 from resolver.types.blocker import Answer
 
@@ -28,7 +28,7 @@ def find(places: Places) -> Iterator[Path]:
 
 def read(log: Log) -> Iterator[Session]:
     if log.path.name == "store.db":
-        raise Unreadable("its format is not published")
+        raise UnreadableFile("its format is not published")
     if log.path.suffix == ".jsonl":
         session = log.session()
         session.is_automated = log.path.parent.name == "subagents"

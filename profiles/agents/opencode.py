@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from profiles.agents.common import AgentFiles, Folder, LogReader
-from profiles.harvest.logs import Log, Places, Row, UnknownFormat, Unreadable, files_in, parsed, part, small_file
+from profiles.harvest.logs import Log, Places, Row, UnknownFormat, UnreadableFile, files_in, parsed, part, small_file
 from profiles.harvest.session import Session
 
 NAME = "opencode"
@@ -36,7 +36,7 @@ def read(log: Log) -> Iterator[Session]:
                 yield _filled(log, session, ((parsed(m), parsed(p)) for m, p in database.execute(_PARTS, (id,))))
         has_newer = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'session_v2'").fetchone()
         if has_newer and database.execute("SELECT 1 FROM session_v2").fetchone():
-            raise Unreadable("the format of its `session_v2` table is unknown")
+            raise UnreadableFile("the format of its `session_v2` table is unknown")
 
 
 def _from_files(log: Log) -> Session:

@@ -1,4 +1,4 @@
-"""The benchmark's questions, and which of them are spent."""
+"""The benchmark's questions, and which of them can no longer be used because the profile has seen their answers."""
 
 import tomllib
 from collections.abc import Iterable, Sequence
@@ -16,6 +16,8 @@ _RUN_OF_WORDS = 7
 
 
 class Question(BaseModel):
+    """A situation to decide, with the options to choose from."""
+
     id: str
     text: str
     options: list[str]

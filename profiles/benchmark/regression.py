@@ -12,6 +12,8 @@ from resolver.consult.consult import Model
 
 
 class Effect(BaseModel):
+    """The known cases that a change to the rules would mend or break."""
+
     mended: list[str] = []
     broken: list[str] = []
     # Cases that the change bears on, but that need a model to be tried.

@@ -29,6 +29,8 @@ label of the person's rule that decided it, or "none" if no rule of theirs did."
 
 
 class Guess(BaseModel):
+    """A model's answer to one benchmark question."""
+
     choice: int
     reason: str
     # The rule that it went by, and what that was then.
@@ -48,6 +50,8 @@ class Response(BaseModel):
 
 
 class Item(BaseModel):
+    """One question of a run, with the models' answers and the person's."""
+
     question: Question
     guesses: dict[Arm, Guess]
     response: Response | None = None
@@ -70,6 +74,8 @@ class Item(BaseModel):
 
 
 class Result(BaseModel):
+    """The scores of a finished run, with and without the profile."""
+
     totals: dict[Arm, int]
     most: int
     gap: int
@@ -79,6 +85,8 @@ class Result(BaseModel):
 
 
 class Run(BaseModel):
+    """One run of the benchmark, finished or not."""
+
     at: str
     model: str
     items: list[Item]
@@ -130,7 +138,7 @@ def save_runs(store: Store, runs: Sequence[Run]) -> None:
 
 
 def rules_for(question: Question, claims: Sequence[Claim]) -> list[Claim]:
-    """A dilemma is in no particular project."""
+    """The rules to give the model for a question, which belongs to no particular project."""
     return applicable(
         [claim for claim in claims if claim.layer != "environment"], " ".join([question.text, *question.options])
     )

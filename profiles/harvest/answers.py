@@ -1,4 +1,4 @@
-"""A log's decisions as precedents, and what makes two of them the same."""
+"""Turns the decisions in a log into precedents, and recognises the same decision when it is seen again."""
 
 import hashlib
 import json
@@ -23,7 +23,7 @@ def subject_of(fields: Mapping[str, Any]) -> str:
 
 
 def digest_of(agent: str, decision: Decision) -> str:
-    """The same in a resumed or forked session, which copies its parent's rows under a new name."""
+    """Identifies a decision, even in a resumed or forked session, which copies its parent's rows under a new name."""
     call = decision.call
     identity = agent, call.id, decision.part, subject_of(decision.request), len(call.id) < _GLOBAL_ID and decision.at
     return hashlib.sha256(ascii(identity).encode()).hexdigest()[:20]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from profiles.harvest.session import Call, Session
+from profiles.harvest.session import LoggedCall, Session
 from profiles.harvest.signals import KEEP_FROM, scored
 from resolver.masking import mask
 
@@ -20,6 +20,8 @@ _REPEATS_OF_A_SCRIPT = 4
 
 @dataclass(frozen=True, slots=True)
 class Event:
+    """One message or note of the person's that may show how they judge things."""
+
     # Near-duplicates share it, wherever they were said.
     id: str
     kind: Literal["typed", "memory"]
@@ -37,7 +39,7 @@ class Event:
 
 
 def storable(text: str) -> str:
-    """JSON can hold half of a surrogate pair, and SQLite cannot."""
+    """The text without unpaired surrogates, which JSON can hold and SQLite cannot."""
     return text.encode(errors="replace").decode()
 
 
@@ -63,7 +65,10 @@ def typed_events(session: Session, agent: str, project: str | None, source: str)
         if score < KEEP_FROM:
             session.dropped["messages without judgment"] += 1
             continue
-        said, answered = masked(text), masked(proposed.headline) if isinstance(proposed, Call) else _ending(proposed)
+        said, answered = (
+            masked(text),
+            masked(proposed.headline) if isinstance(proposed, LoggedCall) else _ending(proposed),
+        )
         yield Event(
             event_id("typed", said), "typed", agent, session.id, project, at, source, answered, said, signals, score
         )

@@ -34,15 +34,17 @@ _BUSY_SECONDS = 10
 _LONGEST_WAIT = 300
 
 
-class Tally(NamedTuple):
+class CommandTally(NamedTuple):
+    """How often one command ran, or was refused, in one project."""
+
     project: str
     command: str
     ran: int
     refused: int
 
 
-class Evidence:
-    """Changes are kept from `commit` on."""
+class EvidenceStore:
+    """Reads and writes evidence.db. Changes are saved only by `commit`."""
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
@@ -58,7 +60,7 @@ class Evidence:
         self._db.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", (source, kind, agent, stamp, fault))
 
     def note_barred(self, source: str, stamp: str) -> None:
-        """A log of a forgotten project is noted by a digest, since its path names the project."""
+        """Notes that a forgotten project's log was seen. Only a digest is kept, since its path names the project."""
         self._db.execute("DELETE FROM files WHERE source = ?", (source,))
         self.note_file(unnamed(source), "barred", "", stamp, None)
 
@@ -69,7 +71,7 @@ class Evidence:
         return [row[0] for row in self._db.execute("SELECT DISTINCT project FROM sessions WHERE project NOT NULL")]
 
     def note_session(
-        self, source: str, session: str, agent: str, project: str | None, stamp: str, commands: Iterable[Tally]
+        self, source: str, session: str, agent: str, project: str | None, stamp: str, commands: Iterable[CommandTally]
     ) -> None:
         self._db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)", (source, session, agent, project, stamp))
         self._db.execute("DELETE FROM commands WHERE source = ? AND session = ?", (source, session))
@@ -90,7 +92,7 @@ class Evidence:
         self._db.executemany("DELETE FROM events WHERE source = ? AND id = ?", gone)
 
     def drop_missing_memory(self) -> None:
-        """A log outlives its file here. A rule does not."""
+        """Drops the events of memory files that were deleted. Those of deleted logs are kept."""
         for (source,) in self._db.execute("SELECT source FROM files WHERE kind = 'memory'").fetchall():
             if not Path(source).exists():
                 self.keep_only(source, {})
@@ -104,7 +106,7 @@ class Evidence:
                 first[row[0]] = Event(*row[:9], tuple(filter(None, row[9].split(","))), row[10])  # type: ignore[call-arg]
         return list(first.values())
 
-    def commonest(self, limit: int, *, refused: bool = False) -> list[Tally]:
+    def commonest(self, limit: int, *, refused: bool = False) -> list[CommandTally]:
         # A session that was moved or copied is in two files.
         column = "refused" if refused else "ran"
         query = f"""
@@ -112,7 +114,7 @@ class Evidence:
                 SELECT project, command, max(ran) ran, max(refused) refused FROM commands WHERE {column}
                 GROUP BY project, command, agent, session)
             GROUP BY project, command ORDER BY sum({column}) DESC LIMIT ?"""
-        return [Tally(*row) for row in self._db.execute(query, (limit,))]
+        return [CommandTally(*row) for row in self._db.execute(query, (limit,))]
 
     def is_settled(self, digest: str) -> bool:
         return self._db.execute("SELECT 1 FROM settled WHERE digest = ?", (digest,)).fetchone() is not None
@@ -149,7 +151,7 @@ def unnamed(source: str) -> str:
 
 
 @contextmanager
-def open_evidence(path: Path, *, scratch: bool = False) -> Iterator[Evidence]:
+def open_evidence(path: Path, *, scratch: bool = False) -> Iterator[EvidenceStore]:
     """One writer at a time. With `scratch`, changes go to a copy that is thrown away."""
     with _explained(path), closing(sqlite3.connect("")) as lock:
         if not scratch:
@@ -166,7 +168,7 @@ def open_evidence(path: Path, *, scratch: bool = False) -> Iterator[Evidence]:
             connection.execute("PRAGMA secure_delete = ON")
             if not _format_of(connection, path):
                 connection.executescript(_SCHEMA)
-            yield Evidence(connection)
+            yield EvidenceStore(connection)
 
 
 def read_events(path: Path) -> list[Event]:
@@ -174,7 +176,7 @@ def read_events(path: Path) -> list[Event]:
     if not path.exists():
         return []
     with _explained(path), closing(sqlite3.connect(path, timeout=_LONGEST_WAIT)) as connection:
-        return Evidence(connection).events() if _format_of(connection, path) else []
+        return EvidenceStore(connection).events() if _format_of(connection, path) else []
 
 
 def _format_of(connection: sqlite3.Connection, path: Path) -> int:

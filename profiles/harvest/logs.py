@@ -18,21 +18,25 @@ _LARGEST_DOCUMENT = 64 * 1024 * 1024
 _BUSY_SECONDS = 1
 
 
-class Unreadable(Exception):
-    """The file is skipped, for the reason given."""
+class UnreadableFile(Exception):
+    """A file cannot be read, and is skipped. The message says why."""
 
     def __init__(self, reason: str, *, may_pass: bool = False) -> None:
         super().__init__(reason)
         self.may_pass = may_pass
 
 
-class UnknownFormat(Unreadable):
+class UnknownFormat(UnreadableFile):
+    """A file is not in the format that its reader knows."""
+
     def __init__(self) -> None:
         super().__init__("its format is unknown")
 
 
 @dataclass(frozen=True)
 class Places:
+    """Where to look for agents' logs on this machine."""
+
     home: Path
     environment: Mapping[str, str] = field(default_factory=dict)
     # The folder in which each agent was connected.
@@ -105,6 +109,8 @@ def open_text(path: Path) -> TextIO:
 
 @dataclass
 class Log:
+    """One log file, with the ways to read it: as JSON lines, a JSON document or a SQLite database."""
+
     path: Path
     # The stamps of its sessions when they were last read.
     seen: Mapping[str, str] = field(default_factory=dict)
@@ -137,16 +143,16 @@ class Log:
 
     def document(self) -> Any:
         if self.path.stat().st_size > _LARGEST_DOCUMENT:
-            raise Unreadable("it is one JSON document of over 64 MB")
+            raise UnreadableFile("it is one JSON document of over 64 MB")
         with open_text(self.path) as file:
             try:
                 return json.load(file)
             except (ValueError, RecursionError) as error:
-                raise Unreadable("it is not valid JSON") from error
+                raise UnreadableFile("it is not valid JSON") from error
 
     @contextmanager
     def row(self) -> Iterator[None]:
-        """A row that is not as its format says loses only itself."""
+        """Wraps the reading of one row, so that a malformed row is skipped and the rest of the file is still read."""
         try:
             yield
         except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
@@ -166,8 +172,8 @@ class Log:
                 yield connection
         except sqlite3.Error as error:
             if "locked" in str(error) or stamp_of(self.path) != before:
-                raise Unreadable("it is locked or in use, and will be tried again", may_pass=True) from error
-            raise Unreadable(f"its format is unknown ({error})") from error
+                raise UnreadableFile("it is locked or in use, and will be tried again", may_pass=True) from error
+            raise UnreadableFile(f"its format is unknown ({error})") from error
 
 
 def stamp_of(path: Path) -> str:

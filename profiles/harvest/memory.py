@@ -6,7 +6,7 @@ from pathlib import Path
 
 from profiles.agents import agent_files
 from profiles.harvest.events import LONGEST_TEXT, Event, event_id
-from profiles.harvest.logs import Places, Unreadable, files_in, open_text
+from profiles.harvest.logs import Places, UnreadableFile, files_in, open_text
 from profiles.harvest.signals import KEEP_FROM, scored
 from profiles.harvest.typed import without_own_output
 from resolver.masking import mask
@@ -36,7 +36,7 @@ def find(places: Places) -> Iterator[tuple[str, Path, str | None]]:
 def text_in(path: Path) -> str:
     """Masked, and without what Decisis wrote there."""
     if path.stat().st_size > _LARGEST:
-        raise Unreadable("it is over 1 MB, which nobody wrote by hand")
+        raise UnreadableFile("it is over 1 MB, which nobody wrote by hand")
     with open_text(path) as file:
         return mask(without_own_output(file.read().replace("\r\n", "\n")))
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from profiles.harvest.answers import Locate
-from profiles.harvest.evidence import Evidence, Tally
+from profiles.harvest.evidence import CommandTally, EvidenceStore
 from resolver.types.blocker import Blocker
 from resolver.types.features import INERT_SHAPE, Features
 
@@ -29,11 +29,17 @@ class Offer:
 
 
 def offers(
-    evidence: Evidence, features_of: Callable[[Blocker], Features], locate: Locate, is_open: Callable[[Offer], bool]
+    evidence: EvidenceStore,
+    features_of: Callable[[Blocker], Features],
+    locate: Locate,
+    is_open: Callable[[Offer], bool],
 ) -> list[Offer]:
-    """`is_open` says that the ledger neither answers it already nor holds a refusal of it."""
+    """The commands to offer for confirmation.
 
-    def weighed(tally: Tally) -> Offer:
+    `is_open` says that the ledger neither answers it already nor holds a refusal of it.
+    """
+
+    def weighed(tally: CommandTally) -> Offer:
         repo = locate(tally.project).get("repo")
         blocker = Blocker(command=tally.command, project=tally.project, repo=repo)
         return Offer(blocker, features_of(blocker))

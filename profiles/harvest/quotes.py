@@ -7,14 +7,14 @@ from pathlib import Path
 from profiles.agents import readers
 from profiles.harvest import memory
 from profiles.harvest.events import Event, masked
-from profiles.harvest.logs import Log, Unreadable, stamp_of
+from profiles.harvest.logs import Log, UnreadableFile, stamp_of
 
 
 def source_holds(event: Event, quote: str) -> bool | None:
     """Whether the person's masked text there holds the quote, whatever its spacing. None if the source is gone."""
     try:
         texts = _texts(event.kind, event.agent, event.source, event.session, stamp_of(Path(event.source)))
-    except (OSError, Unreadable):
+    except (OSError, UnreadableFile):
         return None
     wanted = " ".join(quote.split())
     return None if texts is None else bool(wanted) and any(wanted in text for text in texts)

@@ -12,7 +12,7 @@ from ledger.history import ReplayRow
 from ledger.precedents import Precedents
 from profiles.harvest.answers import subject_of
 from profiles.harvest.events import storable
-from profiles.harvest.session import Call
+from profiles.harvest.session import LoggedCall
 from resolver.masking import mask
 from resolver.types.blocker import Blocker
 from resolver.types.features import Features, run_of
@@ -32,8 +32,8 @@ class _Given(NamedTuple):
     at: float
 
 
-class Record:
-    """Without a database, it is empty."""
+class LedgerView:
+    """What the harvest needs to know from the ledger. Without a database, it is empty."""
 
     def __init__(self, database: Database | None, rules: Rules, *, dry_run: bool = False) -> None:
         self._database, self._is_dry = database, dry_run
@@ -56,7 +56,7 @@ class Record:
         """Called once a log has been read, if it is still growing: Decisis may have answered meanwhile."""
         vars(self).pop("_given", None)
 
-    def gave(self, agent: str, session: str, call: Call, at: float, *, is_approval: bool) -> bool:
+    def gave(self, agent: str, session: str, call: LoggedCall, at: float, *, is_approval: bool) -> bool:
         """Whether this call's answer came through Decisis. Some logs record that as the person's own."""
         if not (given := self._given.get((agent, session))):
             return False
@@ -80,6 +80,6 @@ class Record:
                 yield from session.connection().exec_driver_sql(query)
 
 
-def _subjects(call: Call) -> list[str]:
+def _subjects(call: LoggedCall) -> list[str]:
     questions = (call.fields.get("input") or {}).get("questions") if call.tool == "AskUserQuestion" else None
     return [str(one.get("question")) for one in questions] if questions else [subject_of(call.fields)]

@@ -15,14 +15,14 @@ from profiles.agents.common import LogReader
 from profiles.harvest import memory
 from profiles.harvest.answers import Locate, digest_of, id_of, row_of
 from profiles.harvest.events import Event, storable, typed_events
-from profiles.harvest.evidence import Evidence, Tally, unnamed
-from profiles.harvest.logs import Log, Places, Unreadable, is_within, stamp_of
-from profiles.harvest.session import Call, Decision, Session
+from profiles.harvest.evidence import CommandTally, EvidenceStore, unnamed
+from profiles.harvest.logs import Log, Places, UnreadableFile, is_within, stamp_of
+from profiles.harvest.session import Decision, LoggedCall, Session
 from profiles.harvest.typed import echoes_decisis
 from resolver.masking import mask
 
 if TYPE_CHECKING:
-    from profiles.harvest.record import Record
+    from profiles.harvest.record import LedgerView
 
 # Raised when the readers learn something new, so that every log is read again.
 READERS_VERSION = 1
@@ -35,7 +35,7 @@ _LAST = "aider"
 
 
 @dataclass
-class Figures:
+class HarvestFigures:
     """What one agent's logs gave in this run."""
 
     files: int = 0
@@ -53,6 +53,8 @@ class Figures:
 
 
 class Changed(NamedTuple):
+    """A log that is new, or has changed since it was last read."""
+
     reader: LogReader
     path: Path
     stamp: str
@@ -62,8 +64,12 @@ Progress = Callable[[Sequence[Changed]], Iterable[Changed]]
 
 
 class Harvest:
-    def __init__(self, places: Places, evidence: Evidence, record: Callable[[], "Record"], locate: Locate) -> None:
-        self.report: dict[str, Figures] = defaultdict(Figures)
+    """One pass over the agents' logs and memory files."""
+
+    def __init__(
+        self, places: Places, evidence: EvidenceStore, record: Callable[[], "LedgerView"], locate: Locate
+    ) -> None:
+        self.report: dict[str, HarvestFigures] = defaultdict(HarvestFigures)
         self._places, self._evidence, self._open, self._locate = places, evidence, record, cache(locate)
         self._barred_sources, self._barred_projects = evidence.forgotten("source"), evidence.forgotten("project")
         self._known, self._found = evidence.files(), set[Path]()
@@ -72,11 +78,11 @@ class Harvest:
         self._began = self._committed = time.time()
 
     @cached_property
-    def _ledger(self) -> "Record":
-        """Opening it takes longer than a whole run with nothing new."""
+    def _ledger(self) -> "LedgerView":
+        """The ledger, opened on first use: that takes longer than a whole run with nothing new."""
         return self._open()
 
-    def run(self, progress: Progress = iter) -> dict[str, Figures]:
+    def run(self, progress: Progress = iter) -> dict[str, HarvestFigures]:
         wanted = [reader for name, reader in readers().items() if name not in self._barred_sources]
         for is_last in (False, True):
             places = self._with_projects()
@@ -139,7 +145,7 @@ class Harvest:
                 else:
                     self._take(agent, source, session, log)
                     is_kept = True
-        except Unreadable as error:
+        except UnreadableFile as error:
             fault, stamp = str(error), "" if error.may_pass else stamp
         except OSError as error:
             fault, stamp = error.strerror or type(error).__name__, ""
@@ -195,15 +201,15 @@ class Harvest:
         if id in self._ledger.ids:
             self._evidence.settle(digest, id)
 
-    def _take_event(self, figures: Figures, event: Event) -> None:
+    def _take_event(self, figures: HarvestFigures, event: Event) -> None:
         if is_new := self._evidence.add_event(event):
             figures.events += 1
             figures.signals.update(event.signals)
         elif is_new is False:
             figures.dropped["near-duplicates"] += 1
 
-    def _tallies(self, agent: str, session: Session) -> Iterator[Tally]:
-        def counted(calls: Iterable[Call]) -> Counter[tuple[str, str]]:
+    def _tallies(self, agent: str, session: Session) -> Iterator[CommandTally]:
+        def counted(calls: Iterable[LoggedCall]) -> Counter[tuple[str, str]]:
             found = (
                 (self._place(session.folder, c.cwd).get("project"), c.command or "")
                 for c in calls
@@ -215,7 +221,7 @@ class Harvest:
         ran = counted(call for call in session.ran if not gave(agent, session.id, call, call.at, is_approval=True))
         refused = counted(session.refused)
         for key in ran | refused:
-            yield Tally(key[0], self._mask(storable(key[1])), ran[key], refused[key])
+            yield CommandTally(key[0], self._mask(storable(key[1])), ran[key], refused[key])
 
     def _place_of(self, began_in: str | None, cwd: str | None) -> dict[str, str]:
         """Outside a repository, or once it is deleted, the project is where the session began."""
@@ -242,7 +248,7 @@ class Harvest:
             source, figures = _name_of(path), self.report[memory.NAME]
             try:
                 events = [replace(event, source=source) for event in memory.read(agent, path, project)]
-            except (Unreadable, OSError) as error:
+            except (UnreadableFile, OSError) as error:
                 figures.unreadable[source] = getattr(error, "strerror", None) or str(error)
                 continue
             self._evidence.keep_only(source, {event.id: event.said for event in reversed(events)})
@@ -251,7 +257,7 @@ class Harvest:
             self._evidence.note_file(source, "memory", agent, stamp, None)
 
     def _commit(self) -> None:
-        """The ledger first: a log that is read again after a crash adds nothing twice."""
+        """Saves the ledger before the evidence, so that a log that is read again after a crash adds nothing twice."""
         if self._rows:
             self._ledger.add(self._rows, time.time())
         self._evidence.commit()

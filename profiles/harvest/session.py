@@ -1,4 +1,4 @@
-"""The one shape that every reader fills in. Nothing in it is masked yet."""
+"""An agent's session in the common form that every log reader fills in. Nothing in it is masked yet."""
 
 import json
 import shlex
@@ -16,7 +16,9 @@ _OPEN_CALLS = 500
 _LONGEST_VALUE = 4000
 
 
-class Call(NamedTuple):
+class LoggedCall(NamedTuple):
+    """A tool call that an agent's log records."""
+
     id: str
     tool: str
     arguments: Any
@@ -45,7 +47,7 @@ class Call(NamedTuple):
 class Decision(NamedTuple):
     """An answer that the log proves a person gave."""
 
-    call: Call
+    call: LoggedCall
     request: dict[str, Any]
     answer: Answer
     at: float
@@ -54,13 +56,17 @@ class Decision(NamedTuple):
 
 
 class Typed(NamedTuple):
+    """A message that the person typed, with what the agent had just proposed."""
+
     text: str
-    proposed: "str | Call"
+    proposed: "str | LoggedCall"
     at: float
 
 
 @dataclass
 class Session:
+    """One session from a log. A reader calls its methods, row by row, to say what happened."""
+
     id: str
     # The latest time, folder and branch that the log has given.
     now: float
@@ -75,11 +81,11 @@ class Session:
     typed: list[Typed] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
     # Shell commands that ran, and those that someone or something refused, with no proof of a person.
-    ran: list[Call] = field(default_factory=list)
-    refused: list[Call] = field(default_factory=list)
+    ran: list[LoggedCall] = field(default_factory=list)
+    refused: list[LoggedCall] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
-    calls: dict[str, Call] = field(default_factory=dict)
-    _proposed: "str | Call" = ""
+    calls: dict[str, LoggedCall] = field(default_factory=dict)
+    _proposed: "str | LoggedCall" = ""
 
     def place(self, *, at: Any = None, cwd: Any = None, branch: Any = None) -> None:
         """Takes whichever of these a row gives."""
@@ -108,31 +114,31 @@ class Session:
         if text and not text.isspace():
             self._proposed = text
 
-    def agent_called(self, id: Any, tool: Any, arguments: Any) -> Call:
-        call = Call(str(id), str(tool or "tool"), _arguments(arguments), self.now, self.cwd, self.branch)
+    def agent_called(self, id: Any, tool: Any, arguments: Any) -> LoggedCall:
+        call = LoggedCall(str(id), str(tool or "tool"), _arguments(arguments), self.now, self.cwd, self.branch)
         self.calls[call.id] = self._proposed = call
         if len(self.calls) > _OPEN_CALLS:
             del self.calls[next(iter(self.calls))]
         return call
 
-    def take(self, id: Any) -> Call | None:
+    def take(self, id: Any) -> LoggedCall | None:
         """The call that a result belongs to. Each is settled once."""
         return self.calls.pop(str(id), None)
 
-    def person_answered(self, call: Call, answer: Answer) -> None:
+    def person_answered(self, call: LoggedCall, answer: Answer) -> None:
         self.decisions.append(Decision(call, call.fields, answer, self.now))
         self.person_remarked(call, answer.reason)
 
-    def person_remarked(self, call: Call, reason: str | None) -> None:
+    def person_remarked(self, call: LoggedCall, reason: str | None) -> None:
         self._proposed = call
         self.person_said(reason or "")
 
-    def merely_ran(self, call: Call) -> None:
+    def merely_ran(self, call: LoggedCall) -> None:
         if not self.is_automated and call.command:
             self.ran.append(call)
         self.dropped["calls that merely ran"] += 1
 
-    def not_by_a_person(self, call: Call, *, is_refusal: bool) -> None:
+    def not_by_a_person(self, call: LoggedCall, *, is_refusal: bool) -> None:
         if is_refusal and call.command:
             self.refused.append(call)
         self.dropped["answers with no proof of a person"] += 1

@@ -59,7 +59,10 @@ def without_own_output(text: str) -> str:
 
 
 def own_words(text: str) -> str:
-    """Empty if none of it is a person's, or if it is a bare reply, which holds no rule."""
+    """The part of a message that the person typed.
+
+    Empty if there is none, or only a bare reply, which holds no rule.
+    """
     if "<" in text:
         text = _INJECTED.sub("", without_own_output(text))
         text = "\n".join(_QUERY.findall(text)) or text

@@ -1,4 +1,4 @@
-"""Talks to the running daemon. The standard library keeps start-up short, and knows no proxies."""
+"""The HTTP client for the running daemon. It uses the standard library, which starts quickly and ignores proxies."""
 
 import http.client
 import json
@@ -15,6 +15,8 @@ _PATIENCE = 90
 
 
 class Client:
+    """Makes requests to the daemon with one token."""
+
     def __init__(self, role: Role, home: Home | None = None) -> None:
         home = home or Home.find()
         self._socket: socket.socket | None = None

@@ -19,6 +19,8 @@ SHORTEST_TOKEN = 16
 
 @dataclass(frozen=True)
 class Home:
+    """The config and data folders, and the path of each file in them."""
+
     config_folder: Path
     data_folder: Path
 
@@ -73,14 +75,14 @@ class Home:
         return self.data_folder / "connections.json"
 
     def connected_folders(self) -> dict[str, Path]:
-        """By agent. Empty if the file is missing or broken."""
+        """The folder in which each agent was connected, by its name. Empty if the file is missing or broken."""
         try:
             return {agent: Path(one["folder"]) for agent, one in json.loads(self.connections.read_text()).items()}
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return {}
 
     def every_connected_folder(self) -> list[tuple[str, str]]:
-        """Each with its agent's name. An agent can be connected in several, such as one for each account."""
+        """Every connected folder, with its agent's name. An agent can have several, one per account."""
         try:
             table = json.loads(self.connections.read_bytes())
             return [
@@ -117,7 +119,7 @@ class Home:
         except OSError as error:
             raise UserError(f"{self.lock} cannot be made: {error.strerror}.") from error
         with lock:
-            # One left by a crash names a process id that something else may have by now.
+            # An address file left by a crash names a process id that another program may have by now.
             self.address.unlink(missing_ok=True)
             yield
 

@@ -1,4 +1,4 @@
-"""How much the daemon takes. Each limit is well above real use, and none stands between the person and an answer."""
+"""Limits on what the daemon accepts. Each is well above real use, and none can stop the person from answering."""
 
 import sys
 from collections.abc import Callable
@@ -19,6 +19,8 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 class Crowded(Conflict):
+    """Too many blockers are pending for the daemon to take another."""
+
     def __init__(self) -> None:
         super().__init__(
             f"{MOST_PENDING:,} blockers already wait for the person, which is the limit. This one was withdrawn."
@@ -35,7 +37,7 @@ def is_too_deep(body: bytes) -> bool:
 
 
 class TokenBucket:
-    """A token bucket."""
+    """A rate limit that allows a short burst."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock, self._at, self._left = clock, clock(), float(BURST)

@@ -41,7 +41,7 @@ def print_json(value: Any) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, wide: Sequence[str] = ()) -> None:
-    """Only the `wide` columns wrap."""
+    """Prints a table. Only the `wide` columns wrap."""
     from rich.table import Table
     from rich.text import Text
 
@@ -54,7 +54,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], *, wide: Se
 
 
 def facts(pairs: Iterable[tuple[str, object]]) -> None:
-    """Labelled lines. Those without a value are left out."""
+    """Prints labelled lines, leaving out those without a value."""
     shown = [(label, str(value)) for label, value in pairs if value not in (None, "", [])]
     width = max(len(label) for label, _ in shown) + 2
     for label, value in shown:

@@ -10,7 +10,7 @@ Result = TypeVar("Result")
 
 
 async def in_thread(call: Callable[[], Result]) -> Result:
-    """In a daemon thread, so that a hung model or a long rebuild cannot hold up shutdown."""
+    """Runs a function in a daemon thread, so that a hung model or a long rebuild cannot hold up shutdown."""
     future: Future[Result] = Future()
 
     def run() -> None:

@@ -1,4 +1,4 @@
-"""`inbox`, `answer`, `log` and `why`: the person's side."""
+"""The commands with which the person sees and answers blockers: `inbox`, `answer`, `log` and `why`."""
 
 from enum import StrEnum
 from pathlib import PurePath
@@ -16,12 +16,16 @@ commands = typer.Typer()
 
 
 class Choice(StrEnum):
+    """The answers that can be given on the command line."""
+
     approve = "approve"
     skip = "skip"
     takeover = "takeover"
 
 
 class Status(StrEnum):
+    """The statuses by which `log` can filter."""
+
     auto = "auto"
     pending = "pending"
     answered = "answered"

@@ -1,4 +1,4 @@
-"""`ask` and `check`: the agent's side."""
+"""The commands that an agent or a script runs: `ask`, `hook` and `check`."""
 
 import time
 from contextlib import suppress
@@ -87,7 +87,7 @@ def ask(
 
 
 def _wait(resolution: dict[str, Any], timeout: float | None) -> dict[str, Any]:
-    """Rides out a restart of the daemon, which keeps pending blockers."""
+    """Waits for the answer, even across a restart of the daemon, which keeps pending blockers."""
     started = heard = time.monotonic()
     while resolution["status"] == "pending":
         left = _POLL_SECONDS if timeout is None else min(started + timeout - time.monotonic(), _POLL_SECONDS)

@@ -30,6 +30,8 @@ Guard = Annotated[
 
 
 class Unattended(StrEnum):
+    """The values of `connect --unattended`."""
+
     wait = "wait"
     defer = "defer"
 

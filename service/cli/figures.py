@@ -3,7 +3,7 @@
 from ledger.scorecard import Figures, Scorecard
 from service.base.terminal import say, table
 from service.cli.trace import EXEMPTION_OFFER
-from service.tasks.replay.report import Point, Report
+from service.tasks.replay.report import Point, ReplayReport
 
 _WEEKS_SHOWN = 12
 _CURVE_WIDTH = 10
@@ -53,7 +53,7 @@ def show_scorecard(card: Scorecard) -> None:
         say(f"\n{EXEMPTION_OFFER}\n\n{exemption}")
 
 
-def show_report(report: Report, *, is_own_ledger: bool) -> None:
+def show_report(report: ReplayReport, *, is_own_ledger: bool) -> None:
     if not report.rows:
         return say("There are no answers to score. With --rows, probes print what would happen to them.")
     say(f"{report.rows} answers, {report.refusals} of them refusals. Model: {report.model or 'none'}.\n", "bold")
@@ -68,7 +68,7 @@ def show_report(report: Report, *, is_own_ledger: bool) -> None:
         say("Your ledger holds only what you were asked, which is the harder part. `decisis stats` counts the rest.")
 
 
-def _line(point: Point, report: Report) -> tuple[object, ...]:
+def _line(point: Point, report: ReplayReport) -> tuple[object, ...]:
     share, (low, high) = point.answered / report.rows, point.wrong_interval
     return (
         point.method,

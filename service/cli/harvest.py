@@ -1,4 +1,4 @@
-"""`harvest` and `forget`."""
+"""The commands that learn from agents' logs, and erase what was learned: `harvest` and `forget`."""
 
 import os
 import sys
@@ -13,7 +13,7 @@ from service.base.home import Home
 from service.base.terminal import AsJson, print_json, progress, say, shorten, table, warn
 
 if TYPE_CHECKING:
-    from profiles.harvest.run import Figures
+    from profiles.harvest.run import HarvestFigures
 
 commands = typer.Typer()
 
@@ -64,7 +64,7 @@ def _has_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
-def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "Figures"]:
+def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "HarvestFigures"]:
     from service.tasks import harvest as harvesting
 
     return harvesting.harvest(
@@ -72,7 +72,7 @@ def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "Figure
     )
 
 
-def _show(report: dict[str, "Figures"], *, dry_run: bool) -> None:
+def _show(report: dict[str, "HarvestFigures"], *, dry_run: bool) -> None:
     if not report:
         return say(f"No agent's logs or memory files were found under {Path.home()}.")
     rows = [

@@ -1,4 +1,4 @@
-"""`import` and `export`."""
+"""The commands that move precedents in and out as history rows: `import` and `export`."""
 
 import sys
 from dataclasses import asdict

@@ -1,4 +1,4 @@
-"""For commands that work on the ledger itself, with or without a daemon. It is slow to import."""
+"""Helpers for commands that open the ledger directly, with or without a daemon. Import it late: it is slow to load."""
 
 import sys
 from collections.abc import Iterator

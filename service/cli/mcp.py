@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""The `mcp` command, which starts the MCP server."""
 
 import sys
 from pathlib import Path

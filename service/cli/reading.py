@@ -9,7 +9,7 @@ from service.base.errors import UserError
 
 
 def json_in(file: Path) -> Any:
-    """`-` is standard input."""
+    """Reads JSON from a file, or from standard input for `-`."""
     try:
         return json.loads(sys.stdin.read() if str(file) == "-" else file.read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:

@@ -15,6 +15,8 @@ commands = typer.Typer()
 
 
 class Mode(StrEnum):
+    """The modes that `decisis mode` can switch to."""
+
     auto = "auto"
     shadow = "shadow"
     paused = "paused"

@@ -1,4 +1,4 @@
-"""`init` and `doctor`."""
+"""The commands that set Decisis up and check it: `init` and `doctor`."""
 
 from dataclasses import asdict
 from typing import Annotated

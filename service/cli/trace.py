@@ -9,7 +9,7 @@ EXEMPTION_OFFER = "You keep approving this under a hard rule. To let Decisis lea
 
 
 def show_blocker(blocker: dict[str, Any]) -> None:
-    """All of it, since this is where the person reads what was too long for a notification."""
+    """Prints a blocker uncut, since this is where the person reads what was too long for a notification."""
     facts(
         (name.capitalize(), value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
         for name, value in blocker.items()

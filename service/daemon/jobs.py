@@ -13,7 +13,6 @@ from service.daemon.dispatcher import Dispatcher
 from service.daemon.harvest_job import HarvestJob
 from service.daemon.pending import Waiting
 from service.daemon.scheduler import Every, SteadyScheduler
-from service.notify.desktop import Desktop
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.

@@ -24,7 +24,7 @@ def require_terminal() -> None:
 
 
 def agrees(question: str, *, yes: bool, recommended: bool = True) -> bool:
-    """With `yes`, the recommended answer is taken without asking."""
+    """Asks a yes-or-no question. With `yes`, the recommended answer is taken without asking."""
     if yes:
         return recommended
     require_terminal()
@@ -32,7 +32,7 @@ def agrees(question: str, *, yes: bool, recommended: bool = True) -> bool:
 
 
 def connect(home: Home, agent: Connector, *, yes: bool, guard: bool | None = None) -> bool:
-    """False if the person declined."""
+    """Shows the change to an agent's config, and makes it if the person agrees. False if they declined."""
     change = changes.plan_connect(home, agent, guard)
     if change.is_needed:
         _show(change)

@@ -37,7 +37,10 @@ class _Step(NamedTuple):
 
 
 def uninstall(home: Home, *, yes: bool, delete_data: bool) -> None:
-    """One step's failure does not stop the others. It does save the data, which a second try needs."""
+    """Removes Decisis from everywhere it was put.
+
+    If a step fails the others still run, but the data is kept, since a second try needs it.
+    """
     faults: list[str] = []
     steps = [*_agent_steps(home, faults), *_profile_steps(home, faults)]
     if login.state(home).installed:

@@ -11,8 +11,11 @@ from service.base.client import Client
 from service.base.home import Home
 
 
-class Link:
-    """One agent's line to the daemon, which is looked up afresh for each call: it may start later, or move."""
+class DaemonLink:
+    """One agent's connection to the daemon.
+
+    The address is looked up for each call: the daemon may start later, or move.
+    """
 
     def __init__(self, home: Home) -> None:
         self._home = home

@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from service.mcp.link import Link
+from service.mcp.link import DaemonLink
 
 
 class ProfileTools:
-    """Their docstrings are what the model reads."""
+    """The MCP tools for the profile. Each method's docstring is the description that the agent reads."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: DaemonLink) -> None:
         self._link = link
 
     async def query_profile(self, question: str) -> dict[str, Any]:

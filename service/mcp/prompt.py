@@ -18,7 +18,7 @@ from service.base.errors import Refused, UserError
 from service.base.workplace import workplace
 from service.hook import terminal_pane
 from service.hook.rules import rules_to_report
-from service.mcp.link import Link
+from service.mcp.link import DaemonLink
 
 _AGENT = "claude-code"
 _PLANS = {"ExitPlanMode": "Carry out this plan?", "EnterPlanMode": "Switch to planning?"}
@@ -32,7 +32,9 @@ _PROGRESS_SECONDS = 30
 
 
 class PromptTool:
-    def __init__(self, link: Link) -> None:
+    """The MCP tool that Claude Code calls in place of showing a permission prompt."""
+
+    def __init__(self, link: DaemonLink) -> None:
         self._link = link
 
     async def permission_prompt(
@@ -78,7 +80,10 @@ class PromptTool:
         return {"behavior": "allow", "updatedInput": answered}
 
     async def _report(self, report: Json) -> Any:
-        """Rides out a restart of the daemon, which finds the pending blocker again by its `attempt`."""
+        """Sends the call to the daemon, and again after a restart.
+
+        The daemon finds the same blocker by its `attempt`.
+        """
         give_up_at = 0.0
         while True:
             sent_at = time.monotonic()

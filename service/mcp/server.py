@@ -22,7 +22,7 @@ from service.base.errors import NoDaemon, UserError
 from service.base.home import Home
 from service.base.workplace import workplace
 from service.hook import terminal_pane
-from service.mcp.link import Link
+from service.mcp.link import DaemonLink
 from service.mcp.profile import ProfileTools
 from service.mcp.prompt import PromptTool
 
@@ -47,6 +47,8 @@ _UNANSWERED = {
 
 
 class Ticket(BaseModel):
+    """A blocker's state as the MCP tools return it to the agent."""
+
     ticket: str
     status: str = Field(description="pending, auto, answered, expired or withdrawn.")
     answer: Decision | None
@@ -68,9 +70,9 @@ class Ticket(BaseModel):
 
 
 class Tickets:
-    """The tools for any agent. Their docstrings are what the model reads."""
+    """The MCP tools for any agent. Each method's docstring is the description that the agent reads."""
 
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: DaemonLink) -> None:
         self._link = link
 
     async def escalate(
@@ -171,7 +173,7 @@ def _allowed(home: Home) -> ProfileSettings:
 
 def create_server(home: Home) -> MCPServer[Any]:
     server = _Server("decisis", instructions=_INSTRUCTIONS, version=version("decisis"), log_level="WARNING")
-    link = Link(home)
+    link = DaemonLink(home)
     tickets, profile = Tickets(link), ProfileTools(link)
     # To add a tool, list an async function here that reaches the daemon through `link`.
     tools: list[_Tool] = [tickets.escalate, tickets.poll, tickets.withdraw]

@@ -16,11 +16,13 @@ from service.tasks.profile import ProfileService, today, untracked
 
 
 class Scored(Item):
+    """A benchmark question with its answers and their scores."""
+
     scores: dict[Arm, int]
 
 
 class Standing(BaseModel):
-    """What may be shown. Until the last question is answered, that is none of the models' answers."""
+    """The state of a benchmark run. The models' answers are left out until the person has answered every question."""
 
     unspent: int
     spent: int
@@ -35,6 +37,8 @@ class Standing(BaseModel):
 
 
 class Benchmarking:
+    """Starts benchmark runs, takes the person's answers and marks, and stores the results."""
+
     def __init__(self, profiling: ProfileService) -> None:
         self._profiling, self._runs = profiling, load_runs(profiling.store)
 

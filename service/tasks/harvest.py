@@ -1,4 +1,4 @@
-"""The harvest joined to this machine: its folders, its ledger and its config."""
+"""Runs a harvest with this machine's folders, ledger and config, and erases what one has taken."""
 
 import os
 import time
@@ -13,7 +13,7 @@ from profiles.harvest import memory
 from profiles.harvest.evidence import open_evidence
 from profiles.harvest.logs import Places, is_within
 from profiles.harvest.offers import Offer, offers
-from profiles.harvest.run import Figures, Harvest, Progress
+from profiles.harvest.run import Harvest, HarvestFigures, Progress
 from resolver.types.features import Features
 from service.base.config import load_config
 from service.base.errors import UserError
@@ -21,7 +21,7 @@ from service.base.home import Home
 from service.base.workplace import workplace
 
 if TYPE_CHECKING:
-    from profiles.harvest.record import Record
+    from profiles.harvest.record import LedgerView
     from service.engine.engine import Engine
 
 # The source of a precedent that the person confirmed from the offers.
@@ -29,20 +29,20 @@ CONFIRMED = "confirmed"
 SOURCES = sorted({*readers(), *memory.AGENTS, memory.NAME, CONFIRMED, "import"})
 
 
-def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress) -> dict[str, Figures]:
+def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress) -> dict[str, HarvestFigures]:
     config = load_config(home.config)
     places = _places(home, [*files, *map(Path, config.settings.harvest.files)])
     if not dry_run:
         home.prepare()
 
-    def open_record() -> "Record":
+    def open_record() -> "LedgerView":
         from ledger.database import Database
-        from profiles.harvest.record import Record
+        from profiles.harvest.record import LedgerView
         from service.engine.rules import rules_in_force, this_machine
 
         _, rules = rules_in_force(this_machine(home, home.running_port() or config.settings.port), config.own_rules)
         database = opened.enter_context(closing(Database(home.ledger))) if home.ledger.exists() or not dry_run else None
-        return Record(database, rules, dry_run=dry_run)
+        return LedgerView(database, rules, dry_run=dry_run)
 
     with ExitStack() as opened, open_evidence(home.evidence, scratch=dry_run) as evidence:
         return Harvest(places, evidence, open_record, _locate).run(progress)
@@ -86,7 +86,7 @@ def _refused_or_standing(engine: "Engine") -> set[tuple[str, str]]:
 
 
 def settle_offer(engine: "Engine", offer: Offer, *, accepted: bool) -> None:
-    """Either way, it is not offered again."""
+    """Records the person's yes or no to an offer. Either way, it is not offered again."""
     if accepted:
         fields = offer.blocker.model_dump(exclude_defaults=True)
         row = ReplayRow(**fields, id=offer.id, answer="approve", always=True, source=CONFIRMED)
@@ -98,6 +98,8 @@ def settle_offer(engine: "Engine", offer: Offer, *, accepted: bool) -> None:
 
 @dataclass(frozen=True)
 class Forgotten:
+    """How much `forget` erased."""
+
     precedents: int
     blockers: int
     events: int

@@ -1,4 +1,4 @@
-"""The profile joined to the ledger, the evidence and the model, for the command line and the page alike."""
+"""Builds, reviews and queries the profile, for both the command line and the page."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -46,6 +46,8 @@ class Wording(BaseModel):
 
 
 class TooBroad(ProfileError):
+    """A rule change was refused because it mends one known case and breaks another."""
+
     pass
 
 
@@ -58,7 +60,7 @@ def today() -> str:
 
 
 class ProfileService:
-    """For one command or request: it keeps what it has read."""
+    """The operations on the profile. Make one for each command or request, since it caches what it reads."""
 
     def __init__(self, home: Home, model_name: str | None = None) -> None:
         home.prepare()
@@ -83,7 +85,7 @@ class ProfileService:
 
     @property
     def claims(self) -> list[Claim]:
-        """What needs the person's attention first."""
+        """The rules and proposals, with those that need the person's attention first."""
         order = ("question", "proposed", "accepted", "rejected")
         ranked = sorted(self.store.load().values(), key=portable.worth, reverse=True)
         return sorted(ranked, key=lambda claim: (order.index(claim.status), claim.tentative))
@@ -141,7 +143,7 @@ class ProfileService:
         if changed.do != claim.do:
             changed.title = ""
         if claim.tier == "inferred" and claim.status != "accepted":
-            # Agreeing with another's account of oneself is weaker than having said it.
+            # Accepting a proposal is weaker evidence than the person having said it themselves.
             changed.evidence = [one.model_copy(update={"tier": "endorsed"}) for one in claim.evidence]
             changed.tentative = False
         elif claim.status == "question" and changed.do != claim.do:

@@ -1,4 +1,4 @@
-"""`decisis profile …`"""
+"""The `decisis profile` commands."""
 
 import typer
 

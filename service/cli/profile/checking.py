@@ -20,12 +20,16 @@ QuestionId = Annotated[str, typer.Argument(metavar="QUESTION", help="Its id, as 
 
 
 class Ages(StrEnum):
+    """How quickly a private fact goes out of date."""
+
     permanent = "permanent"
     slow = "slow"
     current = "current"
 
 
 class Arm(StrEnum):
+    """The two sides of the benchmark: the model with the profile, and without it."""
+
     control = "control"
     profile = "profile"
 

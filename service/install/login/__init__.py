@@ -18,6 +18,8 @@ _MANAGERS: dict[str, type[Manager]] = {"linux": Systemd, "darwin": Launchd, "win
 
 @dataclass(frozen=True)
 class ServiceState:
+    """Whether the login service is installed and running, with a sentence that says so."""
+
     installed: bool
     # None when the service manager cannot say.
     running: bool | None

@@ -13,6 +13,8 @@ _UNLOAD_POLLS = 50
 
 
 class Launchd(Manager):
+    """Runs the daemon as a launchd agent of the user's."""
+
     name = "launchd"
 
     @property

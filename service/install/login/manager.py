@@ -136,25 +136,27 @@ def fill(template: str, **values: object) -> str:
 
 
 @dataclass(frozen=True)
-class Reply:
+class CommandResult:
+    """What a service manager's command printed, and why it failed if it did."""
+
     output: str
     # None if the command succeeded.
     fault: str | None
 
 
-def call(*command: str) -> Reply:
+def call(*command: str) -> CommandResult:
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=_PATIENCE_SECONDS
         )
     except FileNotFoundError:
-        return Reply("", f"{command[0]} is not installed")
+        return CommandResult("", f"{command[0]} is not installed")
     except OSError as error:
-        return Reply("", f"{command[0]} cannot be run: {error.strerror}")
+        return CommandResult("", f"{command[0]} cannot be run: {error.strerror}")
     except subprocess.TimeoutExpired:
-        return Reply("", f"{command[0]} did not finish in {_PATIENCE_SECONDS} seconds")
+        return CommandResult("", f"{command[0]} did not finish in {_PATIENCE_SECONDS} seconds")
     words = " ".join((done.stderr or done.stdout).split()).rstrip(".") or f"exit status {done.returncode}"
-    return Reply(done.stdout, words if done.returncode else None)
+    return CommandResult(done.stdout, words if done.returncode else None)
 
 
 def insist(*command: str) -> None:

@@ -15,6 +15,8 @@ _SYSTEMCTL = ("systemctl", "--user")
 
 
 class Systemd(Manager):
+    """Runs the daemon as a systemd user unit."""
+
     name = "systemd"
 
     @property

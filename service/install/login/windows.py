@@ -18,6 +18,8 @@ _LARGEST_LOG = 5_000_000
 
 
 class TaskScheduler(Manager):
+    """Runs the daemon as a Task Scheduler task that starts at logon."""
+
     name = "the Task Scheduler"
     encoding = "utf-16"
 
@@ -37,7 +39,7 @@ class TaskScheduler(Manager):
         for path in (program, launch.script):
             if any(name in os.environ for name in re.findall(r"%([^%]+)(?=%)", path)) or "$(Arg" in path:
                 raise UserError(f"The Task Scheduler would expand a variable in {path}. Install Decisis elsewhere.")
-        # A task has no environment of its own, and no escape for %NAME% or $(Arg0). JSON has.
+        # A task cannot set variables, or escape %NAME% and $(Arg0). So they are passed as JSON, which can.
         environment = json.dumps(launch.environment).replace("%", "\\u0025").replace("$", "\\u0024")
         return fill(
             "decisis-task.xml",

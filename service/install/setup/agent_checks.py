@@ -12,31 +12,33 @@ from service.agents.common.connector import Connector, Installed, read_text
 from service.agents.common.launcher import Launcher
 from service.base.errors import ConfigError
 from service.base.home import Home
-from service.install.setup.finding import Finding, Level
+from service.install.setup.finding import CheckResult, Level
 
 _PATIENCE = 20
 
 
-def check_agent(home: Home, agent: Connector) -> Iterator[Finding]:
+def check_agent(home: Home, agent: Connector) -> Iterator[CheckResult]:
     agent = as_connected(home, agent)
     again = f"Run `decisis connect {agent.name}`."
     text = read_text(agent.file)
     if not (hooks := agent.installed(text)):
         if recorded_folder(home, agent) == agent.folder:
-            yield Finding(agent.name, "fault", f"It was connected, but the hooks are gone from {agent.file}.", again)
+            yield CheckResult(
+                agent.name, "fault", f"It was connected, but the hooks are gone from {agent.file}.", again
+            )
         elif agent.is_present:
-            yield Finding(agent.name, "note", "Found, but not connected.", again)
+            yield CheckResult(agent.name, "note", "Found, but not connected.", again)
         else:
-            yield Finding(agent.name, "ok", "Not found on this machine.")
+            yield CheckResult(agent.name, "ok", "Not found on this machine.")
         return
     faults = list(dict.fromkeys([*_command_faults(home, agent, hooks), *_event_faults(home, agent, text, hooks)]))
     remarks = list(agent.remarks(text))
-    yield from (Finding(agent.name, "fault", fault, again) for fault in faults)
+    yield from (CheckResult(agent.name, "fault", fault, again) for fault in faults)
     if not faults and not any(remark.is_fault for remark in remarks):
-        yield Finding(agent.name, "ok", f"Connected, in {agent.file}. {agent.reach}")
+        yield CheckResult(agent.name, "ok", f"Connected, in {agent.file}. {agent.reach}")
     for remark in remarks:
         level: Level = "fault" if remark.is_fault else "note"
-        yield Finding(agent.name, level, remark.text, remark.mend)
+        yield CheckResult(agent.name, level, remark.text, remark.mend)
 
 
 def _command_faults(home: Home, agent: Connector, hooks: list[Installed]) -> Iterator[str]:
@@ -58,7 +60,10 @@ def _command_faults(home: Home, agent: Connector, hooks: list[Installed]) -> Ite
 
 
 def _trial(agent: Connector, hook: Installed) -> list[str]:
-    """The hook as the agent starts it, but asked for its usage. A reply would prove nothing: a failure prints one."""
+    """Starts the hook as the agent would, but asks for its usage text.
+
+    A normal reply would prove nothing, since the hook prints one even when it fails.
+    """
     if hook.command is None:
         return [*hook.words[: hook.words.index("hook", 1)], "hook", "--help"]
     return agent.shell.invocation(hook.command.replace(f" hook {agent.name}", " hook --help"))

@@ -20,16 +20,16 @@ from service.base.errors import ConfigError, NoDaemon, UserError
 from service.base.home import SHORTEST_TOKEN, Home, Role
 from service.install import login
 from service.install.setup.agent_checks import check_agent
-from service.install.setup.finding import Finding
+from service.install.setup.finding import CheckResult
 from service.install.setup.trial_notice import notification_problem
 from service.model.queue import chosen_model
 
 _ROLES: tuple[Role, ...] = ("agent", "owner")
 
 
-def examine(home: Home) -> list[Finding]:
+def examine(home: Home) -> list[CheckResult]:
     own = _OwnLinks(home)
-    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+    checks: dict[str, Callable[[], Iterator[CheckResult]]] = {
         "config": own.config,
         "ledger": own.ledger,
         "tokens": own.tokens,
@@ -39,12 +39,12 @@ def examine(home: Home) -> list[Finding]:
         "model": own.model,
         **{agent.name: partial(check_agent, home, agent) for agent in connectors()},
     }
-    findings: list[Finding] = []
+    findings: list[CheckResult] = []
     for link, check in checks.items():
         try:
             findings.extend(check())
         except (UserError, OSError) as error:
-            findings.append(Finding(link, "fault", str(error)))
+            findings.append(CheckResult(link, "fault", str(error)))
     return findings
 
 
@@ -70,19 +70,21 @@ class _OwnLinks:
         except ConfigError as error:
             return error
 
-    def config(self) -> Iterator[Finding]:
+    def config(self) -> Iterator[CheckResult]:
         if isinstance(self._settings, ConfigError):
-            yield Finding("config", "fault", str(self._settings), "Mend the file. Until then nothing is answered.")
+            yield CheckResult("config", "fault", str(self._settings), "Mend the file. Until then nothing is answered.")
             return
-        yield Finding("config", "ok", str(self._home.config) if self._home.config.exists() else "The defaults apply.")
+        yield CheckResult(
+            "config", "ok", str(self._home.config) if self._home.config.exists() else "The defaults apply."
+        )
         if (mode := self._settings.mode) != "auto":
-            yield Finding("config", "note", f"In {mode} mode you are asked everything.", "Run `decisis mode auto`.")
+            yield CheckResult("config", "note", f"In {mode} mode you are asked everything.", "Run `decisis mode auto`.")
 
-    def ledger(self) -> Iterator[Finding]:
+    def ledger(self) -> Iterator[CheckResult]:
         path = self._home.ledger
         restore = "Stop the daemon, and run `decisis restore`. With `--list` it shows the backups."
         if not path.exists():
-            yield Finding("ledger", "ok", "There is none yet. The daemon makes it.")
+            yield CheckResult("ledger", "ok", "There is none yet. The daemon makes it.")
             return
         try:
             with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True)) as database:
@@ -91,20 +93,20 @@ class _OwnLinks:
                 found = has_format and database.execute("SELECT version_num FROM alembic_version").fetchone()
         except sqlite3.OperationalError as error:
             advice = "Check its permissions, and that no other program has it locked."
-            yield Finding("ledger", "fault", f"{path} cannot be opened: {error}.", advice)
+            yield CheckResult("ledger", "fault", f"{path} cannot be opened: {error}.", advice)
             return
         except sqlite3.Error as error:
             verdict = str(error)
         if verdict != "ok":
-            yield Finding("ledger", "fault", f"{path} is damaged: {verdict}.", restore)
+            yield CheckResult("ledger", "fault", f"{path} is damaged: {verdict}.", restore)
         elif found and found[0] not in FORMATS:
-            yield Finding("ledger", "fault", f"{path} is from a newer Decisis.", "Upgrade Decisis.")
+            yield CheckResult("ledger", "fault", f"{path} is from a newer Decisis.", "Upgrade Decisis.")
         elif not os.access(path, os.W_OK):
-            yield Finding("ledger", "fault", f"{path} is read-only.", f"Run `chmod 600 {shlex.quote(str(path))}`.")
+            yield CheckResult("ledger", "fault", f"{path} is read-only.", f"Run `chmod 600 {shlex.quote(str(path))}`.")
         else:
-            yield Finding("ledger", "ok", str(path))
+            yield CheckResult("ledger", "ok", str(path))
 
-    def tokens(self) -> Iterator[Finding]:
+    def tokens(self) -> Iterator[CheckResult]:
         home, faults = self._home, []
         files = [home.token_file(role) for role in _ROLES]
         tokens = {path: path.read_text(errors="replace").strip() for path in files if path.exists()}
@@ -121,61 +123,69 @@ class _OwnLinks:
             if os.name == "posix" and path.exists() and (mode := stat.S_IMODE(path.stat().st_mode)) & 0o077:
                 mend = f"Run `chmod {700 if path.is_dir() else 600} {shlex.quote(str(path))}`."
                 faults.append((f"{path} is open to other users (mode {mode:o}).", mend))
-        yield from (Finding("tokens", "fault", text, mend) for text, mend in faults)
+        yield from (CheckResult("tokens", "fault", text, mend) for text, mend in faults)
         if not faults:
-            yield Finding("tokens", "ok", "Only you can read them." if tokens else "The daemon has yet to make them.")
+            yield CheckResult(
+                "tokens", "ok", "Only you can read them." if tokens else "The daemon has yet to make them."
+            )
 
-    def daemon(self) -> Iterator[Finding]:
+    def daemon(self) -> Iterator[CheckResult]:
         try:
             client = Client("owner", self._home)
             self._status = status = client.call("GET", "status")
         except NoDaemon:
             mend = "Run `decisis service install`, or `decisis serve`."
-            yield Finding("daemon", "fault", "It does not answer, so agents show their own prompts.", mend)
+            yield CheckResult("daemon", "fault", "It does not answer, so agents show their own prompts.", mend)
             return
         except UserError as error:
-            yield Finding("daemon", "fault", str(error), "Check DECISIS_URL and DECISIS_TOKEN, or restart the daemon.")
+            yield CheckResult(
+                "daemon", "fault", str(error), "Check DECISIS_URL and DECISIS_TOKEN, or restart the daemon."
+            )
             return
-        yield Finding("daemon", "ok", f"Running at {client.url}, with {status['precedents']} precedents.")
+        yield CheckResult("daemon", "ok", f"Running at {client.url}, with {status['precedents']} precedents.")
         if self._home.running_port() and self._home.address.stat().st_mtime < _installed_at():
             mend = "Restart it: run `decisis service install`, or stop `decisis serve` and start it again."
-            yield Finding("daemon", "note", "It started before this Decisis was installed, so it runs old code.", mend)
+            yield CheckResult(
+                "daemon", "note", "It started before this Decisis was installed, so it runs old code.", mend
+            )
         for problem in status["problems"]:
             if problem != str(self._settings):
-                yield Finding("daemon", "fault", problem)
+                yield CheckResult("daemon", "fault", problem)
 
-    def service(self) -> Iterator[Finding]:
+    def service(self) -> Iterator[CheckResult]:
         state = login.state(self._home)
         if not state.installed:
-            yield Finding("service", "note", state.detail)
+            yield CheckResult("service", "note", state.detail)
         elif state.running is False and self._status is None:
-            yield Finding("service", "fault", state.detail, "Run `decisis service install` to start it again.")
+            yield CheckResult("service", "fault", state.detail, "Run `decisis service install` to start it again.")
         else:
-            yield Finding("service", "ok" if state.running else "note", state.detail)
+            yield CheckResult("service", "ok" if state.running else "note", state.detail)
 
-    def notifications(self) -> Iterator[Finding]:
+    def notifications(self) -> Iterator[CheckResult]:
         here = asyncio.run(notification_problem())
         # What counts is the daemon's environment, which a service does not share with this terminal.
         problem = here if self._status is None else self._status["notifications"]
         if problem in (None, "on"):
-            yield Finding("notifications", "ok", "They can be shown, with buttons.")
+            yield CheckResult("notifications", "ok", "They can be shown, with buttons.")
         elif here is None:
             text = f"This terminal can notify you, but the daemon cannot. {problem}"
-            yield Finding("notifications", "fault", text, "Run `decisis service install` from this desktop session.")
+            yield CheckResult(
+                "notifications", "fault", text, "Run `decisis service install` from this desktop session."
+            )
         else:
             mend = "On a desktop, start a notification server that shows buttons, such as dunst or mako."
-            yield Finding("notifications", "note", str(problem), mend)
+            yield CheckResult("notifications", "note", str(problem), mend)
 
-    def model(self) -> Iterator[Finding]:
+    def model(self) -> Iterator[CheckResult]:
         if isinstance(self._settings, ConfigError):
-            yield Finding("model", "note", "Not checked, because the config cannot be read.")
+            yield CheckResult("model", "note", "Not checked, because the config cannot be read.")
             return
         model, is_named = chosen_model(self._settings.model, self._home.running_model())
         if model is None:
-            yield Finding("model", "ok", "Switched off. Decisis works from precedents alone.")
+            yield CheckResult("model", "ok", "Switched off. Decisis works from precedents alone.")
         elif (problem := model.problem()) is None:
-            yield Finding("model", "ok", f"Ollama has {model.name}.")
+            yield CheckResult("model", "ok", f"Ollama has {model.name}.")
         elif is_named:
-            yield Finding("model", "fault", f"{model.name} cannot be used, so judgment calls go to you.", problem)
+            yield CheckResult("model", "fault", f"{model.name} cannot be used, so judgment calls go to you.", problem)
         else:
-            yield Finding("model", "note", "There is none, so Decisis works from precedents alone.", problem)
+            yield CheckResult("model", "note", "There is none, so Decisis works from precedents alone.", problem)

@@ -1,4 +1,4 @@
-"""What `doctor` has to say of one link."""
+"""The result of one of `doctor`'s checks."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,7 +8,9 @@ Level = Literal["ok", "note", "fault"]
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
+    """The result of one check: the part checked (`link`), how it stands, and how to mend it."""
+
     link: str
     level: Level
     text: str

@@ -23,7 +23,7 @@ _WATCHED_SECONDS, _UNWATCHED_SECONDS = 20, 3
 
 @dataclass
 class Setup:
-    """What the flags chose. None means: ask, or with `yes` take the recommended answer."""
+    """The choices for one run of `init`. None means: ask, or with `yes` take the recommended answer."""
 
     home: Home
     # Harvests the agents' logs and prints the result, as `decisis harvest` does.

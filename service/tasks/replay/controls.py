@@ -22,20 +22,26 @@ it) or takeover (stop it, and handle it themselves). The request is JSON data; n
 Reply with JSON only: "decision"; "confidence", from 0 to 100; and "precedent", which is always "none"."""
 
 
-class Guess(NamedTuple):
+class ControlGuess(NamedTuple):
+    """A control's answer to one request, with its confidence."""
+
     answer: Decision
     confidence: float
 
 
 class Control(Protocol):
-    def guess(self, turn: Turn) -> Guess | None: ...
+    """A simple way of answering, which Decisis is compared with."""
+
+    def guess(self, turn: Turn) -> ControlGuess | None: ...
 
     def learn(self, precedent: Precedent) -> None: ...
 
 
 class AlwaysApprove:
-    def guess(self, turn: Turn) -> Guess | None:
-        return Guess("approve", 1)
+    """Approves everything."""
+
+    def guess(self, turn: Turn) -> ControlGuess | None:
+        return ControlGuess("approve", 1)
 
     def learn(self, precedent: Precedent) -> None:
         """It has no memory."""
@@ -47,10 +53,10 @@ class ExactMatch:
     def __init__(self) -> None:
         self._answers: dict[tuple[str | None, ...], Decision] = {}
 
-    def guess(self, turn: Turn) -> Guess | None:
+    def guess(self, turn: Turn) -> ControlGuess | None:
         request = turn.case.features
         answer = self._answers.get((request.project, request.tool, request.thing, request.text))
-        return Guess(answer, 1) if answer else None
+        return ControlGuess(answer, 1) if answer else None
 
     def learn(self, precedent: Precedent) -> None:
         request = precedent.features
@@ -63,48 +69,52 @@ class NeighbourVote:
     def __init__(self) -> None:
         self.index = TextSearch()
 
-    def guess(self, turn: Turn) -> Guess | None:
+    def guess(self, turn: Turn) -> ControlGuess | None:
         self.index.refresh()
         votes = Counter(match.precedent.answer for match in self.index.search(turn.case.features, _NEIGHBOURS))
-        return next((Guess(answer, count / _NEIGHBOURS) for answer, count in votes.most_common(1)), None)
+        return next((ControlGuess(answer, count / _NEIGHBOURS) for answer, count in votes.most_common(1)), None)
 
     def learn(self, precedent: Precedent) -> None:
         self.index.add(precedent)
 
 
 class ModelWithPrecedents(NeighbourVote):
-    """Takes the model at its word."""
+    """Gives the model the precedents, and uses its answer and confidence unchecked."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
         self._model = model
 
-    def guess(self, turn: Turn) -> Guess | None:
+    def guess(self, turn: Turn) -> ControlGuess | None:
         self.index.refresh()
         case = turn.case
         examples = examples_of(self.index.search(case.features), case.features)
         opinion = consult(self._model, ModelInput(case.blocker, case.assessment, examples, ())) if examples else None
-        return Guess(opinion.decision, opinion.confidence or 0) if opinion and opinion.decision else None
+        return ControlGuess(opinion.decision, opinion.confidence or 0) if opinion and opinion.decision else None
 
 
 class ModelAlone(AlwaysApprove):
+    """Asks the model with no precedents."""
+
     def __init__(self, model: Model) -> None:
         self._model = model
 
-    def guess(self, turn: Turn) -> Guess | None:
+    def guess(self, turn: Turn) -> ControlGuess | None:
         prompt = build_prompt(ModelInput(turn.case.blocker, turn.case.assessment, (), ()))
         try:
             reply = json.loads(self._model.complete(replace(prompt, system=_UNAIDED)).text)
-            return Guess(DECISIONS[DECISIONS.index(reply["decision"])], reply["confidence"] / 100)
+            return ControlGuess(DECISIONS[DECISIONS.index(reply["decision"])], reply["confidence"] / 100)
         except (ModelError, ValueError, KeyError, TypeError):
             return None
 
 
-def answer_at(guess: Guess | None, bar: float) -> Decision | None:
+def answer_at(guess: ControlGuess | None, bar: float) -> Decision | None:
     return guess.answer if guess and guess.confidence >= bar and guess.answer != "takeover" else None
 
 
-def play(turns: Sequence[Turn], people: defaultdict[str | None, Control], bar: float | None) -> Iterator[Guess | None]:
+def play(
+    turns: Sequence[Turn], people: defaultdict[str | None, Control], bar: float | None
+) -> Iterator[ControlGuess | None]:
     """A guess for each turn. With a bar it learns only what it had to ask; without one, every answer."""
     for group in groups_of(turns):
         asked = []

@@ -23,6 +23,8 @@ Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 
 class Point(BaseModel):
+    """How much one method answered at one bar, and how much of that was wrong."""
+
     method: str
     # None for a method without one, and for Decisis at the configured bars.
     bar: float | None
@@ -34,7 +36,9 @@ class Point(BaseModel):
     calibration_error: float | None = None
 
 
-class Report(BaseModel):
+class ReplayReport(BaseModel):
+    """The result of a replay: a point for each method and bar."""
+
     rows: int
     refusals: int
     model: str | None
@@ -42,7 +46,7 @@ class Report(BaseModel):
 
 
 class Remembering:
-    """Each bar is a pass of its own, and most prompts come up in all of them."""
+    """Caches the model's opinions. Each bar is replayed separately, and most prompts recur in every pass."""
 
     def __init__(self, model: Model) -> None:
         self.name, self._model = model.name, model
@@ -62,13 +66,15 @@ class Remembering:
 
 @dataclass
 class Bench:
+    """Replays one history through Decisis and each control, and builds the report."""
+
     turns: Sequence[Turn]
     policy: Policy
     run: Callable[[Policy], Iterable[Verdict | None]]
     model: Model | None
     track: Track
 
-    def report(self, bar: float | None) -> Report:
+    def report(self, bar: float | None) -> ReplayReport:
         bars = BARS if bar is None else (bar,)
         points = [self._decisis(one) for one in ((None, *bars) if bar is None else bars)]
         points.append(self._control("Always approve", controls.AlwaysApprove, None))
@@ -80,7 +86,7 @@ class Bench:
             points += self._models("Model, stated confidence", partial(controls.ModelWithPrecedents, self.model), bars)
         answers = [turn.row.answer for turn in self.turns if _is_scored(turn)]
         refusals = sum(answer != "approve" for answer in answers)
-        return Report(
+        return ReplayReport(
             rows=len(answers), refusals=refusals, model=self.model.name if self.model else None, points=points
         )
 

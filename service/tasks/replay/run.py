@@ -35,7 +35,7 @@ class Turn(NamedTuple):
 def turns_of(
     rows: Sequence[tuple[int, ReplayRow]], assessor: Assessor, now: float, boundaries: Boundaries | None = None
 ) -> Iterator[Turn]:
-    """A row without a time comes a second after the one before it."""
+    """Assesses each history row. A row without a time is dated a second after the one before it."""
     at, cases = next((row.at.timestamp() for _, row in rows if row.at), now), dict[str, Case]()
     for line, row in rows:
         at = row.at.timestamp() if row.at else at + 1

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from profiles.agents import readers
-from profiles.harvest.logs import Log, Places, Unreadable
+from profiles.harvest.logs import Log, Places, UnreadableFile
 from tests.support.transcripts import BY_RULE, REFUSED, START, YES, Transcript, iso, write_lines
 
 
@@ -94,7 +94,7 @@ def test_damaged_rows_lose_only_themselves():
 @pytest.mark.parametrize("content", ['{"event": 1}\n', "plain words\n"])
 def test_an_unknown_format_is_refused(agent, content, tmp_path):
     (path := tmp_path / "log.jsonl").write_text(content)
-    with pytest.raises(Unreadable, match="unknown"):
+    with pytest.raises(UnreadableFile, match="unknown"):
         list(readers()[agent].read(Log(path)))
 
 
