@@ -1,0 +1,51 @@
+"""Prepares a replay with this home's config, profile and model."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+from ledger.history import ReplayRow
+from profiles.store import Store
+from profiles.use import Profile
+from resolver.assess import Assessor
+from resolver.consult.consult import consult
+from resolver.types.policy import Policy
+from resolver.types.verdict import Verdict
+from service.base.config import Config
+from service.base.errors import UserError
+from service.base.home import Home
+from service.engine.rules import this_machine
+from service.model.queue import usable_model
+from service.tasks.replay import run
+from service.tasks.replay.report import Bench, Remembering, Track
+
+
+def prepare(
+    home: Home,
+    config: Config,
+    rows: Sequence[tuple[int, ReplayRow]],
+    *,
+    model: str | None,
+    seed: int,
+    last: int | None,
+    track: Track,
+    warn: Callable[[str], None],
+) -> Bench:
+    """Assesses the rows, ready to be replayed. With `last`, all but that many are only history, and are not scored."""
+    settings = config.settings
+    if last:
+        rows = [*((line, row.model_copy(update={"known": True})) for line, row in rows[:-last]), *rows[-last:]]
+    assessor = Assessor(this_machine(home, settings.port), config.own_rules)
+    found = usable_model(settings.model, model)
+    if found and (problem := found.problem()):
+        warn(f"decisis: {problem} Judgment calls will count as asked.")
+    judge = Remembering(found) if found else None
+    profile, is_local = Profile(Store(home.profile)).refresh(), not settings.model.allow_remote
+    if profile.fault:
+        raise UserError(profile.fault)
+    turns = list(track(run.turns_of(rows, assessor, time.time(), profile.crossed), len(rows), "Assessing"))
+
+    def verdicts(policy: Policy) -> Iterator[Verdict | None]:
+        ask = (lambda evidence: consult(judge, profile.brief(evidence, with_private=is_local))) if judge else None
+        return run.replay(turns, assessor, policy, seed, ask)
+
+    return Bench(turns, settings.policy, verdicts, judge, track)
