@@ -86,7 +86,7 @@ class Scorecard(BaseModel):
     calibration: list[Bin]
     models: dict[str, ModelFigures]
     exemptions: list[str] = Field(
-        description="Config lines that would exempt hard-ruled actions that keep being approved."
+        description="Config lines that would exempt actions under a hard rule that keep being approved."
     )
 
 

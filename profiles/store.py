@@ -126,9 +126,9 @@ class Store:
         try:
             value = json.loads(read(path) or json.dumps(default))
         except ValueError as error:
-            raise ProfileError(f"{path} is not valid JSON ({error}). Mend it, or delete it.") from error
+            raise ProfileError(f"{path} is not valid JSON ({error}). Fix it, or delete it.") from error
         if not isinstance(value, type(default)):
-            raise ProfileError(f"{path} is not as Decisis wrote it. Mend it, or delete it.")
+            raise ProfileError(f"{path} is not as Decisis wrote it. Fix it, or delete it.")
         return value
 
     def set_note(self, name: str, value: Any) -> None:

@@ -144,7 +144,7 @@ class Verdict(Ruling):
     actions: list[ActionTrace]
     matches: list[PrecedentTrace]
     exemption: str | None = Field(
-        default=None, description="Config that would exempt a hard-ruled action which the person keeps approving."
+        default=None, description="An exemption for an action under a hard rule which the person keeps approving."
     )
     # What the record alone suggested and its probability, then the claim before any tightening.
     prior_suggestion: Decision

@@ -104,7 +104,7 @@ class CodexConfig(HookTable):
         try:
             config = tomllib.loads(read_text(path) or "")
         except tomllib.TOMLDecodeError as error:
-            yield Remark(f"{path} is not valid TOML: {error}.", "Mend it: Codex cannot start.", is_fault=True)
+            yield Remark(f"{path} is not valid TOML: {error}.", "Fix it: Codex cannot start.", is_fault=True)
             return
         for flag in ("hooks", "codex_hooks"):
             if dig(config, "features", flag) is False:

@@ -132,7 +132,7 @@ class CopilotConfig(HookTable):
                 "Move that hook to preToolUse.",
             )
         for source in rules.unreadable:
-            yield Remark(f"Decisis hands every call back, because it cannot read {source}.", "Mend that file.")
+            yield Remark(f"Decisis hands every call back, because it cannot read {source}.", "Fix that file.")
 
 
 AGENT = Agent(

@@ -63,7 +63,7 @@ class GeminiConfig(HookTable):
                 "Set DECISIS_UNATTENDED=1 for `gemini -p`.",
             )
         for source in rules_of(self.name, str(Path.cwd())).unreadable:
-            yield Remark(f"Hard-rule calls are blocked, because Decisis cannot read {source}.", "Mend that file.")
+            yield Remark(f"Hard-rule calls are blocked, because Decisis cannot read {source}.", "Fix that file.")
 
 
 AGENT = Agent(

@@ -25,7 +25,7 @@ _HEARTBEAT = 1.0
 
 
 class HookReply(BaseModel):
-    reply: dict[str, Any] = Field(description="What to print for the agent. Empty leaves the matter to the agent.")
+    reply: dict[str, Any] = Field(description="What to print for the agent. Empty leaves the decision to the agent.")
     problem: str | None = None
 
 

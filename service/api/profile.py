@@ -55,7 +55,7 @@ class Receipt(BaseModel):
 
 class NewRun(BaseModel):
     questions: int = Field(default=10, ge=1, le=50)
-    own: int = Field(default=0, ge=0, le=50, description="How many to draw from the person's escalations.")
+    own: int = Field(default=0, ge=0, le=50, description="How many to draw from the person's blockers.")
 
 
 class Mark(BaseModel):
@@ -142,7 +142,7 @@ def answer_a_dilemma(id: str, response: Response, profile: TheProfile) -> Standi
 
 @person.post("/benchmark/{id}/mark")
 def mark_a_guess(id: str, mark: Mark, profile: TheProfile) -> Standing:
-    """Replaces a reckoned score with the person's own."""
+    """Replaces a computed score with the person's own."""
     (benchmark := Benchmarking(profile)).mark(id, mark.arm, mark.score)
     return benchmark.standing()
 

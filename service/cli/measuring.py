@@ -22,7 +22,7 @@ def replay(
     last: Annotated[int | None, typer.Option(min=1, help="Score only the last N rows; the rest are history.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run past answers through the resolver on a throwaway ledger, beside simpler ways to answer."""
+    """Decide your past answers again on a throwaway ledger, and compare with simpler ways to answer."""
     from ledger.escalations import Resolution
     from service.base.config import load_config
     from service.cli.figures import show_report

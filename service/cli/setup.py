@@ -63,7 +63,7 @@ def init(
 
 @commands.command()
 def doctor(as_json: AsJson = False) -> None:
-    """Check each link from the agents to you, and say how to mend it. Exits 1 on a fault."""
+    """Check each link from the agents to you, and say how to fix it. Exits 1 on a fault."""
     from service.install.setup.doctor import examine
 
     findings = examine(Home.find())

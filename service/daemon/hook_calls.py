@@ -81,7 +81,7 @@ class HookCalls:
         self._watching = asyncio.Lock()
 
     async def handle(self, adapter: Adapter, report: Report) -> dict[str, Any]:
-        """The agent's reply. An empty one leaves the matter to the agent."""
+        """The agent's reply. An empty one leaves the decision to the agent."""
         self._daemon.read_config()
         outcome = None
         with _reading(adapter):

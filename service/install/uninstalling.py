@@ -67,7 +67,7 @@ def uninstall(home: Home, *, yes: bool, delete_data: bool) -> None:
     say("\n".join(f"- {line}" for line in _left(home, folders)))
     if faults:
         warn("\n".join(faults))
-        raise UserError("Not everything was removed. Mend the above, and run this again.")
+        raise UserError("Not everything was removed. Fix the above, and run this again.")
 
 
 def _agent_steps(home: Home, faults: list[str]) -> Iterator[_Step]:

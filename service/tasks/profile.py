@@ -116,8 +116,8 @@ class ProfileService:
         effect = self._effect(before, changed)
         if effect.is_too_broad and not force:
             raise TooBroad(
-                f"This rule is too broad. It mends “{effect.mended[0]}”, and breaks “{effect.broken[0]}” "
-                f"({len(effect.mended)} mended and {len(effect.broken)} broken in all). Narrow it, or force it."
+                f"This rule is too broad. It fixes “{effect.mended[0]}”, and breaks “{effect.broken[0]}” "
+                f"({len(effect.mended)} fixed and {len(effect.broken)} broken in all). Narrow it, or force it."
             )
         with self.store.changing() as claims:
             claims[id := find(claims, changed.id).id] = self._reworded(claims[id], wording or Wording())

@@ -84,7 +84,7 @@ class Connector(ABC):
 
     def refusal(self, cause: str) -> UserError:
         """The error for a config file that cannot be edited safely."""
-        return UserError(f"{self.file} {cause}. It was left as it is; mend it, and try again.")
+        return UserError(f"{self.file} {cause}. It was left as it is; fix it, and try again.")
 
     @abstractmethod
     def timeouts(self, wiring: Wiring) -> dict[str, int]:

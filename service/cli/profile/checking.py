@@ -100,7 +100,7 @@ def scan(
 @commands.command()
 def benchmark(
     questions: Annotated[int, typer.Option(min=1, max=50)] = 10,
-    own: Annotated[int, typer.Option(min=0, help="How many to draw from your own escalations.")] = 0,
+    own: Annotated[int, typer.Option(min=0, help="How many to draw from your own blockers.")] = 0,
     last: Annotated[bool, typer.Option("--last", help="Only show the last result.")] = False,
     model: ModelName = None,
     as_json: AsJson = False,
@@ -155,7 +155,7 @@ def _show(standing: "Standing") -> None:
 
 @commands.command()
 def mark(question: QuestionId, arm: Arm, score: Annotated[int, typer.Option(min=-1, max=2)]) -> None:
-    """Replace a reckoned score of the benchmark with your own."""
+    """Replace a computed score of the benchmark with your own."""
     from service.tasks.benchmark import Benchmarking
 
     (running := Benchmarking(opened())).mark(question, arm.value, score)

@@ -69,7 +69,7 @@ def _report(delivery: "Delivery", *, is_portable: bool) -> None:
     for id, why in delivery.held_back.items():
         warn(f"Held back {id}: {why}.")
     if is_portable:
-        warn(f"{len(delivery.lines)} lines; portability {delivery.portability:.0%}; {delivery.horoscopes} horoscopes.")
+        warn(f"{len(delivery.lines)} lines; portability {delivery.portability:.0%}; {delivery.horoscopes} too vague.")
     if is_portable and len(delivery.lines) < FEWEST_LINES:
         warn(f"A full profile has {FEWEST_LINES} lines or more. This one is not padded.")
 

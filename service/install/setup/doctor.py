@@ -72,7 +72,7 @@ class _OwnLinks:
 
     def config(self) -> Iterator[CheckResult]:
         if isinstance(self._settings, ConfigError):
-            yield CheckResult("config", "fault", str(self._settings), "Mend the file. Until then nothing is answered.")
+            yield CheckResult("config", "fault", str(self._settings), "Fix the file. Until then nothing is answered.")
             return
         yield CheckResult(
             "config", "ok", str(self._home.config) if self._home.config.exists() else "The defaults apply."

@@ -9,7 +9,7 @@ Level = Literal["ok", "note", "fault"]
 
 @dataclass(frozen=True)
 class CheckResult:
-    """The result of one check: the part checked (`link`), how it stands, and how to mend it."""
+    """The result of one check: the part checked (`link`), how it stands, and how to fix it."""
 
     link: str
     level: Level

@@ -101,7 +101,7 @@ def test_a_rule_that_mends_one_case_and_breaks_another_is_too_broad(profile):
     (benchmark := Benchmarking(profile)).start(2)
     missed = finish(benchmark, Response(choice=1), Response(choice=0)).items[0]
     lesson = benchmark.learn(missed.question.id, "Always take the second option")
-    with pytest.raises(TooBroad, match="1 mended and 1 broken"):
+    with pytest.raises(TooBroad, match="1 fixed and 1 broken"):
         profile.accept(lesson.id)
     assert not profile.store.page.exists()
     profile.accept(lesson.id, force=True)
