@@ -51,7 +51,7 @@ def has_drifted(path: str, expected: str) -> bool:
 
 
 @dataclass(frozen=True)
-class Change:
+class InstructionChange:
     """A planned edit of one instruction file, which can be shown before it is applied."""
 
     path: Path
@@ -62,7 +62,7 @@ class Change:
     project: str | None
 
     @classmethod
-    def plan(cls, store: Store, path: Path, block: str | None, project: str | None = None) -> "Change":
+    def plan(cls, store: Store, path: Path, block: str | None, project: str | None = None) -> "InstructionChange":
         before = _text(path)
         newline = "\r\n" if "\r\n" in before else "\n"
         marked = f"{BEGIN} (written by `decisis profile install`; edits here are replaced) -->\n{block}{END}\n"

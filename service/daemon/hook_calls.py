@@ -29,7 +29,7 @@ from service.agents.common.adapter import (
     outcome_of,
 )
 from service.agents.common.ask_rules import covers
-from service.agents.common.logs import Log
+from service.agents.common.logs import FollowedLog
 from service.agents.common.stuck import Stuck
 from service.base.errors import Stopping
 from service.daemon.dispatcher import Dispatcher
@@ -63,7 +63,7 @@ class _Call:
     asking: PermissionRequest
     identities: list[str]
     opening: "asyncio.Task[list[Escalation]]"
-    log: Log | None
+    log: FollowedLog | None
     opened_at: float
     forget_at: float
     hooks: int = 0
@@ -184,7 +184,9 @@ class HookCalls:
             return [await self._daemon.submit(blocker, 0) for blocker in keyed]
 
         first, daemon = blockers[0], self._daemon
-        found = Log.find(adapter, asking.log, daemon.home, first.project) if daemon.is_here(first.host) else None
+        found = (
+            FollowedLog.find(adapter, asking.log, daemon.home, first.project) if daemon.is_here(first.host) else None
+        )
         call = _Call(adapter, asking, identities, asyncio.create_task(post_all()), found, now, now + _LONGEST_WATCH)
         self._calls.append(call)
         return call

@@ -15,7 +15,7 @@ import re
 import sys
 import time
 
-from .connection import Unread, post
+from .connection import CallNotChecked, post
 from .files import data_folder
 from .place import is_unattended, terminal_pane, workplace
 
@@ -28,7 +28,8 @@ __all__ = ["data_folder", "main", "terminal_pane", "workplace"]
 # How long to look for a daemon that stopped while it held the request.
 _RESTART, _UNATTENDED_RESTART = 3.0, 60.0
 _BULKY = ("tool_response", "toolResult", "tool_calls", "last_assistant_message", "prompt")
-# Where an approval can be given, so the person's own rules are needed. OpenCode's payload may name no event.
+# The events at which Decisis can approve, so the report must carry the person's ask and deny rules.
+# None is for OpenCode, whose payload may name no event.
 _ASKING_EVENTS = (
     "PermissionRequest",
     "permissionRequest",
@@ -37,7 +38,7 @@ _ASKING_EVENTS = (
     "question.asked",
     None,
 )
-# Where the agent can be made to ask, and may run the call unasked otherwise.
+# The events that come before a call which the agent may run unasked, and at which a reply can force its prompt.
 _GUARD_EVENTS = {
     "claude-code": ("PreToolUse",),
     "cursor": ("beforeShellExecution", "beforeMCPExecution"),
@@ -58,7 +59,7 @@ def _reply(agent: str, options: dict[str, str], text: bytes) -> Any:
         return _consult(agent, options, _report(agent, options, payload, event))["reply"]
     try:
         reply = _guard_reply(agent, options, payload, fault)
-    except Unread as error:
+    except CallNotChecked as error:
         from .guard import asking
 
         reason = f"Decisis could not check this call, so it is left to you: {error}"
@@ -75,16 +76,16 @@ def _reply(agent: str, options: dict[str, str], text: bytes) -> Any:
 
 
 def _guard_reply(agent: str, options: dict[str, str], payload: dict[str, Any], fault: Exception | None) -> Any:
-    """Raises `Unread` if the fault is in this call, and another error if the daemon cannot be reached."""
+    """Raises `CallNotChecked` if the fault is in this call, and another error if the daemon cannot be reached."""
     if fault:
-        raise Unread(f"its payload is malformed ({type(fault).__name__})")
+        raise CallNotChecked(f"its payload is malformed ({type(fault).__name__})")
     try:
         report = _report(agent, options, payload, payload.get("hook_event_name"))
     except (OSError, ValueError, TypeError) as error:
-        raise Unread(f"its folder is not usable ({type(error).__name__})") from error
+        raise CallNotChecked(f"its folder is not usable ({type(error).__name__})") from error
     response = _consult(agent, options, report)
     if response.get("problem") and not response["reply"]:
-        raise Unread(response["problem"])
+        raise CallNotChecked(response["problem"])
     return response["reply"]
 
 

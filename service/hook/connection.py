@@ -22,7 +22,7 @@ LARGEST_BODY = 2 * 1024 * 1024
 _OFF = (b"401", b"403", b"404", b"503")
 
 
-class Unread(Exception):
+class CallNotChecked(Exception):
     """The daemon is there, and did not judge this call."""
 
 
@@ -54,7 +54,7 @@ def post(agent: str, body: bytes, home: str | None, deadline: float) -> Any:
         connection.settimeout(_SILENCE)
         connection.connect((host.encode(), port))
         if len(body) > LARGEST_BODY:
-            raise Unread("it is too large")
+            raise CallNotChecked("it is too large")
         head = f"POST /v1/hooks/{agent} HTTP/1.0\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token}\r\n"
         connection.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)
         while True:
@@ -64,16 +64,16 @@ def post(agent: str, body: bytes, home: str | None, deadline: float) -> Any:
             if not part:
                 break
             if time.monotonic() > deadline:
-                raise Unread("it took too long to judge")
+                raise CallNotChecked("it took too long to judge")
     except _socket.timeout:
         if received:
-            raise Unread("it took too long to judge") from None
+            raise CallNotChecked("it took too long to judge") from None
         raise
     finally:
         connection.close()
     status, _, content = received.partition(b"\r\n\r\n")
     code = status[9:12]
     if code != b"200":
-        failure = Unread if code.isdigit() and code not in _OFF else ValueError
+        failure = CallNotChecked if code.isdigit() and code not in _OFF else ValueError
         raise failure(f"the daemon said {code.decode()}: {content[:300].decode(errors='replace')!r}")
     return json.loads(content) if content.strip() else None

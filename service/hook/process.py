@@ -12,6 +12,8 @@ _GENERATIONS = 4
 
 
 class Process:
+    """A running process: its parent, its command line, and whether it has a terminal."""
+
     def __init__(self, parent: int, words: list[str], *, has_terminal: bool) -> None:
         self.parent, self.words, self.has_terminal = parent, words, has_terminal
 

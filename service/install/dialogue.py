@@ -5,7 +5,7 @@ import sys
 import typer
 
 from service.agents.common import change as changes
-from service.agents.common.change import Change
+from service.agents.common.change import ConfigChange
 from service.agents.common.connector import Connector
 from service.base.errors import UserError
 from service.base.home import Home
@@ -69,6 +69,6 @@ def disconnect(home: Home, agent: Connector, *, yes: bool) -> bool:
     return True
 
 
-def _show(change: Change) -> None:
+def _show(change: ConfigChange) -> None:
     for line in change.diff():
         say(line.expandtabs(4), _STYLES.get(line[:1]))

@@ -104,7 +104,7 @@ def _profile_steps(home: Home, faults: list[str]) -> Iterator[_Step]:
 
 
 def _remove_profile(store: Store, path: Path) -> list[str]:
-    installing.Change.plan(store, path, None).apply(store)
+    installing.InstructionChange.plan(store, path, None).apply(store)
     return []
 
 

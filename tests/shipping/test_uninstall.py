@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from profiles.installing import Change
+from profiles.installing import InstructionChange
 from profiles.store import Store
 from service.base.home import Home
 from service.install import login
@@ -27,7 +27,7 @@ def installed(home, cli, history, tmp_path, monkeypatch):
     assert cli("service", "install").code == cli("import", history(row())).code == 0
     store = Store(home / "profile.md")
     for path in (tmp_path / "AGENTS.md", Path.home() / ".claude/CLAUDE.md"):
-        Change.plan(store, path, "- Ask first.\n").apply(store)
+        InstructionChange.plan(store, path, "- Ask first.\n").apply(store)
 
 
 def test_everything_is_put_back_and_the_data_stays(home, cli, installed, tmp_path):

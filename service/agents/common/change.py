@@ -27,7 +27,7 @@ _BACKUPS_KEPT = 5
 
 
 @dataclass(frozen=True)
-class Change:
+class ConfigChange:
     """The text of an agent's config file before and after a planned edit."""
 
     agent: Connector
@@ -50,29 +50,29 @@ def wiring_for(home: Home, *, guard: bool) -> Wiring:
     return Wiring(Launcher.current(), math.ceil(wait_for) + _MARGIN, guard)
 
 
-def plan_connect(home: Home, agent: Connector, guard: bool | None = None) -> Change:
+def plan_connect(home: Home, agent: Connector, guard: bool | None = None) -> ConfigChange:
     """The edit that would add the hooks. With `guard` None, the guard stays as it is."""
     if guard and not agent.guard_event:
         raise UserError(f"The guard is for Claude Code only, not for {agent.title}.")
     before = read_text(agent.file)
     wiring = wiring_for(home, guard=agent.has_guard(before) if guard is None else guard)
-    return Change(agent, before, agent.with_hooks(before, wiring))
+    return ConfigChange(agent, before, agent.with_hooks(before, wiring))
 
 
-def plan_disconnect(home: Home, agent: Connector) -> Change:
+def plan_disconnect(home: Home, agent: Connector) -> ConfigChange:
     before = read_text(agent.file)
     if before is None or not agent.installed(before):
-        return Change(agent, before, before)
+        return ConfigChange(agent, before, before)
     after = agent.without_hooks(before)
     if "text" in (origin := _read_table(_origin_file(home, agent))):
         # Taking the hooks out cannot tell whether an empty table, or the file itself, was there before.
         wiring = Wiring(Launcher.current(), _MARGIN, agent.has_guard(before))
         if agent.without_hooks(agent.with_hooks(origin["text"], wiring)) == after:
             after = origin["text"]
-    return Change(agent, before, after)
+    return ConfigChange(agent, before, after)
 
 
-def connect(home: Home, change: Change) -> Path | None:
+def connect(home: Home, change: ConfigChange) -> Path | None:
     """Makes a change that adds the hooks. Returns the backup, if there was anything to back up."""
     agent = change.agent
     backup = _prepare(home, change)
@@ -85,7 +85,7 @@ def connect(home: Home, change: Change) -> Path | None:
     return backup
 
 
-def disconnect(home: Home, change: Change) -> Path | None:
+def disconnect(home: Home, change: ConfigChange) -> Path | None:
     agent = change.agent
     backup = _prepare(home, change)
     _write(change)
@@ -124,7 +124,7 @@ def as_connected(home: Home, agent: Connector) -> Connector:
     return agent
 
 
-def _prepare(home: Home, change: Change) -> Path | None:
+def _prepare(home: Home, change: ConfigChange) -> Path | None:
     agent, folder = change.agent, _backups(home)
     home.prepare()
     try:
@@ -156,7 +156,7 @@ def _back_up(folder: Path, agent: Connector, text: str) -> Path:
     return backup
 
 
-def _write(change: Change) -> None:
+def _write(change: ConfigChange) -> None:
     if not change.is_needed:
         return
     path = change.agent.file.resolve()

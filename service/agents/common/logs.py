@@ -14,7 +14,7 @@ _REACH = 4 * 1024 * 1024
 
 
 @dataclass(slots=True)
-class Log:
+class FollowedLog:
     """An agent's log file, read around the point at which one request came."""
 
     path: Path
@@ -23,8 +23,8 @@ class Log:
     seen: int
 
     @classmethod
-    def find(cls, adapter: Adapter, named: Path | None, home: Home, project: str | None) -> "Log | None":
-        """Only a file in the agent's own folder counts: whoever holds the agent token may be able to write others."""
+    def find(cls, adapter: Adapter, named: Path | None, home: Home, project: str | None) -> "FollowedLog | None":
+        """The log that a payload names, if it is in the agent's own folder. The agent could forge a file elsewhere."""
         if named is None:
             return None
         for folder in _own_folders(adapter, home):

@@ -11,7 +11,7 @@ from service.base.terminal import AsJson, facts, print_json, say, warn
 from service.cli.profile.shared import Yes, opened
 
 if TYPE_CHECKING:
-    from profiles.installing import Change
+    from profiles.installing import InstructionChange
     from profiles.portable import Delivery
     from service.tasks.profile import ProfileService
 
@@ -111,7 +111,7 @@ def _files(agents: list[str] | None, project: Path | None) -> list[Path]:
     return list(dict.fromkeys(path.resolve() for path in files))
 
 
-def _apply(profile: "ProfileService", changes: list["Change"], yes: bool) -> None:
+def _apply(profile: "ProfileService", changes: list["InstructionChange"], yes: bool) -> None:
     from service.install.dialogue import agrees
 
     for change in changes:
@@ -128,7 +128,7 @@ def _apply(profile: "ProfileService", changes: list["Change"], yes: bool) -> Non
 @commands.command()
 def install(agents: Agents = None, project: Project = None, yes: Yes = False) -> None:
     """Put the accepted rules into agents' instruction files. The agents then send them to their makers' models."""
-    from profiles.installing import Change
+    from profiles.installing import InstructionChange
 
     profile, place = opened(), str(project) if project else None
     delivery, files = profile.delivery(place), _files(agents, project)
@@ -140,15 +140,15 @@ def install(agents: Agents = None, project: Project = None, yes: Yes = False) ->
         )
     if not files:
         raise UserError("No agent was found. Name one: decisis profile install claude-code")
-    _apply(profile, [Change.plan(profile.store, path, delivery.text, place) for path in files], yes)
+    _apply(profile, [InstructionChange.plan(profile.store, path, delivery.text, place) for path in files], yes)
 
 
 @commands.command()
 def uninstall(agents: Agents = None, project: Project = None, yes: Yes = False) -> None:
     """Take the profile out of instruction files. With no argument, out of all of them."""
-    from profiles.installing import INSTALLED, Change
+    from profiles.installing import INSTALLED, InstructionChange
 
     profile = opened()
     recorded = [] if agents or project else [Path(name) for name in profile.store.note(INSTALLED, {})]
     files = dict.fromkeys([*recorded, *_files(agents, project)])
-    _apply(profile, [Change.plan(profile.store, path, None) for path in files], yes)
+    _apply(profile, [InstructionChange.plan(profile.store, path, None) for path in files], yes)

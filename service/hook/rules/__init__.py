@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import os
 
-from .found import Rules
+from .found import AgentRules
 
 _READERS = ("claude-code", "codex", "copilot", "gemini", "opencode")
 
 
-def rules_of(agent: str, project: str, cwd: str | None = None) -> Rules:
+def rules_of(agent: str, project: str, cwd: str | None = None) -> AgentRules:
     if agent not in _READERS:
-        return Rules()
+        return AgentRules()
     # Only this agent's reader is imported, to keep the hook quick.
     reader = __import__(agent.replace("-", "_"), globals(), level=1)
-    rules: Rules = reader.read(os.path.normpath(project), os.path.normpath(cwd or project))
+    rules: AgentRules = reader.read(os.path.normpath(project), os.path.normpath(cwd or project))
     return rules
 
 

@@ -6,13 +6,13 @@ import os
 
 from ..files import folder_from
 from ..place import main_checkout
-from .found import Rules, system_folder
+from .found import AgentRules, system_folder
 
 MANAGED = system_folder("/etc/claude-code", "/Library/Application Support/ClaudeCode", r"%ProgramFiles%\ClaudeCode")
 
 
-def read(project: str, cwd: str) -> Rules:
-    rules, user = Rules(), folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
+def read(project: str, cwd: str) -> AgentRules:
+    rules, user = AgentRules(), folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
     roots = (os.environ.get("CLAUDE_PROJECT_DIR") or cwd, project)
     paths = [os.path.join(user, "settings.json")]
     paths += [os.path.join(root, ".claude", "settings.json") for root in roots]

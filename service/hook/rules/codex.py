@@ -6,7 +6,7 @@ import os
 from itertools import product
 
 from ..files import folder_from
-from .found import Rules, folders_between, parse_toml, strings, system_folder
+from .found import AgentRules, folders_between, parse_toml, strings, system_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ MANAGED = system_folder("/etc/codex", "/etc/codex", r"%ProgramData%\OpenAI\Codex
 _VERDICTS = {"allow": "allow", "prompt": "ask", "prompt-user": "ask", "forbidden": "deny"}
 
 
-def read(project: str, cwd: str) -> Rules:
-    rules, folders = Rules(), [MANAGED, folder_from("CODEX_HOME", "~/.codex")]
+def read(project: str, cwd: str) -> AgentRules:
+    rules, folders = AgentRules(), [MANAGED, folder_from("CODEX_HOME", "~/.codex")]
     folders += [os.path.join(folder, ".codex") for folder in folders_between(project, cwd)]
     for folder in dict.fromkeys(folders):
         for path in rules.files(os.path.join(folder, "rules"), ".rules"):
@@ -26,7 +26,7 @@ def read(project: str, cwd: str) -> Rules:
     return rules
 
 
-def _add_starlark(rules: Rules, text: str) -> None:
+def _add_starlark(rules: AgentRules, text: str) -> None:
     """Starlark has Python's syntax. The file is never run, so a rule that it computes cannot be read."""
     import ast
 
@@ -38,13 +38,13 @@ def _add_starlark(rules: Rules, text: str) -> None:
             _add(rules, decision, ast.literal_eval(given["pattern"]))
 
 
-def _add_requirements(rules: Rules, text: str) -> None:
+def _add_requirements(rules: AgentRules, text: str) -> None:
     if "prefix_rules" in text:
         for rule in parse_toml(text).get("rules", {}).get("prefix_rules", ()):
             _add(rules, rule["decision"], [word.get("token") or word["any_of"] for word in rule["pattern"]])
 
 
-def _add(rules: Rules, decision: str, pattern: list[Any]) -> None:
+def _add(rules: AgentRules, decision: str, pattern: list[Any]) -> None:
     """Each place in the pattern is a word, or a choice of words."""
     for words in product(*map(strings, pattern)):
         rules.add(_VERDICTS[decision], f"Bash({' '.join(words)} *)")

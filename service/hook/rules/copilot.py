@@ -8,7 +8,7 @@ import re
 
 from ..files import folder_from
 from ..process import agent_process
-from .found import Rules, parse_json, strings, system_folder
+from .found import AgentRules, parse_json, strings, system_folder
 
 MANAGED = system_folder(
     "/etc/github-copilot", "/Library/Application Support/GitHubCopilot", r"%ProgramFiles%\GitHubCopilot"
@@ -19,8 +19,8 @@ _OWN_HOOK = (
 )
 
 
-def read(project: str, cwd: str) -> Rules:
-    rules = Rules()
+def read(project: str, cwd: str) -> AgentRules:
+    rules = AgentRules()
     rules.read(os.path.join(MANAGED, "managed-settings.json"), rules.add_permissions)
     for path in _settings_files(rules, project, cwd):
         rules.read(path, lambda text: _add_denials(rules, text))
@@ -32,7 +32,7 @@ def read(project: str, cwd: str) -> Rules:
     return rules
 
 
-def _settings_files(rules: Rules, project: str, cwd: str) -> list[str]:
+def _settings_files(rules: AgentRules, project: str, cwd: str) -> list[str]:
     user = folder_from("COPILOT_HOME", "~/.copilot")
     paths = [os.path.join(MANAGED, "managed-settings.json"), *rules.files(os.path.join(POLICIES, "policy.d"), ".json")]
     paths += [os.path.join(user, name) for name in ("settings.json", "config.json")]
@@ -45,7 +45,7 @@ def _settings_files(rules: Rules, project: str, cwd: str) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _add_denials(rules: Rules, text: str) -> None:
+def _add_denials(rules: AgentRules, text: str) -> None:
     settings = parse_json(text)
     rules.deny += [f"Domain({url})" for key in ("deniedUrls", "denied_urls") for url in strings(settings.get(key))]
     if "limitTo" in (settings.get("permissions") or {}):

@@ -16,7 +16,7 @@ _ABSENT = (FileNotFoundError, NotADirectoryError)
 _UNREADABLE = (OSError, ValueError, SyntaxError, TypeError, LookupError, AttributeError, RecursionError, re.error)
 
 
-class Rules:
+class AgentRules:
     """Rules in Claude Code's `Tool(pattern)` form, and the sources that may hold more but could not be read."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..files import folder_from
 from ..process import agent_process
-from .found import Rules, parse_json, parse_toml, strings, system_folder
+from .found import AgentRules, parse_json, parse_toml, strings, system_folder
 
 MANAGED = system_folder("/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli")
 _SHELL = "run_shell_command"
@@ -21,7 +21,9 @@ _LISTS = {"exclude": 4400, "allowed": 4300, "core": 4250}
 _PLAIN_KEYS = {"toolName", "commandPrefix", "commandRegex", "argsPattern", "decision", "priority", "denyMessage"}
 
 
-class Policy(NamedTuple):
+class GeminiPolicy(NamedTuple):
+    """One rule of Gemini's policy files or tool lists."""
+
     verdict: str
     priority: int
     tool: str
@@ -40,9 +42,9 @@ class Policy(NamedTuple):
         return not self.pattern or self.pattern.search(text) is not None
 
 
-def read(project: str, cwd: str) -> Rules:
+def read(project: str, cwd: str) -> AgentRules:
     """Only plain rules have the `Tool(pattern)` form. `denial` weighs the others too."""
-    rules = Rules()
+    rules = AgentRules()
     for policy in _policies(rules, cwd):
         if policy.is_certain and not policy.pattern:
             rules.add(policy.verdict, f"Bash({policy.prefix} *)" if policy.prefix else policy.tool)
@@ -51,7 +53,7 @@ def read(project: str, cwd: str) -> Rules:
 
 def denial(tool: str, arguments: dict[str, Any], cwd: str) -> Literal["certain", "possible"] | None:
     """Whether the person's policies deny the call."""
-    rules = Rules()
+    rules = AgentRules()
     policies = sorted(_policies(rules, cwd), key=lambda policy: (-policy.priority, policy.verdict != "deny"))
     if rules.unreadable:
         return "possible"
@@ -68,9 +70,9 @@ def denial(tool: str, arguments: dict[str, Any], cwd: str) -> Literal["certain",
     return None
 
 
-def _policies(rules: Rules, cwd: str) -> list[Policy]:
+def _policies(rules: AgentRules, cwd: str) -> list[GeminiPolicy]:
     user, process = os.path.join(folder_from("GEMINI_CLI_HOME", "~"), ".gemini"), agent_process("gemini")
-    policies: list[Policy] = []
+    policies: list[GeminiPolicy] = []
     # Folders and files of policies that are named in settings or flags, with their tier.
     named: dict[str, int] = {}
 
@@ -103,7 +105,7 @@ def _policies(rules: Rules, cwd: str) -> list[Policy]:
     return policies
 
 
-def _written(text: str, tier: int, *, is_certain: bool) -> list[Policy]:
+def _written(text: str, tier: int, *, is_certain: bool) -> list[GeminiPolicy]:
     policies, written = [], parse_toml(text).get("rule", ())
     # Gemini drops a whole file for one incomplete rule.
     is_certain = is_certain and all("toolName" in rule and rule.get("priority") in range(1000) for rule in written)
@@ -114,20 +116,20 @@ def _written(text: str, tier: int, *, is_certain: bool) -> list[Policy]:
         for name in strings(rule.get("toolName", "*")):
             tool = f"mcp_{rule['mcpName']}_*" if "mcpName" in rule else name
             for prefix in strings(rule.get("commandPrefix")) or [""]:
-                policies.append(Policy(verdict, priority, tool, is_plain, prefix, pattern))
+                policies.append(GeminiPolicy(verdict, priority, tool, is_plain, prefix, pattern))
     return policies
 
 
-def _listed(settings: dict[str, Any]) -> list[Policy]:
+def _listed(settings: dict[str, Any]) -> list[GeminiPolicy]:
     """`core` denies every tool that it leaves out, and `allowed` every command, once it names one."""
     tools, policies = settings.get("tools") or {}, []
     for key, priority in _LISTS.items():
         for entry in strings(tools.get(key)):
             tool, _, prefix = entry.replace("ShellTool", _SHELL).rstrip(")").partition("(")
             is_denied = key == "exclude"
-            policies.append(Policy("deny" if is_denied else "allow", priority, tool, not is_denied, prefix))
+            policies.append(GeminiPolicy("deny" if is_denied else "allow", priority, tool, not is_denied, prefix))
             if key == "core" or (key == "allowed" and prefix):
-                policies.append(Policy("deny", priority - 10, "*" if key == "core" else tool, False))
+                policies.append(GeminiPolicy("deny", priority - 10, "*" if key == "core" else tool, False))
     for server in strings((settings.get("mcp") or {}).get("excluded")):
-        policies.append(Policy("deny", _ADMIN - 100, f"mcp_{server}_*", False))
+        policies.append(GeminiPolicy("deny", _ADMIN - 100, f"mcp_{server}_*", False))
     return policies

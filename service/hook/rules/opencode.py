@@ -6,7 +6,7 @@ import os
 import re
 
 from ..files import folder_from
-from .found import Rules, folders_between, parse_json, system_folder
+from .found import AgentRules, folders_between, parse_json, system_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,8 +16,8 @@ MANAGED = system_folder("/etc/opencode", "/Library/Application Support/opencode"
 _YAML_ENTRY = r"""(\s+)(?:"([^"\\]*)"|'([^']*)'|([^\s"'{].*?))\s*:(?:\s+["']?(allow|ask|deny)["']?)?\s*(?:\s#.*)?"""
 
 
-def read(project: str, cwd: str) -> Rules:
-    rules, nearby = Rules(), folders_between(project, cwd)
+def read(project: str, cwd: str) -> AgentRules:
+    rules, nearby = AgentRules(), folders_between(project, cwd)
     user = os.path.join(folder_from("XDG_CONFIG_HOME", "~/.config"), "opencode")
     own = [user, *(os.path.join(folder, ".opencode") for folder in (*nearby, os.path.expanduser("~")))]
     own += filter(None, [os.environ.get("OPENCODE_CONFIG_DIR")])
@@ -37,13 +37,13 @@ def read(project: str, cwd: str) -> Rules:
     return rules
 
 
-def _add_config(rules: Rules, text: str) -> None:
+def _add_config(rules: AgentRules, text: str) -> None:
     config = parse_json(text)
     for holder in (config, *config.get("agent", {}).values(), *config.get("mode", {}).values()):
         _add(rules, holder.get("permission"))
 
 
-def _add(rules: Rules, permission: Any) -> None:
+def _add(rules: AgentRules, permission: Any) -> None:
     """A verdict for a whole tool is a default, and no rule: `"*": "ask"` is how prompts are switched on at all."""
     for tool, patterns in permission.items() if isinstance(permission, dict) else ():
         for pattern, verdict in patterns.items() if isinstance(patterns, dict) else ():

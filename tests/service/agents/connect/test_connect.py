@@ -144,7 +144,7 @@ def test_later_edits_survive_disconnect(cli, user):
 
 
 def test_a_stale_hook_is_updated_where_it_stands(cli, user):
-    stale = {"hooks": [{"type": "command", "command": "/old/decisis hook codex", "statusMessage": "PermissionRequest"}]}
+    stale = {"hooks": [{"type": "command", "command": "/old/decisis hook codex", "statusMessage": "Asking"}]}
     hooks = {"PermissionRequest": [THEIRS, stale, THEIRS, stale], "Stop": [THEIRS], "SessionStart": [stale]}
     path = write(user / ".codex/hooks.json", json.dumps({"hooks": hooks}))
     assert "trust" in cli("connect", "codex", "--yes").out
