@@ -3,13 +3,12 @@
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import URL, Connection, event
 from sqlalchemy.exc import DBAPIError
-from sqlalchemy.pool import PoolProxiedConnection
 from sqlmodel import Session, create_engine
 
 from ledger.backups import copy_database, unused_name
@@ -34,13 +33,13 @@ _ADVICE = {
 
 
 class Database:
+    """The ledger's SQLite file. It gives out sessions, and turns SQLite's errors into advice for the person."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         # Why the last write failed, until one succeeds.
         self.fault: str | None = None
         self._must_reopen = False
-        # Connections that `direct` keeps out of the pool, since a checkout costs more than most of its queries.
-        self._spare: list[PoolProxiedConnection] = []
         try:
             if not path.exists():
                 path.touch(mode=0o600)
@@ -61,15 +60,7 @@ class Database:
 
     def close(self) -> None:
         """Closes every idle connection. The next use opens a new one."""
-        while pooled := self._take_spare():
-            pooled.close()
         self._engine.dispose()
-
-    def _take_spare(self) -> PoolProxiedConnection | None:
-        try:
-            return self._spare.pop()
-        except IndexError:
-            return None
 
     @contextmanager
     def reading(self) -> Iterator[Session]:
@@ -115,31 +106,11 @@ class Database:
             return False
 
     @contextmanager
-    def direct(self) -> Iterator[sqlite3.Connection]:
-        """For the queries that every blocker makes: a session costs more than they do."""
-        with self._explained():
-            pooled = self._take_spare() or self._engine.raw_connection()
-            try:
-                assert isinstance(pooled.driver_connection, sqlite3.Connection)
-                yield pooled.driver_connection
-            finally:
-                if self._spare:
-                    pooled.close()
-                else:
-                    self._spare.append(pooled)
-
-    def write(self, statement: str, values: dict[str, Any]) -> None:
-        """One statement as a transaction. While all is well, it needs no session."""
-        if self.fault or not self._is_in_place():
-            with self.writing() as session:
-                session.connection().exec_driver_sql(statement, values)
-            return
-        try:
-            with self.direct() as connection:
-                connection.execute(statement, values)
-        except LedgerError as error:
-            self.fault = str(error)
-            raise
+    def bulk_reading(self) -> Iterator[sqlite3.Connection]:
+        """SQLite's own connection, for reading every row: the ORM's work on each would multiply the time."""
+        with self._explained(), closing(self._engine.raw_connection()) as pooled:
+            assert isinstance(pooled.driver_connection, sqlite3.Connection)
+            yield pooled.driver_connection
 
     def note(self, name: str) -> str | None:
         with self.reading() as session:

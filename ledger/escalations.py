@@ -3,18 +3,17 @@
 import secrets
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, computed_field
-from sqlmodel import col, select
+from sqlmodel import col, func, select
 
 from ledger.database import Database
 from ledger.derive import Rules, definitions_of, json_or_none
 from ledger.errors import Conflict
 from ledger.lookup import by_id, require_fit
 from ledger.precedents import add_answer
-from ledger.tables import EscalationRow
+from ledger.tables import EscalationRow, json_field
 from resolver.masking import mask_answer
 from resolver.types.blocker import Answer, Blocker, Decision
 from resolver.types.case import Case
@@ -22,9 +21,10 @@ from resolver.types.features import Features
 from resolver.types.verdict import Ruling, Trial, Verdict
 
 Status = Literal["auto", "pending", "answered", "expired", "withdrawn"]
-_UNANSWERED = dict.fromkeys(("reply", "replied_at", "replied_via", "precedent_id"))
+_NEWEST_FIRST = col(EscalationRow.number).desc()
 
 
+# What an agent acts on. `Resolution` adds why, and `Escalation` all that is recorded.
 class Outcome(BaseModel):
     id: str
     status: Status
@@ -74,74 +74,69 @@ class IdempotencyKey(NamedTuple):
 
 
 class Escalations:
+    """Reads and writes the table of blockers."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, case: Case, verdict: Verdict, attempt: IdempotencyKey | None, rules: Rules, now: float) -> Escalation:
-        fields: dict[str, Any] = {
-            "id": secrets.token_hex(8),
-            "created_at": now,
-            "status": "auto" if verdict.automatic else "pending",
-            "blocker": case.blocker.model_dump_json(exclude_defaults=True),
-            "verdict": verdict.model_dump_json(),
-            "request": case.features.to_json(),
-            "rules": rules.fingerprint,
-            "attempt": attempt and attempt.key,
-            "body_digest": attempt and attempt.body,
-            "closed_at": now if verdict.automatic else None,
-        }
-        self._database.write(f"INSERT INTO escalations ({', '.join(fields)}) VALUES (:{', :'.join(fields)})", fields)
-        return _escalation(SimpleNamespace(**_UNANSWERED, **fields), case.blocker, verdict)
+    def add(self, case: Case, verdict: Verdict, key: IdempotencyKey | None, rules: Rules, now: float) -> Escalation:
+        """Records a blocker that has just been decided, as `auto` or `pending`."""
+        row = EscalationRow(
+            id=secrets.token_hex(8),
+            created_at=now,
+            status="auto" if verdict.automatic else "pending",
+            blocker=case.blocker.model_dump_json(exclude_defaults=True),
+            verdict=verdict.model_dump_json(),
+            request=case.features.to_json(),
+            rules=rules.fingerprint,
+            attempt=key.key if key else None,
+            body_digest=key.body if key else None,
+            closed_at=now if verdict.automatic else None,
+        )
+        with self._database.writing() as session:
+            session.add(row)
+        return _escalation(row, case.blocker, verdict)
 
-    def retried(self, attempt: IdempotencyKey, closed_after: float) -> Escalation | None:
-        """The escalation that this attempt repeats. One closed long ago is another attempt that reused the key."""
-        row = self._last_with("attempt", attempt.key)
+    def retried(self, key: IdempotencyKey, closed_after: float) -> Escalation | None:
+        """The escalation that a request with this key repeats. If it closed long ago, the key was only reused."""
+        query = select(EscalationRow).where(EscalationRow.attempt == key.key).order_by(_NEWEST_FIRST).limit(1)
+        with self._database.reading() as session:
+            row = session.exec(query).first()
         if row is None or (row.closed_at is not None and row.closed_at < closed_after):
             return None
-        if row.body_digest != attempt.body:
+        if row.body_digest != key.body:
             raise Conflict("This `key` was already used in this session for a different blocker. Use a new key.")
         return _escalation(row)
 
     def get(self, id: str, *, by_prefix: bool = False) -> Escalation:
-        if row := self._last_with("id", id):
-            return _escalation(row)
         with self._database.reading() as session:
             return _escalation(by_id(session, EscalationRow, id, by_prefix=by_prefix))
 
-    def _last_with(self, column: str, value: str) -> SimpleNamespace | None:
-        with self._database.direct() as connection:
-            found = connection.execute(
-                f"SELECT * FROM escalations WHERE {column} = ? ORDER BY number DESC LIMIT 1", (value,)
-            )
-            rows, names = found.fetchall(), [name for name, *_ in found.description]
-        return SimpleNamespace(**dict(zip(names, rows[0], strict=True))) if rows else None
-
     def page(self, status: Status | None, limit: int, offset: int = 0) -> list[Escalation]:
         """Newest first."""
-        query = select(EscalationRow).order_by(col(EscalationRow.number).desc()).limit(limit).offset(offset)
+        query = select(EscalationRow).order_by(_NEWEST_FIRST).limit(limit).offset(offset)
         with self._database.reading() as session:
             rows = session.exec(query.where(EscalationRow.status == status) if status else query)
             return [_escalation(row) for row in rows]
 
     def counts(self) -> dict[str, int]:
-        with self._database.direct() as connection:
-            return dict(connection.execute("SELECT status, count(*) FROM escalations GROUP BY status").fetchall())
+        """How many there are of each status."""
+        with self._database.reading() as session:
+            return dict(session.exec(select(EscalationRow.status, func.count()).group_by(EscalationRow.status)).all())
 
     def last_trials(self, limit: int) -> list[Trial]:
         """The latest verdicts that the person's answers put to the test, oldest first."""
-        query = (
-            "SELECT verdict, json_extract(reply, '$.answer') FROM escalations"
-            " WHERE replied_at IS NOT NULL ORDER BY replied_at DESC LIMIT ?"
-        )
-        with self._database.direct() as connection:
-            rows = connection.execute(query, (limit,)).fetchall()
+        replied_at = col(EscalationRow.replied_at)
+        query = select(EscalationRow.verdict, json_field(EscalationRow.reply, "answer")).where(replied_at.is_not(None))
+        with self._database.reading() as session:
+            rows = session.exec(query.order_by(replied_at.desc()).limit(limit)).all()
         return [Verdict.model_validate_json(verdict).trial(answer) for verdict, answer in reversed(rows)]
 
     def last_requests(self, limit: int, rules: Rules) -> list[tuple[Features, Verdict, bool]]:
         """Those of the latest that were derived under these rules, oldest first, and whether each has a reply."""
-        query = "SELECT request, verdict, reply, rules FROM escalations ORDER BY number DESC LIMIT ?"
-        with self._database.direct() as connection:
-            rows = connection.execute(query, (limit,)).fetchall()
+        query = select(EscalationRow.request, EscalationRow.verdict, col(EscalationRow.reply), EscalationRow.rules)
+        with self._database.reading() as session:
+            rows = session.exec(query.order_by(_NEWEST_FIRST).limit(limit)).all()
         return [
             (Features.from_json(request), Verdict.model_validate_json(verdict), reply is not None)
             for request, verdict, reply, fingerprint in reversed(rows)
@@ -228,9 +223,7 @@ def _require_open(escalation: Escalation, overrule: bool, *, is_witnessed: bool)
         raise Conflict(f"{name} was withdrawn by its agent.")
 
 
-def _escalation(
-    row: EscalationRow | SimpleNamespace, blocker: Blocker | None = None, verdict: Verdict | None = None
-) -> Escalation:
+def _escalation(row: EscalationRow, blocker: Blocker | None = None, verdict: Verdict | None = None) -> Escalation:
     verdict = verdict or Verdict.model_validate_json(row.verdict)
     reply = Answer.model_validate_json(row.reply) if row.reply else None
     given = {"auto": verdict.forecast, "answered": reply}.get(row.status)

@@ -4,10 +4,14 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from sqlalchemy import bindparam
+from sqlmodel import col, delete, select, update
+
 from ledger.database import Database
 from ledger.derive import Rules
 from ledger.errors import LedgerError
-from ledger.precedents import FORGOTTEN
+from ledger.precedents import FORGOTTEN, last_change
+from ledger.tables import EscalationRow, PrecedentRow
 from resolver.types.blocker import Blocker
 
 # Given a row's blocker, and where its answer was given.
@@ -19,6 +23,8 @@ _LAST_VERSION = 2**30
 
 
 class Erased(NamedTuple):
+    """How many rows of each kind were erased."""
+
     precedents: int
     blockers: int
 
@@ -26,37 +32,43 @@ class Erased(NamedTuple):
 def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = False) -> Erased:
     """A precedent keeps only its id and time, as a retraction: no import brings it back, and a daemon drops it."""
     with database.writing() as session:
-        run = session.connection().exec_driver_sql
-        stored = run("SELECT id, blocker, source FROM precedents WHERE source != ?", (FORGOTTEN,))
-        precedents = {id for id, blocker, source in stored if chosen(json.loads(blocker), source)}
+        stored = select(PrecedentRow.id, PrecedentRow.blocker, PrecedentRow.source)
+        stored = stored.where(PrecedentRow.source != FORGOTTEN)
+        precedents = {id for id, blocker, source in session.exec(stored) if chosen(json.loads(blocker), source)}
+        closed = select(EscalationRow.id, EscalationRow.blocker, col(EscalationRow.replied_via))
         # An agent is still waiting on a pending one.
-        closed = run("SELECT id, blocker, replied_via FROM escalations WHERE status != 'pending'")
-        blockers = [(id,) for id, blocker, via in closed if chosen(json.loads(blocker), via)]
+        closed = closed.where(EscalationRow.status != "pending")
+        blockers = [{"which": id} for id, blocker, via in session.exec(closed) if chosen(json.loads(blocker), via)]
         if dry_run:
             return Erased(len(precedents), len(blockers))
+        for_each = session.connection().execute
+        is_escalation = col(EscalationRow.id) == bindparam("which")
         if blockers:
-            run("DELETE FROM escalations WHERE id = ?", blockers)
+            for_each(delete(EscalationRow).where(is_escalation), blockers)
         if precedents:
-            change = run("SELECT max(change) + 1 FROM precedents").scalar()
-            blank = (
-                _BLANK.model_dump_json(exclude_defaults=True),
-                rules.features_of(_BLANK).to_json(),
-                rules.fingerprint,
-            )
-            run(
-                "UPDATE precedents SET blocker = ?, request = ?, rules = ?, source = ?, version = ?, change = ?,"
-                " retracted = 1, answer = 'skip', always = 0, reason = NULL, choices = NULL, corrects = NULL,"
-                " definitions = NULL, escalation_id = NULL WHERE id = ?",
-                [(*blank, FORGOTTEN, _LAST_VERSION, change, id) for id in precedents],
-            )
-            verdicts = run("SELECT id, verdict FROM escalations")
-            if revised := [(text, id) for id, verdict in verdicts if (text := _without(precedents, verdict))]:
-                run("UPDATE escalations SET verdict = ? WHERE id = ?", revised)
+            blank = update(PrecedentRow).values(_blank_fields(rules) | {"change": last_change(session) + 1})
+            for_each(blank.where(col(PrecedentRow.id) == bindparam("which")), [{"which": id} for id in precedents])
+            verdicts = session.exec(select(EscalationRow.id, EscalationRow.verdict).execution_options(yield_per=1000))
+            if revised := [{"which": id, "verdict": new} for id, old in verdicts if (new := _without(precedents, old))]:
+                for_each(update(EscalationRow).where(is_escalation), revised)
     with database.reading() as session:
         # The write-ahead log still holds the old pages.
         if session.connection().exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             raise LedgerError(f"{database.path}-wal is in use, and may still hold the text. Run this again.")
     return Erased(len(precedents), len(blockers))
+
+
+def _blank_fields(rules: Rules) -> dict[str, Any]:
+    return dict.fromkeys(("reason", "choices", "corrects", "definitions", "escalation_id")) | {
+        "blocker": _BLANK.model_dump_json(exclude_defaults=True),
+        "request": rules.features_of(_BLANK).to_json(),
+        "rules": rules.fingerprint,
+        "source": FORGOTTEN,
+        "version": _LAST_VERSION,
+        "retracted": True,
+        "answer": "skip",
+        "always": False,
+    }
 
 
 def _without(ids: set[str], stored: str) -> str | None:

@@ -6,8 +6,11 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel
 from pydantic_core import to_json
+from sqlalchemy import select
+from sqlmodel import col
 
 from ledger.database import Database
+from ledger.tables import EscalationRow, json_field
 from resolver.types.features import Features
 
 COLUMNS = ("id", "escalation", "at", "risk", "category", "answer", "by", "project", "agent", "request", "reason")
@@ -29,11 +32,19 @@ SELECT id, id, created_at, json_extract(request, '$[6]'), json_extract(request, 
 FROM escalations WHERE status = 'auto' OR reply IS NULL
 ORDER BY 3 DESC
 """
-_AUTOMATIC = """
-SELECT id, created_at, request, json_extract(verdict, '$.forecast.answer'), json_extract(verdict, '$.basis'),
-       json_extract(verdict, '$.confidence'), reply IS NOT NULL
-FROM escalations WHERE status = 'auto' AND created_at > ? ORDER BY number DESC
-"""
+_AUTOMATIC = (
+    select(
+        col(EscalationRow.id),
+        col(EscalationRow.created_at),
+        col(EscalationRow.request),
+        json_field(EscalationRow.verdict, "forecast.answer"),
+        json_field(EscalationRow.verdict, "basis"),
+        json_field(EscalationRow.verdict, "confidence"),
+        col(EscalationRow.reply).is_not(None),
+    )
+    .where(col(EscalationRow.status) == "auto")
+    .order_by(col(EscalationRow.number).desc())
+)
 
 
 def rows_as_json(database: Database, *, whole: bool) -> list[bytes]:
@@ -47,7 +58,7 @@ def rows_as_json(database: Database, *, whole: bool) -> list[bytes]:
         reason="reason" if whole else f"substr(reason, 1, {_SHORT_TEXT})",
     )
     pieces = [f'{{"columns":{json.dumps(COLUMNS)},"rows":['.encode()]
-    with database.direct() as connection, closing(connection.execute(query)) as found:
+    with database.bulk_reading() as connection, closing(connection.execute(query)) as found:
         while some := found.fetchmany(_PIECE):
             pieces.append(b"," * (len(pieces) > 1) + to_json(some)[1:-1])
     return [*pieces, b"]}"]
@@ -84,7 +95,7 @@ def review(database: Database) -> Review:
     groups: dict[tuple[str, str, str], Answered] = {}
     until = None
     with database.reading() as session:
-        found = session.connection().exec_driver_sql(_AUTOMATIC, (since,))
+        found = session.connection().execute(_AUTOMATIC.where(col(EscalationRow.created_at) > since))
         for id, at, text, answer, basis, confidence, is_overruled in found:
             request, until = Features.from_json(text), max(until or 0, at)
             key = request.project, request.shape, answer

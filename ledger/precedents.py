@@ -10,7 +10,8 @@ from datetime import UTC, datetime
 from sys import intern
 from typing import Any, NamedTuple
 
-from sqlalchemy import insert, text
+import sqlmodel
+from sqlalchemy import bindparam, insert, text
 from sqlmodel import Session, col, func, select
 
 from ledger.database import Database
@@ -29,11 +30,14 @@ FORGOTTEN = "forgotten"
 _CLOCK_SKEW = 86_400
 _TICK = 1e-6
 _BATCH = 2000
+_LAST_CHANGE = select(func.max(PrecedentRow.change))
 _IN_ORDER = (col(PrecedentRow.at), col(PrecedentRow.number))
 
 
 @dataclass
 class Merged:
+    """What an import did with its rows."""
+
     added: int = 0
     updated: int = 0
     unchanged: int = 0
@@ -48,6 +52,8 @@ class Cursor(NamedTuple):
 
 
 class ChangeSet(NamedTuple):
+    """The precedents that were written after a cursor, and the cursor to ask from next."""
+
     cursor: Cursor
     # By row number, in that order. A retracted one is None.
     changed: dict[int, Precedent | None]
@@ -56,6 +62,8 @@ class ChangeSet(NamedTuple):
 
 
 class Rederived(NamedTuple):
+    """A precedent's features under the rules in force."""
+
     features: Features
     # The row's `change` when it was read.
     change: int
@@ -63,6 +71,8 @@ class Rederived(NamedTuple):
 
 
 class Precedents:
+    """Reads and writes the table of the person's answers."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -71,16 +81,19 @@ class Precedents:
             return session.exec(select(PrecedentRow.number).where(PrecedentRow.id == id)).first() is not None
 
     def count(self) -> int:
-        retracted = f"SELECT count(*) FROM precedents WHERE ({CORRECTED}) AND retracted"
-        with self._database.direct() as connection:
-            return int(connection.execute(f"SELECT (SELECT count(*) FROM precedents) - ({retracted})").fetchone()[0])
+        """Without the retracted, which the partial index counts with no scan of the table."""
+        rows = select(func.count()).select_from(PrecedentRow)
+        retracted = rows.where(text(f"({CORRECTED})"), col(PrecedentRow.retracted))
+        with self._database.reading() as session:
+            return int(session.exec(select(rows.scalar_subquery() - retracted.scalar_subquery())).one())
 
     def since(self, seen: Cursor, rules: Rules) -> ChangeSet | None:
-        """What has changed; `Cursor()` gives all. None if the ledger was replaced by an earlier one."""
-        with self._database.direct() as connection:
-            latest = connection.execute("SELECT max(change) FROM precedents").fetchone()[0] or 0
-            if latest <= seen.change:
-                return ChangeSet(seen, {}, set()) if latest == seen.change else None
+        """What has changed; `Cursor()` gives all, which is the bulk load. None if an earlier ledger was put back."""
+        with self._database.reading() as session:
+            latest = last_change(session)
+        if latest <= seen.change:
+            return ChangeSet(seen, {}, set()) if latest == seen.change else None
+        with self._database.bulk_reading() as connection:
             # The plus keeps SQLite from reading the whole table to save itself a sort.
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
@@ -110,35 +123,23 @@ class Precedents:
 
     def rederive(self, numbers: Sequence[int], rules: Rules) -> dict[int, Rederived]:
         """These rows' requests under these rules. It writes nothing, so any thread may call it."""
-        query = (
-            "SELECT number, change, rules = ?, blocker, request, definitions FROM precedents"
-            " WHERE number IN (SELECT value FROM json_each(?))"
-        )
-        with self._database.direct() as connection:
-            rows = connection.execute(query, (rules.fingerprint, json.dumps(numbers))).fetchall()
+        with self._database.reading() as session:
+            rows = session.exec(select(PrecedentRow).where(col(PrecedentRow.number).in_(numbers))).all()
         try:
-            return {
-                number: Rederived(
-                    Features.from_json(stored)
-                    if is_stored
-                    else rules.rederive(blocker, stored, json.loads(tasks or "{}")),
-                    change,
-                    bool(is_stored),
-                )
-                for number, change, is_stored, blocker, stored, tasks in rows
-            }
+            return {row.number: _rederived(row, rules) for row in rows if row.number is not None}
         except ValueError as error:
             raise DamagedRow(self._database.path) from error
 
     def store(self, fresh: Mapping[int, Rederived], rules: Rules) -> None:
-        """A row that has changed meanwhile is left alone: its text may have been forgotten."""
+        """Saves rederived features. A row that has changed meanwhile is left alone: it may have been erased."""
+        is_unchanged = col(PrecedentRow.number) == bindparam("n"), col(PrecedentRow.change) == bindparam("seen")
         if rows := [
-            (one.features.to_json(), rules.fingerprint, n, one.change) for n, one in fresh.items() if not one.is_stored
+            {"n": number, "seen": one.change, "request": one.features.to_json(), "rules": rules.fingerprint}
+            for number, one in fresh.items()
+            if not one.is_stored
         ]:
             with self._database.writing() as session:
-                session.connection().exec_driver_sql(
-                    "UPDATE precedents SET request = ?, rules = ? WHERE number = ? AND change = ?", rows
-                )
+                session.connection().execute(sqlmodel.update(PrecedentRow).where(*is_unchanged), rows)
 
     def get(self, id: str) -> HistoryRow:
         with self._database.reading() as session:
@@ -163,14 +164,14 @@ class Precedents:
             return [_history_row(row) for row in session.exec(query.order_by(*_IN_ORDER))]
 
     def merge(self, rows: Sequence[tuple[int, ReplayRow]], name: str, rules: Rules, now: float) -> Merged:
-        """All of the rows or none."""
+        """Imports history rows, all of them or none."""
         _check(rows, name, now)
         people = [row for _, row in rows if not row.is_automatic]
         merged, seen = Merged(automatic=len(rows) - len(people)), Counter[str]()
         # Assessing is slow, so it comes before the write lock.
         incoming = [_imported(row, rules, seen) for row in people]
         with self._database.writing() as session:
-            change, latest = _last_change(session) + 1, next_moment(session, now - len(incoming) * _TICK)
+            change, latest = last_change(session) + 1, next_moment(session, now - len(incoming) * _TICK)
             stored = set(session.exec(select(PrecedentRow.id)))
             new: dict[str, dict[str, Any]] = {}
             for place, fields in enumerate(incoming):
@@ -195,7 +196,7 @@ class Precedents:
     def retract(self, id: str) -> HistoryRow:
         with self._database.writing() as session:
             row = by_id(session, PrecedentRow, id, by_prefix=True)
-            row.sqlmodel_update({"retracted": True, "change": _last_change(session) + 1})
+            row.sqlmodel_update({"retracted": True, "change": last_change(session) + 1})
             return _history_row(row)
 
     def amend(self, id: str, answer: Answer, now: float) -> HistoryRow:
@@ -208,13 +209,13 @@ class Precedents:
             update = answer_fields(mask_answer(answer)) | {"version": row.version + 1}
             if (update["answer"], update["choices"]) != (row.answer, row.choices):
                 update |= {"corrects": row.answer, "at": next_moment(session, now)}
-            row.sqlmodel_update(update | {"change": _last_change(session) + 1})
+            row.sqlmodel_update(update | {"change": last_change(session) + 1})
             return _history_row(row)
 
 
 def add_answer(session: Session, now: float, answer: Answer, **fields: Any) -> None:
     """Adds a live answer, within the transaction that records it on its escalation."""
-    moment, change = next_moment(session, now), _last_change(session) + 1
+    moment, change = next_moment(session, now), last_change(session) + 1
     session.add(PrecedentRow(at=moment, change=change, **answer_fields(answer), **fields))
 
 
@@ -228,8 +229,15 @@ def next_moment(session: Session, now: float) -> float:
     return round(max(now, (newest or 0) + _TICK), 6)
 
 
-def _last_change(session: Session) -> int:
-    return session.connection().exec_driver_sql("SELECT max(change) FROM precedents").scalar() or 0
+def last_change(session: Session) -> int:
+    return session.exec(_LAST_CHANGE).one() or 0
+
+
+def _rederived(row: PrecedentRow, rules: Rules) -> Rederived:
+    if row.rules == rules.fingerprint:
+        return Rederived(Features.from_json(row.request), row.change, is_stored=True)
+    features = rules.rederive(row.blocker, row.request, json.loads(row.definitions or "{}"))
+    return Rederived(features, row.change, is_stored=False)
 
 
 def _check(rows: Sequence[tuple[int, ReplayRow]], name: str, now: float) -> None:

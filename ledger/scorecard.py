@@ -2,34 +2,42 @@
 
 import math
 from collections import Counter, defaultdict
+from functools import partial
+from typing import Any
 
 from pydantic import BaseModel, Field, computed_field
+from sqlalchemy import Integer, Label, cast, literal_column, select
+from sqlmodel import col, func
 
 from ledger.database import Database
+from ledger.tables import EscalationRow, json_field
 
 _BINS = 10
-_QUERY = f"""
-SELECT status,
-       date(created_at, 'unixepoch', 'localtime', 'weekday 0', '-6 days') AS week,
-       json_extract(verdict, '$.risk.category') AS category,
-       json_extract(verdict, '$.asked_because') AS asked_because,
-       json_extract(verdict, '$.forecast.answer') AS forecast,
-       json_extract(verdict, '$.forecast.basis') AS basis,
-       json_extract(verdict, '$.model.name') AS model,
-       json_extract(verdict, '$.model.decision') AS model_decision,
-       json_extract(verdict, '$.bar') AS bar,
-       json_extract(reply, '$.answer') AS reply,
-       json_extract(reply, '$.choices') IS json_extract(verdict, '$.forecast.choices') AS same_choices,
-       min(CAST(json_extract(verdict, '$.odds.approve') * {_BINS} AS INTEGER), {_BINS - 1}) AS bin,
-       sum(json_extract(verdict, '$.odds.approve')) AS approve_odds,
-       count(*) AS number
-FROM escalations WHERE created_at >= ?
-GROUP BY 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12
-"""
-_EXEMPTIONS = """
-SELECT json_extract(verdict, '$.exemption') AS exemption, json_extract(reply, '$.answer') AS reply, max(number)
-FROM escalations WHERE replied_at >= ? AND rules = ? AND exemption IS NOT NULL GROUP BY exemption
-"""
+_verdict, _reply = partial(json_field, EscalationRow.verdict), partial(json_field, EscalationRow.reply)
+# Blockers that are alike in all of these count the same, so the database adds them up.
+_GROUPS: tuple[Label[Any], ...] = (
+    col(EscalationRow.status).label("status"),
+    func.date(EscalationRow.created_at, "unixepoch", "localtime", "weekday 0", "-6 days").label("week"),
+    _verdict("risk.category").label("category"),
+    _verdict("asked_because").label("asked_because"),
+    _verdict("forecast.answer").label("forecast"),
+    _verdict("forecast.basis").label("basis"),
+    _verdict("model.name").label("model"),
+    _verdict("model.decision").label("model_decision"),
+    _verdict("bar").label("bar"),
+    _reply("answer").label("reply"),
+    _reply("choices").is_not_distinct_from(_verdict("forecast.choices")).label("same_choices"),
+    func.min(cast(_verdict("odds.approve") * _BINS, Integer), _BINS - 1).label("bin"),
+)
+_TOTALS = select(
+    *_GROUPS, func.sum(_verdict("odds.approve")).label("approve_odds"), func.count().label("number")
+).group_by(*(literal_column(str(place + 1)) for place in range(len(_GROUPS))))
+# Beside max(), SQLite takes the reply from the same row: the latest answer to each exemption on offer.
+_EXEMPTIONS = (
+    select(_verdict("exemption").label("exemption"), _reply("answer").label("reply"), func.max(EscalationRow.number))
+    .where(_verdict("exemption").is_not(None))
+    .group_by(literal_column("1"))
+)
 
 
 def wilson(hits: int, tries: int) -> tuple[float, float]:
@@ -92,8 +100,9 @@ class Scorecard(BaseModel):
 
 def scorecard(database: Database, rules: str, since: float = 0) -> Scorecard:
     with database.reading() as session:
-        rows = session.connection().exec_driver_sql(_QUERY, (since,)).all()
-        offers = session.connection().exec_driver_sql(_EXEMPTIONS, (since, rules)).all()
+        rows = session.connection().execute(_TOTALS.where(col(EscalationRow.created_at) >= since)).all()
+        is_current = col(EscalationRow.replied_at) >= since, col(EscalationRow.rules) == rules
+        offers = session.connection().execute(_EXEMPTIONS.where(*is_current)).all()
     overall, asked, bins = Figures(), Counter[str](), [Bin() for _ in range(_BINS)]
     bases, categories, weeks = (defaultdict[str, Figures](Figures) for _ in range(3))
     models = defaultdict[str, ModelFigures](ModelFigures)

@@ -1,13 +1,22 @@
 """The schema. A change here needs a migration in migrations/versions/. Times are seconds since the epoch."""
 
-from sqlalchemy import Index, text
+from typing import Any
+
+from sqlalchemy import ColumnElement, Index, func, text
 from sqlmodel import Field, SQLModel
 
 # SQLite uses the partial index only for a query that repeats these words.
 CORRECTED = "retracted = 1 OR corrects IS NOT NULL"
 
 
+def json_field(column: object, path: str) -> ColumnElement[Any]:
+    """In a query, the value at `path`, such as `risk.category`, within a column that holds JSON."""
+    return func.json_extract(column, f"$.{path}")
+
+
 class EscalationRow(SQLModel, table=True):
+    """A blocker that was received, with its verdict and any answer from the person."""
+
     __tablename__ = "escalations"
 
     number: int | None = Field(default=None, primary_key=True)
@@ -32,6 +41,8 @@ class EscalationRow(SQLModel, table=True):
 
 
 class PrecedentRow(SQLModel, table=True):
+    """One answer of the person's, given here or imported."""
+
     __tablename__ = "precedents"
     __table_args__ = (Index("ix_precedents_corrected", "at", sqlite_where=text(CORRECTED)),)
 

@@ -9,7 +9,7 @@ from fastapi.responses import JSONResponse
 from starlette.routing import compile_path
 
 from service.api import blockers, hooks, owner, profile, reference, review
-from service.api.auth import Guard
+from service.api.auth import Authentication
 from service.api.faults import STATUSES, response_to
 from service.api.page import routes as page
 from service.api.shared import problems
@@ -44,7 +44,7 @@ def create_app(daemon: Dispatcher, tokens: Mapping[Role, str]) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.daemon, app.state.jobs, app.state.hook_calls = daemon, jobs, hook_calls
-    app.add_middleware(Guard, tokens=tokens, sessions=daemon.sessions)
+    app.add_middleware(Authentication, tokens=tokens, sessions=daemon.sessions)
     app.add_exception_handler(405, _list_methods)
     for fault in STATUSES:
         app.add_exception_handler(fault, _explain)

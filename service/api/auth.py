@@ -31,11 +31,13 @@ class _Refusal(Exception):
         self.response = JSONResponse({"detail": detail}, status, headers)
 
 
-class Guard:
+class Authentication:
+    """Middleware that checks each request, and puts the caller's role in `scope` for the routes."""
+
     def __init__(self, app: ASGIApp, tokens: Mapping[Role, str], sessions: Sessions) -> None:
         self._app = app
         self._tokens, self._sessions = tokens, sessions
-        self._allowance = limits.TokenBucket(time.monotonic)
+        self._rate_limit = limits.TokenBucket(time.monotonic)
         self._open, self._most_open = 0, limits.make_room_for_connections()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -67,7 +69,7 @@ class Guard:
         if self._open > self._most_open:
             detail = f"Agents have {self._most_open:,} requests open, which is the limit."
             raise _Refusal(429, detail, {"Retry-After": "1", "Connection": "close"})
-        if not self._allowance.take():
+        if not self._rate_limit.take():
             raise _Refusal(
                 429, f"Agents are over the limit of {limits.RATE:,} requests a second.", {"Retry-After": "1"}
             )

@@ -22,11 +22,11 @@ person = APIRouter(tags=["The profile"], dependencies=OWNER)
 _EVENTS_AT_ONCE = 20
 
 
-def _profiling(daemon: TheDaemon) -> ProfileService:
+def _profile_service(daemon: TheDaemon) -> ProfileService:
     return ProfileService(daemon.home, daemon.model_queue.override)
 
 
-TheProfile = Annotated[ProfileService, Depends(_profiling)]
+TheProfile = Annotated[ProfileService, Depends(_profile_service)]
 
 
 def _opted_into(setting: str) -> list[Any]:

@@ -44,7 +44,7 @@ async def _daemon(request: Request) -> Dispatcher:
     return daemon
 
 
-# The guard has checked the token by now. These tell OpenAPI which one a route takes.
+# The middleware has checked the token by now. These tell OpenAPI which one a route takes.
 _agent_token = HTTPBearer(
     scheme_name="agent token", description="agent.token; owner.token works too.", auto_error=False
 )

@@ -57,6 +57,8 @@ class _Section(BaseModel):
 
 
 class ModelSettings(_Section):
+    """`[model]`: the local model."""
+
     name: str | None = Field(default=None, min_length=1)
     host: str | None = None
     allow_remote: bool = False
@@ -66,11 +68,15 @@ class ModelSettings(_Section):
 
 
 class PendingSettings(_Section):
+    """`[pending]`: reminders and expiry."""
+
     remind_after: SecondsOrNever = 600
     expire_after: SecondsOrNever = 86_400
 
 
 class CheckSettings(_Section):
+    """`[checks]`: spot checks and brakes."""
+
     spot_rate: float = Field(default=_DEFAULTS.spot_rate, ge=0, le=1)
     seed: int = 0
     borderline_run: int = Field(default=_DEFAULTS.borderline_run, ge=0)
@@ -81,6 +87,8 @@ class CheckSettings(_Section):
 
 
 class AgentSettings(_Section):
+    """`[agents]`: how long a hook holds its agent."""
+
     hold: Annotated[float, Field(ge=0, lt=1e9), BeforeValidator(seconds_in)] = 15
     unattended: Literal["wait", "defer"] = "wait"
     # Some agents count a hook's time-out in 32 bits of milliseconds.
@@ -100,28 +108,38 @@ def _words(value: object) -> object:
 
 
 class NotificationSettings(_Section):
+    """`[notifications]`: how and when the person is woken."""
+
     quiet_hours: Annotated[tuple[time, time] | None, BeforeValidator(_hours)] = None
     group_after: int = Field(default=3, ge=0, le=100)
     command: Annotated[list[str], BeforeValidator(_words)] = []
 
 
 class ProfileSettings(_Section):
+    """`[profile]`: what agents may read of the profile."""
+
     agents_may_query: bool = False
     agents_may_read_evidence: bool = False
 
 
 class BackupSettings(_Section):
+    """`[backups]`: copies of the ledger."""
+
     every: SecondsOrNever = 86_400
     keep: int = Field(default=7, ge=1)
 
 
 class HarvestSettings(_Section):
+    """`[harvest]`: reading agents' logs in the background."""
+
     automatic: bool = False
     every: SecondsOrNever = 6 * 3600
     files: list[str] = []
 
 
 class Settings(_Section):
+    """Every key of config.toml but the person's own risk rules. default_config.toml explains each."""
+
     mode: Mode = "auto"
     port: int = Field(default=DEFAULT_PORT, ge=0, le=65_535)
     bars: Annotated[dict[str, Bar], AfterValidator(_known_bars)] = {}

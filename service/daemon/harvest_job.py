@@ -20,6 +20,8 @@ _SCRIPT = Path(__file__).parents[2] / "decisis.py"
 
 
 class HarvestJob:
+    """Says when a harvest is due, and runs `decisis harvest` as a child process."""
+
     def __init__(self, home: Home, clock: Callable[[], float]) -> None:
         self._home, self._clock = home, clock
         self._last: float | None = None

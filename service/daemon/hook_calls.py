@@ -45,7 +45,7 @@ _ERROR_SHOWN = 4000
 
 
 class Unreadable(Exception):
-    """The fault is in what the agent sent."""
+    """A hook's payload is not one that this agent sends."""
 
 
 @contextmanager
@@ -59,6 +59,8 @@ def _reading(adapter: Adapter) -> Iterator[None]:
 
 @dataclass(eq=False)
 class _Call:
+    """One tool call that an agent has asked about, and the blockers that were submitted for it."""
+
     adapter: Adapter
     asking: PermissionRequest
     identities: list[str]
@@ -74,6 +76,8 @@ class _Call:
 
 
 class HookCalls:
+    """Turns each event that a hook reports into blockers, and their answers into the agent's reply."""
+
     def __init__(self, daemon: Dispatcher, on_run_end: Callable[[], None]) -> None:
         self._daemon, self._clock, self._on_run_end = daemon, daemon.clock, on_run_end
         self._calls: list[_Call] = []

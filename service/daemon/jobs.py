@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
-from datetime import UTC, datetime
+from functools import partial
 
 from ledger.backups import back_up_if_due
 from ledger.errors import LedgerError
@@ -12,7 +12,7 @@ from service.base.errors import Stopping
 from service.daemon.dispatcher import Dispatcher
 from service.daemon.harvest_job import HarvestJob
 from service.daemon.pending import Waiting
-from service.daemon.scheduler import Every, SteadyScheduler
+from service.daemon.scheduler import Scheduler
 
 log = logging.getLogger(__name__)
 # Skipped runs are expected after a laptop's sleep, and each job catches up by itself.
@@ -25,9 +25,11 @@ _RETRY_SECONDS = 30
 
 
 class Jobs:
+    """The scheduled jobs. `faults` says, by job, why its last run failed."""
+
     def __init__(self, daemon: Dispatcher) -> None:
         self._daemon = daemon
-        self._scheduler = SteadyScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+        self._scheduler = Scheduler(daemon.clock)
         self.faults: dict[str, str] = {}
         self._golden_checked_under = ""
         self.harvests = HarvestJob(daemon.home, daemon.clock)
@@ -43,12 +45,11 @@ class Jobs:
         self._scheduler.start()
 
     def stop(self) -> None:
-        self._scheduler.shutdown(wait=False)
+        self._scheduler.stop()
         self.harvests.stop()
 
     def every(self, seconds: float, *jobs: Job, at_once: bool = False) -> None:
-        first = {"next_run_time": datetime.now(UTC)} if at_once else {}
-        self._scheduler.add_job(self._run_each, Every(seconds), jobs, **first)
+        self._scheduler.every(seconds, partial(self._run_each, *jobs), at_once=at_once)
 
     async def _run_each(self, *jobs: Job) -> None:
         for job in jobs:

@@ -1,14 +1,17 @@
 """A scheduler that a jump of the clock neither stalls nor floods."""
 
-from datetime import datetime, timedelta
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime, timedelta
 
-from apscheduler.schedulers import base
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from apscheduler.triggers.base import BaseTrigger
 
+_WATCH_SECONDS = 2
+
 
 class Every(BaseTrigger):  # type: ignore[misc]
-    """The stock trigger lists every run missed in a sleep, and holds up the event loop while it does."""
+    """Fires an interval after the last run. The stock trigger stalls the loop to list each run missed in a sleep."""
 
     def __init__(self, seconds: float) -> None:
         self.interval = timedelta(seconds=seconds)
@@ -17,14 +20,29 @@ class Every(BaseTrigger):  # type: ignore[misc]
         return now + self.interval
 
 
-class SteadyScheduler(AsyncIOScheduler):  # type: ignore[misc]
-    """Its jobs must have `Every` as their trigger."""
+class Scheduler:
+    """Runs coroutine functions at intervals, through APScheduler, on the running event loop."""
 
-    def _process_jobs(self) -> float | None:
-        # After the clock is set back, the stock scheduler waits until it has come round again.
-        now = base.datetime.now(self.timezone)
-        for job in self.get_jobs():
-            if job.next_run_time and job.next_run_time > now + job.trigger.interval:
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"coalesce": True, "misfire_grace_time": None})
+
+    def every(self, seconds: float, job: Callable[[], Awaitable[None]], *, at_once: bool = False) -> None:
+        first = {"next_run_time": datetime.now(UTC)} if at_once else {}
+        self._scheduler.add_job(job, Every(seconds), **first)
+
+    def start(self) -> None:
+        self._scheduler.start()
+        self._watch_the_clock()
+
+    def stop(self) -> None:
+        self._watch.cancel()
+        self._scheduler.shutdown(wait=False)
+
+    def _watch_the_clock(self) -> None:
+        """After the clock is set back, APScheduler would wait until it has come round again. This timer would not."""
+        self._watch = asyncio.get_running_loop().call_later(_WATCH_SECONDS, self._watch_the_clock)
+        now = datetime.fromtimestamp(self._clock(), UTC)
+        for job in self._scheduler.get_jobs():
+            if job.next_run_time > now + job.trigger.interval:
                 job.modify(next_run_time=now)
-        wait: float | None = super()._process_jobs()
-        return wait

@@ -21,6 +21,8 @@ _CODE_SECONDS = 120
 
 
 class Session(NamedTuple):
+    """The two secrets of a signed-in page. Each request needs both."""
+
     cookie: str
     key: str
 

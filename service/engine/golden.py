@@ -12,6 +12,8 @@ from service.engine.engine import Engine
 
 
 class GoldenResult(BaseModel):
+    """Whether one correction still holds."""
+
     precedent: str
     request: str
     # The automatic answer that the person corrected.

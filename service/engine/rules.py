@@ -22,6 +22,8 @@ _LARGEST_FILE = 512 * 1024
 
 
 class DiskFacts:
+    """What the resolver may learn from this machine's disk, such as a script's text or a link's target."""
+
     def __init__(self, clock: Clock = time.time) -> None:
         self._clock = clock
         self._rule_files: dict[str, Versions[str | None]] = {}

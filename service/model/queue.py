@@ -47,6 +47,8 @@ def model_asker(settings: ModelSettings, override: str | None) -> Callable[[Mode
 
 
 class ModelQueue:
+    """The daemon's local model: follows the config, probes Ollama, and asks for one opinion at a time."""
+
     def __init__(self, settings: ModelSettings, override: str | None) -> None:
         self.override = override
         self._queue = CallQueue()
@@ -81,7 +83,7 @@ class ModelQueue:
             await self.probe()
 
     async def probe(self) -> None:
-        """Once found, a model stays in use: its later silence must send matters to the person, not round it."""
+        """Asks Ollama for the model. Once found it stays in use, so a later failure sends blockers to the person."""
         if model := self._model:
             problem = await in_thread(model.problem)
             if model is self._model:
@@ -91,7 +93,7 @@ class ModelQueue:
                     self._is_preloaded = True
                     model.preload()
 
-    async def opinion(self, brief: ModelInput, *, urgent: bool) -> Opinion:
+    async def opinion(self, model_input: ModelInput, *, urgent: bool) -> Opinion:
         """The deadline includes the time in the queue."""
         model = self._model
         if model is None:
@@ -99,11 +101,11 @@ class ModelQueue:
         patience = self._settings.timeout * (1 if urgent else 3)
 
         async def ask() -> Reply:
-            return await model.reply(build_prompt(brief))
+            return await model.reply(build_prompt(model_input))
 
         try:
             async with asyncio.timeout(patience + 0.25):
                 call = await self._queue.run(ask, urgent=urgent)
         except TimeoutError:
             return Opinion(model.name, error=f"no reply within {patience:g} s")
-        return opinion_from(model.name, call.result, brief)
+        return opinion_from(model.name, call.result, model_input)

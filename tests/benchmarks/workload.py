@@ -95,9 +95,9 @@ def copy_of_ledger(cache: Path, size: int, home: Path, *, blockers: int = 0) -> 
         partial.rename(kept)
     # A kept ledger may predate a change to the risk rules. Its shapes are as good for timing.
     with closing(Engine(Home(kept, kept))) as engine:
-        engine.database.write(
-            "UPDATE precedents SET rules = :now WHERE rules != :now", {"now": engine.rules.fingerprint}
-        )
+        now = engine.rules.fingerprint
+    with closing(sqlite3.connect(engine.home.ledger)) as ledger, ledger:
+        ledger.execute("UPDATE precedents SET rules = ?1 WHERE rules != ?1", (now,))
     return shutil.copytree(kept, home)
 
 

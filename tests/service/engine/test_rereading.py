@@ -8,7 +8,9 @@ from itertools import islice
 import pytest
 
 from ledger.forgetting import erase
+from ledger.lookup import by_id
 from ledger.precedents import Precedents
+from ledger.tables import PrecedentRow
 from resolver.types.blocker import Blocker
 from service.base.home import Home
 from service.engine import cache
@@ -57,7 +59,8 @@ def once_it_goes_ahead(engine, command):
 
 def had_the_shape_of(engine, id, command):
     request = engine.rules.features_of(Blocker(command=command, project=PROJECT)).to_json()
-    engine.database.write("UPDATE precedents SET request = :request WHERE id = :id", {"request": request, "id": id})
+    with engine.database.writing() as session:
+        by_id(session, PrecedentRow, id).request = request
 
 
 def test_only_what_the_person_must_decide_goes_ahead_before_the_end(engine):
