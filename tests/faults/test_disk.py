@@ -106,7 +106,7 @@ def test_a_ledger_that_is_removed_under_the_daemon_acknowledges_nothing(app, pen
 def test_a_read_only_ledger(used_home, cli, monkeypatch):
     if os.geteuid() == 0:  # root writes whatever the permissions say
         require("setpriv")
-        monkeypatch.setattr(real, "DECISIS", ["setpriv", "--bounding-set=-dac_override", *real.DECISIS])
+        monkeypatch.setattr(real.Daemon, "program", ["setpriv", "--bounding-set=-dac_override", *real.DECISIS])
     [(pending,)] = sql(used_home / "ledger.db", "SELECT id FROM escalations WHERE status = 'pending'")
     assert cli("check", "--command", "ls").code == 0  # derives the shapes afresh, which is a write
     (used_home / "ledger.db").chmod(0o400)
