@@ -10,12 +10,14 @@ class HistoryError(Exception):
 
 
 class DamagedRow(LedgerError):
+    """A row of the ledger cannot be read."""
+
     def __init__(self, ledger: object) -> None:
         super().__init__(f"The ledger {ledger} has a damaged row. Run `decisis restore`.")
 
 
 class NotFound(Exception):
-    pass
+    """No row has the id that was asked for."""
 
 
 class Conflict(Exception):

@@ -26,6 +26,8 @@ _NEWEST_FIRST = col(EscalationRow.number).desc()
 
 # What an agent acts on. `Resolution` adds why, and `Escalation` all that is recorded.
 class Outcome(BaseModel):
+    """A blocker's status, and its answer if it has one."""
+
     id: str
     status: Status
     answer: Decision | None = Field(description="Null unless the status is `auto` or `answered`.")

@@ -65,6 +65,8 @@ def rows_as_json(database: Database, *, whole: bool) -> list[bytes]:
 
 
 class Example(BaseModel):
+    """One of the blockers in a group of automatic answers."""
+
     id: str
     request: str
     overruled: bool
@@ -84,6 +86,8 @@ class Answered(BaseModel):
 
 
 class Review(BaseModel):
+    """The automatic answers of a period, in groups, for the person to look over."""
+
     since: datetime | None
     until: datetime | None
     groups: list[Answered]

@@ -12,6 +12,8 @@ from ledger.errors import LedgerError
 
 
 class Restored(NamedTuple):
+    """The result of restoring a backup."""
+
     precedents: int
     # Where the replaced ledger now is, if there was one.
     kept: Path | None

@@ -50,6 +50,8 @@ def wilson(hits: int, tries: int) -> tuple[float, float]:
 
 
 class Figures(BaseModel):
+    """How many of a set of blockers were answered automatically, and how many of those were wrong."""
+
     blockers: int = 0
     automatic: int = Field(default=0, description="Interruptions saved.")
     would_have: int = Field(default=0, description="Those that shadow mode kept Decisis from answering.")
@@ -78,6 +80,8 @@ class Bin(BaseModel):
 
 
 class ModelFigures(BaseModel):
+    """How often the model gave an opinion, and how often it matched the person's answer."""
+
     opinions: int = 0
     errors: int = 0
     compared: int = 0
@@ -86,6 +90,8 @@ class ModelFigures(BaseModel):
 
 
 class Scorecard(BaseModel):
+    """How well Decisis has answered: overall, and by basis, category and week."""
+
     overall: Figures
     by_basis: dict[str, Figures]
     by_category: dict[str, Figures]

@@ -25,6 +25,8 @@ _HEARTBEAT = 1.0
 
 
 class HookReply(BaseModel):
+    """The daemon's reply to one call of an agent's hook."""
+
     reply: dict[str, Any] = Field(description="What to print for the agent. Empty leaves the decision to the agent.")
     problem: str | None = None
 

@@ -20,6 +20,8 @@ _WRITE_PROBLEMS = problems(400, 404, 409, 413)
 
 
 class DaemonStatus(BaseModel):
+    """The daemon's mode, model and counts, and anything that needs mending."""
+
     mode: Mode
     model: str
     notifications: str

@@ -39,31 +39,43 @@ def _opted_into(setting: str) -> list[Any]:
 
 
 class Shown(Claim):
+    """A rule of the profile, with how well it is supported and whether it is in force."""
+
     evidence_label: str
     in_force: bool
 
 
 class Overview(BaseModel):
+    """The profile's rules, and the text that agents would get."""
+
     rules: list[Shown]
     portable: str = Field(description="The text that `decisis profile install` would put in place.")
 
 
 class Receipt(BaseModel):
+    """The id of a rule that was proposed, and how well it is supported."""
+
     id: str
     evidence: str
 
 
 class NewRun(BaseModel):
+    """The size of a benchmark run to start."""
+
     questions: int = Field(default=10, ge=1, le=50)
     own: int = Field(default=0, ge=0, le=50, description="How many to draw from the person's blockers.")
 
 
 class Mark(BaseModel):
+    """The person's own score for one model's answer in the benchmark."""
+
     arm: Arm
     score: int = Field(ge=-1, le=2)
 
 
 class Lesson(BaseModel):
+    """The rule to propose from a benchmark question."""
+
     do: str = Field(min_length=1, max_length=400)
 
 

@@ -32,6 +32,8 @@ class Card(Escalation):
 
 
 class Inbox(BaseModel):
+    """The blockers that wait for the person."""
+
     version: str = Field(description="Pass it as `after` to wait for a change.")
     pending: int
     undelivered: int = Field(description="How many of them reached no notification.")
@@ -40,20 +42,28 @@ class Inbox(BaseModel):
 
 
 class Rows(BaseModel):
+    """A table: the names of its columns, and its rows."""
+
     columns: list[str]
     rows: list[list[Any]]
 
 
 class Reviewed(BaseModel):
+    """The time up to which the person has looked over the automatic answers."""
+
     until: datetime
 
 
 class Controls(BaseModel):
+    """Changes to the mode and the confidence bars."""
+
     mode: Mode | None = None
     bars: dict[str, Bar | None] = Field(default={}, description="By category, `default` or `risky`. Null unsets one.")
 
 
 class Link(BaseModel):
+    """A link that signs in to the page."""
+
     url: str
 
 

@@ -12,10 +12,14 @@ Item = TypeVar("Item")
 
 
 class Problem(BaseModel):
+    """Why a request failed."""
+
     detail: str
 
 
 class Page(BaseModel, Generic[Item]):
+    """One page of a list, with the length of the whole list."""
+
     items: list[Item]
     total: int
 
