@@ -27,4 +27,4 @@ def damage(path, table):
 def run_first(monkeypatch, code):
     """Each daemon or command that the test starts from now on runs this code first, in its own process."""
     program = f"{code}\nimport runpy\nrunpy.run_path({real.DECISIS[-1]!r}, run_name='__main__')"
-    monkeypatch.setattr(real, "DECISIS", [sys.executable, "-c", program])
+    monkeypatch.setattr(real.Daemon, "program", [sys.executable, "-c", program])
