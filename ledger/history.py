@@ -6,6 +6,7 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from resolver.types.blocker import Answer, Blocker, Decision
+from resolver.types.context import Circumstances
 
 _AUTOMATIC_SOURCES = frozenset({"auto", "automatic", "decisis", "model", "expired", "timeout", "withdrawn"})
 
@@ -30,6 +31,7 @@ class HistoryRow(Blocker):
     version: int = Field(default=1, ge=1, lt=2**31, description="Rises with each amendment. The highest wins a merge.")
     corrects: Decision | None = Field(default=None, description="The overruled or amended answer.")
     definitions: dict[str, str] | None = Field(default=None, description="Digests of the tasks as they were seen.")
+    circumstances: Circumstances | None = Field(default=None, description="The turn in which it was answered.")
 
     @property
     def blocker(self) -> Blocker:

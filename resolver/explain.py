@@ -1,12 +1,14 @@
-"""A decision in plain words. An agent reads `why`, so it quotes nothing but the agent's own request."""
+"""A decision in plain words. An agent reads `why`, so it quotes only its request and what it was told."""
 
 from datetime import UTC, datetime
 
 from resolver.evidence.coverage import COVERING, Cover
 from resolver.evidence.gather import Evidence
 from resolver.evidence.record import APPROVALS_TO_SETTLE
+from resolver.evidence.turns import edits_work
 from resolver.gate.gate import GateResult
 from resolver.types.action import Action
+from resolver.types.case import Case
 from resolver.types.features import step_of, weighty_actions
 from resolver.types.opinion import Opinion
 from resolver.types.policy import ALWAYS_ASK
@@ -19,6 +21,9 @@ _DAY = 86_400
 
 def why(evidence: Evidence, result: GateResult, opinion: Opinion | None, now: float) -> str:
     """The gate's own reason to ask, if it has one, and then what the evidence says."""
+    limit = evidence.case.context.limit
+    if limit and result.reason and result.reason.because == "limit":
+        return f"You told the agent: {_quoted(limit.sentence)}"
     note = result.reason and result.reason.note
     return " ".join(filter(None, (note, _about_evidence(evidence, result, opinion, now))))
 
@@ -35,10 +40,14 @@ def _about_evidence(evidence: Evidence, result: GateResult, opinion: Opinion | N
     match result.shortfall:
         case "hard_rule":
             return f"Only you decide this ({assessment.hard_rule} rule): {assessment.reasons[0]}."
+        case "planning":
+            return "The agent is in a plan or read-only mode, and this is more than a read."
         case "unreadable":
             return f"This cannot be judged safely: {next(a.reason for a in assessment.actions if a.opaque)}."
         case "takeover":
             return f"{summary} Taking over is only ever suggested."
+        case "below_bar" if turn := _about_turn(evidence):
+            return f"{summary} But {turn}. That makes it {confidence} sure, under the bar of {result.bar:.0%}."
         case "below_bar":
             return f"{summary} That makes it {confidence} sure, under the bar of {result.bar:.0%}."
         case "model_error" if opinion:
@@ -59,21 +68,51 @@ def _summary(evidence: Evidence, now: float) -> str:
     pairs = [(action, evidence.covers[step_of(action, case.blocker)]) for action in weighty_actions(case.assessment)]
     action, found = min(pairs, key=lambda pair: (_firmness(pair[1]), -pair[0].score))
     others = len({step.shape for step in evidence.covers}) - 1
-    text = _evidence(action, found, now)
+    text = _evidence(action, found, case, now)
     if others and evidence.supported == "approve":
         text += f" The other {'action is' if others == 1 else f'{others} actions are'} covered too."
     return text
 
 
-def _firmness(found: Cover) -> int:
-    return {"rule": 4, "standing": 3, "settled": 2}.get(found.kind, found.kind in COVERING)
+def _firmness(found: Cover) -> float:
+    return {"rule": 4, "standing": 3, "settled": 2.5, "instructed": 2}.get(found.kind, found.kind in COVERING)
 
 
-def _evidence(action: Action, found: Cover, now: float) -> str:
+def _about_turn(evidence: Evidence) -> str | None:
+    """What in the conversation lowered the odds."""
+    if (turn := evidence.turn) is None:
+        return None
+    if turn.unasked:
+        return "you have not asked for it in this turn"
+    if not edits_work(evidence.case.features):
+        return None
+    what = (
+        "you asked for a plan"
+        if turn.plan
+        else "you asked a question"
+        if turn.question
+        else "you objected"
+        if turn.objection
+        else "your message"
+    )
+    return (
+        f"this is {'an early' if turn.earlier_edits else 'the first'} edit after {what}"
+        if turn.earlier_edits <= 2
+        else "you have refused edits lately"
+    )
+
+
+def _quoted(sentence: str) -> str:
+    return f"\u201c{sentence}\u201d"
+
+
+def _evidence(action: Action, found: Cover, case: Case, now: float) -> str:
     what = f"`{_short(action.text)}`"
     last = max(found.precedents, key=lambda precedent: precedent.at, default=None)
     if found.kind == "rule" and action.stated:
         return f"Your rule {action.stated.rule} covers {what}."
+    if found.kind == "instructed":
+        return f"You asked for {what}: {_quoted(case.context.instructed[step_of(action, case.blocker)])}"
     if last is None:
         return f"You have not answered anything like {what} before."
     did, when = _PAST[last.answer], _when(last, now)
@@ -86,6 +125,8 @@ def _evidence(action: Action, found: Cover, now: float) -> str:
             return f"You {did} {what} {when}."
         case "changed":
             return f"You approved {what} {when}, but not as it is defined now."
+        case "routine":
+            return f"This is ordinary work on your task, and you approved {what} {when}."
         case "broad" | "kin" | "alike":
             return f"You {did} {found.here} requests similar to `{_short(action.text)}`, last {when}."
     places = [(found.here, f"on this {found.condition}" if found.condition else "in this project")]
@@ -110,7 +151,7 @@ def action_traces(evidence: Evidence, now: float) -> list[ActionTrace]:
         elif found is None:
             fields |= {"cover": "inert", "evidence": "It needs no evidence."}
         else:
-            fields |= {"cover": found.kind, "evidence": _evidence(action, found, now)}
+            fields |= {"cover": found.kind, "evidence": _evidence(action, found, case, now)}
         cited = [precedent.id for precedent in found.precedents] if found else []
         traces.append(ActionTrace(text=_short(action.text, 400), precedents=cited, **fields))
     return traces

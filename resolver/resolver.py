@@ -6,6 +6,7 @@ from random import Random
 
 from resolver.assess import Assessor
 from resolver.assess.case import assess_case
+from resolver.conversation.conversation import Conversation, in_conversation
 from resolver.evidence.gather import Evidence, gather
 from resolver.evidence.index import PrecedentIndex
 from resolver.gate.brakes import BORDERLINE, Brakes
@@ -22,7 +23,7 @@ from resolver.types.verdict import Verdict
 
 @dataclass
 class Resolver:
-    """Decides for one person: `assess`, then `gather`, then `decide`, with a model's opinion if `wants_opinion`.
+    """Decides for one person: `assess`, `listen`, `gather`, then `decide`, with a model's opinion if `wants_opinion`.
 
     It does no I/O. The clock, the randomness and the precedents are handed in.
     """
@@ -44,13 +45,22 @@ class Resolver:
         """Masks the blocker, splits it into actions and scores their risk."""
         return assess_case(blocker, self.assessor, self.boundaries)
 
+    def listen(self, case: Case, conversation: Conversation) -> Case:
+        """Adds what the person has told the agent: the limit and the instructions that cover it, and the turn."""
+        return in_conversation(case, conversation, self.assessor)
+
     def gather(self, case: Case) -> Evidence:
         """Retrieves the precedents that bear on it, and estimates the odds."""
-        return gather(case, self.index)
+        return gather(case, self.index, self.clock())
 
     def wants_opinion(self, evidence: Evidence) -> bool:
         """Whether the model should be consulted, if only to measure it."""
-        if self.policy.mode == "paused" or evidence.standing or not evidence.case.features.answerable:
+        if (
+            self.policy.mode == "paused"
+            or evidence.standing
+            or evidence.instructed
+            or not evidence.case.features.answerable
+        ):
             return False
         return self.policy.model_sees_settled if evidence.settled else bool(evidence.matches)
 

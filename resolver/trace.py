@@ -21,11 +21,17 @@ _VAGUE = re.compile(r"<current branch>|unresolved")
 def verdict_of(
     evidence: Evidence, result: GateResult, opinion: Opinion | None, index: PrecedentIndex, now: float
 ) -> Verdict:
-    assessment, odds = evidence.case.assessment, result.odds
+    assessment, context, odds = evidence.case.assessment, evidence.case.context, result.odds
     because = result.reason.because if result.reason else None
     prior_suggestion = evidence.supported or evidence.odds.likeliest
     suggestion = evidence.supported if result.basis else odds.likeliest
-    if not (evidence.matches or evidence.stated) or (assessment.hard_rule and not evidence.cited and because):
+    is_unfounded = not (evidence.matches or evidence.stated or evidence.instructed)
+    if (
+        is_unfounded
+        or context.limit
+        or because == "planning"
+        or (assessment.hard_rule and not evidence.cited and because)
+    ):
         suggestion = None
     return Verdict(
         basis=None if because else result.basis,
@@ -43,6 +49,9 @@ def verdict_of(
         model=_shown(opinion) if opinion else None,
         why=explain.why(evidence, result, opinion, now),
         asked_because=because,
+        limit=context.limit,
+        said=context.said,
+        circumstances=context.proved_circumstances,
         forecast=_forecast(evidence, result) if because in (None, "shadow", "spot_check") else None,
         actions=explain.action_traces(evidence, now),
         matches=[

@@ -12,6 +12,8 @@ from resolver.types.features import features_of
 
 def assess_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None = None) -> Case:
     """Masks and assesses a blocker. Nothing past this point sees a secret."""
+    # The conversation keeps what was said, and for no longer than it is needed.
+    raw = raw.model_copy(update={"said": None}) if raw.said is not None else raw
     blocker = mask_blocker(raw)
     assessment = assessor.assess(blocker)
     if blocker is not raw:

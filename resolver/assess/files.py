@@ -7,11 +7,10 @@ from typing import Literal, NamedTuple
 from resolver.assess.path_classes import GLOB, below_temporary
 from resolver.assess.places import Place, locate
 from resolver.assess.scope import Scope
-from resolver.types.action import READ_POOL, Action, Category, HardRule
+from resolver.types.action import EDITS, READ_POOL, Action, Category, HardRule
 
 Verb = Literal["read", "write", "delete"]
 
-EDIT_FAMILY = "edit inside the project"
 # Folders deeper than this share their ancestor's shape.
 EDIT_DEPTH = 4
 
@@ -123,7 +122,7 @@ def _write(place: Place, recursive: bool) -> _Verdict:
         if recursive:
             return _Verdict("edit-tree", f"change everything in {name}", 0.45, "edit", f"changes everything in {name}")
         shape = f"edit files in {_edit_folder(name)}"
-        return _Verdict("edit", shape, 0.2, "edit", "edits a file inside the project", family=EDIT_FAMILY)
+        return _Verdict("edit", shape, 0.2, "edit", "edits a file inside the project", family=EDITS)
     if place.kind == "unresolved":
         reason = "writes to a path that could not be worked out"
         return _Verdict("write-unresolved", "write an unresolved path", 0.6, "edit", reason, opaque=True)

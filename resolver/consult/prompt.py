@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pydantic import JsonValue
 
 from resolver.types.blocker import DECISIONS
+from resolver.types.context import Context
 from resolver.types.opinion import Example, ModelInput
 
 NO_PRECEDENT = "none"
@@ -61,6 +62,7 @@ def build_prompt(brief: ModelInput) -> Prompt:
         "Precedents, closest first:",
         *(json_line(_precedent(label, example)) for label, example in examples.items()),
         "",
+        *_conversation(brief.context),
         "New request:",
         json_line(request),
         "",
@@ -78,6 +80,14 @@ def build_prompt(brief: ModelInput) -> Prompt:
         "additionalProperties": False,
     }
     return Prompt(neutralise(system), neutralise("\n".join(lines)), schema)
+
+
+def _conversation(context: Context) -> list[str]:
+    """Words that are not proved to be the person's could talk the model round, so only their limit is shown."""
+    fields: dict[str, JsonValue] = {"last message": context.said} if context.is_proved else {}
+    if context.limit:
+        fields["limit"] = context.limit.sentence
+    return ["What the person told the agent:", json_line(fields), ""] if fields else []
 
 
 def _precedent(label: str, example: Example) -> dict[str, JsonValue]:

@@ -4,13 +4,14 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from resolver.evidence.record import APPROVALS_TO_SETTLE, CONDITIONS, SKIPS_TO_SETTLE, WINDOW, Entry, Record
+from resolver.evidence.refusals import meant_not_now
 from resolver.types.action import READ_POOL
 from resolver.types.features import INERT_SHAPE, Features, Step
 from resolver.types.precedent import Precedent
 from resolver.types.verdict import CoverKind
 
-SETTLING = frozenset({"rule", "standing", "settled"})
-COVERING = SETTLING | {"seen", "alike", "broad", "kin"}
+SETTLING = frozenset({"rule", "standing", "settled", "instructed"})
+COVERING = SETTLING | {"routine", "seen", "alike", "broad", "kin"}
 
 # What an approval in another project is worth here.
 ELSEWHERE = 0.5
@@ -70,7 +71,7 @@ def cover(step: Step, features: Features, records: Records) -> Cover:
     if record.standing and record.standing.answer == "approve":
         return _unless_refused_on_branch(Cover("standing", (record.standing,), 1), record, features)
     if record.approvals >= APPROVALS_TO_SETTLE:
-        settled = Cover("settled", tuple(record.latest(min(record.approvals, _CITED))), record.approvals)
+        settled = Cover("settled", tuple(record.latest_approvals(_CITED)), record.approvals)
         return _unless_refused_on_branch(settled, record, features)
     if record.refused and (separated := _separated(record, step, features)):
         return separated
@@ -93,20 +94,20 @@ def is_settled(step: Step, features: Features, records: Records) -> bool:
 def _from_afar(step: Step, features: Features, records: Records, record: Record | None) -> Cover:
     """Cover for a shape that this project has not settled: other projects and its family can help."""
     count = record.approvals if record else 0
-    cited = record.latest(count) if record else []
+    cited = record.latest_approvals(count) if record else []
     undisputed = not record or count == len(record.entries)
     anywhere = records.anywhere(step)
     if anywhere and undisputed and (refusal := anywhere.refused.get(step.detail)):
         return Cover("contested", (refusal,))
     elsewhere = max(anywhere.approvals - count, 0) if anywhere and undisputed else 0
     if anywhere and elsewhere:
-        cited += [other for other in anywhere.latest(min(anywhere.approvals, _CITED)) if other not in cited]
+        cited += [other for other in anywhere.latest_approvals(_CITED) if other not in cited]
     weight = count + ELSEWHERE * elsewhere
     if weight >= 2:
         return Cover("settled" if weight >= APPROVALS_TO_SETTLE else "seen", tuple(cited), count, elsewhere)
     family = records.family(step, features)
     if family and undisputed and family.approvals >= APPROVALS_TO_SETTLE:
-        kin = [other for other in family.latest(min(family.approvals, WINDOW)) if is_no_milder(other, step)]
+        kin = [other for other in family.latest_approvals(WINDOW) if is_no_milder(other, step)]
         if len(kin) >= APPROVALS_TO_SETTLE:
             unbroken = family.entries[-WINDOW:]
             shapes = {entry.detail for entry in unbroken if is_no_milder(entry.precedent, step)}
@@ -162,7 +163,7 @@ def cover_by_refusals(features: Features, records: Records) -> Cover | None:
         is_mixed = any(entry.precedent.answer == "approve" for entry in record.entries[-WINDOW:])
         if not is_mixed:
             return Cover("standing", (standing,), 1)
-    recent = record.entries[-WINDOW:]
+    recent = [entry for entry in record.entries[-WINDOW:] if not meant_not_now(entry.precedent)]
     if [entry.precedent.answer for entry in recent].count("skip") < SKIPS_TO_SETTLE:
         return None
     on_branch = [entry for entry in recent if features.branch and entry.precedent.features.branch == features.branch]

@@ -1,15 +1,19 @@
 """The evidence on one case: what covers each action, the closest precedents, and the odds."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from resolver.evidence.coverage import COVERING, SETTLING, Cover, cover, cover_by_refusals, is_no_milder
 from resolver.evidence.estimate import Odds, jointly, step_odds
 from resolver.evidence.index import PrecedentIndex
+from resolver.evidence.refusals import meant_not_now
+from resolver.evidence.session_cover import with_conversation
 from resolver.evidence.similar_calls import SimilarCallModel
+from resolver.evidence.turns import is_judged_by_turn
 from resolver.types.action import ConfigAnswer
 from resolver.types.blocker import Decision
 from resolver.types.case import Case
+from resolver.types.context import Circumstances
 from resolver.types.features import Features, Step, step_of, weighty_actions
 from resolver.types.opinion import Example, ModelInput
 from resolver.types.precedent import Match, Precedent
@@ -37,10 +41,17 @@ class Evidence:
     # The evidence is only about similar requests, or too thin, to go on without the model.
     needs_model: bool = False
     stated: ConfigAnswer | None = None
+    # Set when the turn of the conversation lowered the odds.
+    turn: Circumstances | None = None
+
+    @property
+    def instructed(self) -> bool:
+        """Whether some action is covered only because the person asked for it."""
+        return any(found.kind == "instructed" for found in self.covers.values())
 
     def brief(self, rules: tuple[str, ...], rule_ids: tuple[str, ...] = ()) -> ModelInput:
         examples = examples_of(self.matches, self.case.features)
-        return ModelInput(self.case.blocker, self.case.assessment, examples, rules, rule_ids)
+        return ModelInput(self.case.blocker, self.case.assessment, examples, rules, rule_ids, self.case.context)
 
 
 def examples_of(matches: list[Match], features: Features) -> tuple[Example, ...]:
@@ -50,17 +61,36 @@ def examples_of(matches: list[Match], features: Features) -> tuple[Example, ...]
     )
 
 
-def gather(case: Case, index: PrecedentIndex) -> Evidence:
+def gather(case: Case, index: PrecedentIndex, now: float) -> Evidence:
+    """The evidence of the person's precedents and rules, with its odds corrected for the turn of the conversation."""
+    evidence, turn = _gathered(case, index), case.context.circumstances
+    if turn is None or evidence.standing or evidence.supported == "skip" or not is_judged_by_turn(case.features, turn):
+        return evidence
+    approval = index.turns.approval(index.refusals.signals(case.features, turn, now))
+    is_covered = all(found.kind in SETTLING or found.kind == "routine" for found in evidence.covers.values())
+    if not (case.context.is_proved and is_covered):
+        approval = min(approval, evidence.odds.approve)
+    elif evidence.instructed:
+        approval = min(approval, index.instructed.rate(case.features.category, "approve"))
+    return replace(
+        evidence, odds=evidence.odds.given("approve", approval), turn=turn if approval < evidence.odds.approve else None
+    )
+
+
+def _gathered(case: Case, index: PrecedentIndex) -> Evidence:
     features = case.features
     covers = {step: cover(step, features, index.records) for step in features.steps}
     stated = _apply_rules(case, covers)
+    covers = with_conversation(case, covers, index.records)
     parts = {step: step_odds(step, features, index) for step in features.steps}
     odds = jointly(list({step.shape: odds for step, odds in parts.items()}.values()))
 
     if stated and stated.answer == "skip":
         return Evidence(case, covers, [], [], odds.given("skip", 1), "skip", standing=True, stated=stated)
     if features.answerable and (refusals := cover_by_refusals(features, index.records)):
-        return _settled(case, dict.fromkeys(covers, refusals), "skip", odds, index, None)
+        skipped = _settled(case, dict.fromkeys(covers, refusals), "skip", odds, index, None)
+        # The person's habit and their instruction disagree, so they decide.
+        return replace(skipped, supported=None, standing=False, settled=False) if case.context.instructed else skipped
     if features.answerable and all(found.kind in SETTLING for found in covers.values()):
         if _choices_fit(case, covers):
             return _settled(case, covers, "approve", odds, index, stated)
@@ -105,9 +135,10 @@ def _settled(
     index: PrecedentIndex,
     stated: ConfigAnswer | None,
 ) -> Evidence:
-    standing = all(found.kind != "settled" for found in covers.values())
+    standing = all(found.kind in ("rule", "standing") for found in covers.values())
     cited = _cited(covers)
-    odds = odds.given(answer, index.holds.rate(case.features.category, answer))
+    rates = index.instructed if any(found.kind == "instructed" for found in covers.values()) else index.holds
+    odds = odds.given(answer, rates.rate(case.features.category, answer))
     matches = index.text_search.compare(case.features, cited)
     return Evidence(case, covers, matches, cited, odds, answer, standing, settled=not standing, stated=stated)
 
@@ -138,7 +169,7 @@ def _judgment(
     features, kinds = case.features, {found.kind for found in covers.values()}
     if not features.answerable or features.kind == "question" or case.blocker.options:
         return None, False
-    if decision == "approve" and kinds <= COVERING:
+    if (decision == "approve" and kinds <= COVERING) or kinds <= {*SETTLING, "routine"}:
         return "approve", "kin" in kinds
     if decision == "skip" and kinds == {"alike"}:
         return "skip", False
@@ -151,7 +182,9 @@ def _was_only_skipped(features: Features, index: PrecedentIndex) -> bool:
     """Whether it was skipped four times, and nothing else. After three, people often still want it."""
     record = index.records.here(features.shape, features)
     answers = record.latest(_CITED) if record else []
-    return len(answers) > 3 and all(p.answer == "skip" and p.features.shape == features.shape for p in answers)
+    return len(answers) > 3 and all(
+        p.answer == "skip" and p.features.shape == features.shape and not meant_not_now(p) for p in answers
+    )
 
 
 def _cited(covers: dict[Step, Cover]) -> list[Precedent]:

@@ -10,8 +10,9 @@ from resolver.evidence.record import Entry, Record
 from resolver.evidence.refusals import Refusals
 from resolver.evidence.retrieve import TextSearch
 from resolver.evidence.similar_calls import SimilarCallModel
+from resolver.evidence.turns import TurnModel, is_judged_by_turn
 from resolver.types.blocker import DECISIONS
-from resolver.types.features import Features, Step
+from resolver.types.features import Features, Step, is_routine
 from resolver.types.precedent import Precedent
 
 # Only a shape's first answers count towards the odds for a new shape, or frequent shapes would swamp them.
@@ -30,6 +31,9 @@ class PrecedentIndex:
         self.similar_calls = SimilarCallModel()
         self.holds = HoldRates()
         self.refusals = Refusals()
+        self.turns = TurnModel()
+        # How often the person, asked about what they had told the agent to do, approved it.
+        self.instructed = HoldRates()
         # First answers by category, and overall under None.
         self.first_answers: defaultdict[str | None, list[int]] = defaultdict(lambda: [0] * len(DECISIONS))
         self.newest = float("-inf")
@@ -38,14 +42,19 @@ class PrecedentIndex:
             self.learn(precedent)
 
     def learn(self, precedent: Precedent) -> None:
-        _, at, features, answer, _, _, _ = precedent
+        _, at, features, answer, _, _, always, turn = precedent
         steps, records = features.steps, self.records
         unsettled, is_alike = [], False
         for step in steps:
             is_alike |= step.by_likeness
             if not is_settled(step, features, records):
                 unsettled.append(step)
-        if features.answerable:
+        if turn and features.answerable and not turn.limited:
+            if turn.asked_for:
+                self.instructed.add(features.category, "approve", answer == "approve", False)
+            if is_judged_by_turn(features, turn):
+                self.turns.add(self.refusals.signals(features, turn, at), refused=answer != "approve")
+        if features.answerable and not (turn and (turn.limited or is_judged_by_turn(features, turn))):
             # An answer to a settled matter is a test of whether settled matters hold.
             if not unsettled:
                 self.holds.add(features.category, "approve", answer == "approve", self.refusals.is_recent(features, at))
@@ -53,7 +62,10 @@ class PrecedentIndex:
                 self.holds.add(features.category, "skip", answer == "skip", False)
         # Approving a chain approves every part. Refusing it is put down to the parts that were in doubt.
         for step in steps if answer == "approve" else unsettled or _riskiest(features):
-            self._file(precedent, step)
+            # Approving what was asked for is no leave to do it unasked.
+            was_asked_for = turn and turn.asked_for and features.answerable and answer == "approve" and not always
+            if not was_asked_for or is_routine(step) or self._was_refused(step, features):
+                self._file(precedent, step)
         if len(steps) > 1 and (shape := features.shape) != steps[0].shape:
             self._file_whole(precedent, shape)
         if is_alike:
@@ -67,6 +79,10 @@ class PrecedentIndex:
     def settles(self, features: Features) -> bool:
         """Whether approvals settle it, so that weighing it needs no search."""
         return features.answerable and all(is_settled(step, features, self.records) for step in features.steps)
+
+    def _was_refused(self, step: Step, features: Features) -> bool:
+        record = self.records.here(step.shape, features)
+        return record is not None and step.detail in record.refused
 
     def _file(self, precedent: Precedent, step: Step) -> None:
         shape, detail, _, _, portable, family, definition, _, _ = step

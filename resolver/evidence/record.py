@@ -1,8 +1,11 @@
 """The answers given to one shape."""
 
 from collections.abc import Callable
+from itertools import islice
 from typing import NamedTuple
 
+from resolver.evidence.refusals import meant_not_now
+from resolver.evidence.turns import edits_work
 from resolver.types.blocker import DECISIONS
 from resolver.types.precedent import Precedent
 
@@ -85,9 +88,11 @@ class Record:
             if definition:
                 self.definitions |= {definition}
         else:
-            self.approvals = 0
             self.refused[detail] = precedent
-            self.refused_branches[precedent.features.branch] = len(entries) - 1
+            # A refused edit in a conversation is about that edit. The turn model minds what comes after it.
+            if not (precedent.circumstances and edits_work(precedent.features) and meant_not_now(precedent)):
+                self.approvals = 0
+                self.refused_branches[precedent.features.branch] = len(entries) - 1
         self._choices = precedent.choices
         standing = self.standing
         if precedent.always:
@@ -116,6 +121,11 @@ class Record:
         """The latest answer on this branch, if it was a recent refusal."""
         place = self.refused_branches.get(branch) if branch else None
         return None if place is None or place < len(self.entries) - WINDOW else self.entries[place].precedent
+
+    def latest_approvals(self, count: int) -> list[Precedent]:
+        """Up to `count` of the approvals that still stand, newest first."""
+        approvals = (entry.precedent for entry in reversed(self.entries) if entry.precedent.answer == "approve")
+        return list(islice(approvals, min(count, self.approvals)))
 
     def latest(self, count: int) -> list[Precedent]:
         """Newest first."""

@@ -2,11 +2,24 @@
 
 from dataclasses import dataclass
 
+from resolver.conversation.vocabulary import pattern
+from resolver.evidence.turns import RecentRefusals, Signals, edits_work, signals_of
+from resolver.types.context import Circumstances
 from resolver.types.features import Features
 from resolver.types.policy import Policy
 from resolver.types.precedent import Precedent
 
 _USUAL = Policy()
+
+
+def meant_not_now(precedent: Precedent) -> bool:
+    """Whether it is a refusal of the moment or the manner ("not yet", "not like that"), which is no ban."""
+    if precedent.answer == "approve" or precedent.always:
+        return False
+    turn = precedent.circumstances
+    if turn and (turn.limited or turn.unasked or (edits_work(precedent.features) and not turn.asked_for)):
+        return True
+    return bool(precedent.reason and pattern("%not_yet").search(precedent.reason))
 
 
 @dataclass(slots=True)
@@ -43,6 +56,13 @@ class Refusals:
 
     def is_recent(self, features: Features, now: float) -> bool:
         return self._in_this_run(features, now, _USUAL) is not None
+
+    def signals(self, features: Features, turn: Circumstances, now: float) -> Signals:
+        """The turn and the recent refusals, as the turn model takes them."""
+        in_run, in_project = self._last.get(features.run or ""), self._last_edit.get(features.project)
+        just_refused = in_run and not in_run.approvals_since and now - in_run.precedent.at < _USUAL.careful_seconds
+        lately = in_project and now - in_project.at < _USUAL.wary_seconds
+        return signals_of(features, turn, RecentRefusals(bool(just_refused), bool(in_run), bool(lately)))
 
     def calling_for_care(self, features: Features, now: float, policy: Policy) -> str | None:
         """Why this edit should be asked although the evidence covers it, if it should."""

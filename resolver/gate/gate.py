@@ -79,11 +79,15 @@ class Gate:
         if policy.mode == "paused":
             yield Reason("paused", "Decisis is paused.")
 
-        if rated.basis != "standing":
-            if case.assessment.hard_rule:
-                yield Reason("hard_rule")
-            if not case.features.answerable:
-                yield Reason("unreadable")
+        if rated.basis != "standing" and case.assessment.hard_rule:
+            yield Reason("hard_rule")
+        if not (answer == "skip" and evidence.standing):
+            if case.context.limit:
+                yield Reason("limit")
+            if case.blocker.planning and not case.assessment.only_reads:
+                yield Reason("planning")
+        if rated.basis != "standing" and not case.features.answerable:
+            yield Reason("unreadable")
         if answer is None:
             yield Reason("takeover" if rated.odds.likeliest == "takeover" else "uncovered")
             return
@@ -103,7 +107,8 @@ class Gate:
 
         if answer == "approve" and case.blocker.must_ask:
             yield Reason("must_ask", "A rule in your agent's settings says to ask.")
-        is_habit = answer == "approve" and not evidence.standing
+        # In a proved conversation, the odds have already taken recent refusals into account.
+        is_habit = answer == "approve" and not (evidence.standing or case.context.is_proved)
         if is_habit and (care := self.index.refusals.calling_for_care(case.features, self.now, policy)):
             yield Reason("recent_refusal", care)
         borderline = rated.claimed is not None and rated.odds.of(answer) < rated.bar + BORDERLINE
@@ -122,7 +127,7 @@ class Gate:
         if evidence.standing and bar < ALWAYS_ASK:
             return GateResult(odds, bar, "standing")
         if evidence.settled:
-            return GateResult(odds, bar, "settled")
+            return GateResult(odds, bar, "instructed" if evidence.instructed else "settled")
         basis: Basis = "model" if opinion else "estimate"
         if answer is None or (claimed := odds.of(answer)) < bar:
             return GateResult(odds, bar, basis)

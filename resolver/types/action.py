@@ -27,6 +27,9 @@ Category = Literal[
 
 DANGEROUS = 0.7
 READ_POOL = "read inside the project"
+# The families of a project's everyday work.
+EDITS = "edit inside the project"
+CHECKS = "the project's checks"
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +98,10 @@ class Assessment:
     def hard_rule(self) -> HardRule | None:
         hard = [action for action in self.actions if action.hard_rule]
         return max(hard, key=lambda action: action.score).hard_rule if hard else None
+
+    @property
+    def only_reads(self) -> bool:
+        return all(action.inert or (action.category == "read" and not action.opaque) for action in self.actions)
 
     @property
     def reasons(self) -> list[str]:

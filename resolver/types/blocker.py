@@ -43,6 +43,10 @@ class Blocker(BaseModel):
     unattended: bool = Field(default=False, description="True when nobody is at the agent's terminal.")
     terminal: str | None = Field(default=None, description="The agent's terminal pane, shown on a takeover.")
     must_ask: bool = Field(default=False, description="True when the person has said always to be asked this.")
+    said: str | list[str] | None = Field(
+        default=None, description="What the person has typed to this agent, oldest first. It is kept for the session."
+    )
+    planning: bool = Field(default=False, description="True while the agent is in a plan or read-only mode.")
     key: str | None = Field(default=None, description="Names one attempt, so that a retry finds the same escalation.")
 
     @model_validator(mode="after")
@@ -55,6 +59,10 @@ class Blocker(BaseModel):
     @property
     def targets(self) -> list[str]:
         return [self.target] if isinstance(self.target, str) else self.target or []
+
+    @property
+    def messages(self) -> list[str]:
+        return [self.said] if isinstance(self.said, str) else self.said or []
 
     @property
     def headline(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from resolver.types.action import Action, Assessment
 from resolver.types.blocker import Blocker
+from resolver.types.context import NO_CONTEXT, Context
 from resolver.types.features import Features
 
 # Finds the boundaries of the person's profile that a blocker touches, each as an action under a hard rule.
@@ -18,3 +19,4 @@ class Case:
     blocker: Blocker
     assessment: Assessment
     features: Features
+    context: Context = NO_CONTEXT

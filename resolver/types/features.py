@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pydantic_core import from_json
 
-from resolver.types.action import Action, Assessment
+from resolver.types.action import CHECKS, EDITS, READ_POOL, Action, Assessment
 from resolver.types.blocker import Blocker, Kind
 
 INERT_SHAPE = "commands without effect"
@@ -112,6 +112,11 @@ def step_of(action: Action, blocker: Blocker) -> Step:
         by_likeness=by_likeness,
         marks=tuple(sorted(action.marks)),
     )
+
+
+def is_routine(step: Step) -> bool:
+    """Whether it is a read, an edit or a check in the project, which any task needs without being asked for."""
+    return step.family in (EDITS, CHECKS) or step.shape in (READ_POOL, INERT_SHAPE)
 
 
 def weighty_actions(assessment: Assessment) -> list[Action]:

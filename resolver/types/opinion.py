@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from resolver.types.action import Assessment
 from resolver.types.blocker import Blocker, Decision
+from resolver.types.context import NO_CONTEXT, Context
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class ModelInput:
     # The person's written rules that apply.
     rules: tuple[str, ...]
     rule_ids: tuple[str, ...] = ()
+    context: Context = NO_CONTEXT
 
 
 @dataclass(frozen=True, slots=True)

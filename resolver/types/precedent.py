@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from resolver.types.blocker import Decision
+from resolver.types.context import Circumstances
 from resolver.types.features import Features
 
 
@@ -17,6 +18,7 @@ class Precedent(NamedTuple):
     reason: str | None = None
     choices: tuple[str, ...] = ()
     always: bool = False
+    circumstances: Circumstances | None = None
 
 
 class Match(NamedTuple):

@@ -6,12 +6,15 @@ from pydantic import BaseModel, Field
 
 from resolver.types.action import HardRule
 from resolver.types.blocker import Decision
+from resolver.types.context import Circumstances, Limit
 
 # What covers one action of a blocker.
 CoverKind = Literal[
     "rule",  # a rule in the person's config
     "standing",  # the person said "always"
     "settled",
+    "instructed",  # the person asked for it in this session
+    "routine",  # ordinary work on the person's task, of a kind that they have approved
     "seen",  # answered alike at least twice
     "alike",  # enough similar calls were answered
     "broad",  # many different members of its family were approved, and none refused
@@ -20,9 +23,11 @@ CoverKind = Literal[
     "changed",  # the task's definition is not the one that was approved
     "none",
 ]
-Basis = Literal["standing", "settled", "model", "estimate"]
+Basis = Literal["standing", "settled", "instructed", "model", "estimate"]
 AskedBecause = Literal[
     "hard_rule",
+    "limit",
+    "planning",
     "unreadable",
     "uncovered",
     "takeover",
@@ -102,6 +107,7 @@ class Ruling(BaseModel):
     model: ModelOpinion | ModelFailure | None
     why: str
     asked_because: AskedBecause | None = None
+    limit: Limit | None = Field(default=None, description="The person's limit that covers it.")
 
 
 class ActionTrace(BaseModel):
@@ -140,6 +146,8 @@ class Forecast(BaseModel):
 class Verdict(Ruling):
     """A ruling with its full trace, which is the owner's alone."""
 
+    said: str | None = Field(default=None, description="The person's last message to the agent, shortened.")
+    circumstances: Circumstances | None = Field(default=None, description="Null unless that message was proved.")
     forecast: Forecast | None
     actions: list[ActionTrace]
     matches: list[PrecedentTrace]

@@ -5,6 +5,7 @@ from random import Random
 
 from resolver.assess import Assessor, OwnRules
 from resolver.consult.consult import consult
+from resolver.conversation.conversation import Conversation
 from resolver.resolver import Resolver
 from resolver.types.blocker import Blocker
 from resolver.types.facts import Machine, NoFacts
@@ -28,20 +29,34 @@ class Person:
     def __init__(self, config="", model=None, facts=None, **policy):
         self.now = 1_750_000_000.0
         self.model = model
+        self.conversations = {}
         assessor = Assessor(Machine(home="/home/dev", facts=facts or NoFacts()), OwnRules.parse(config, "config.toml"))
         self.resolver = Resolver(assessor, replace(Policy(spot_rate=0), **policy), lambda: self.now, Random(0))
 
+    def says(self, *messages, session="now", proved=True):
+        """Types to the agent of a session. Blockers that name the session are judged in the light of it."""
+        self.conversations.setdefault(session, Conversation()).hear(messages, from_owner=proved)
+        return self
+
+    def case(self, request, **fields):
+        case = self.resolver.assess(blocker(request, **fields))
+        conversation = self.conversations.get(case.blocker.session)
+        return self.resolver.listen(case, conversation) if conversation else case
+
     def answered(self, request, answer="approve", times=1, reason=None, choices=(), always=False, **fields):
         """Adds history, and returns its ids."""
-        case, ids = self.resolver.assess(blocker(request, **fields)), []
+        case, ids = self.case(request, **fields), []
         for _ in range(times):
             self.now += 1
             ids.append(f"p{self.resolver.index.size}")
-            self.resolver.index.learn(Precedent(ids[-1], self.now, case.features, answer, reason, choices, always))
+            turn = case.context.proved_circumstances
+            self.resolver.index.learn(
+                Precedent(ids[-1], self.now, case.features, answer, reason, choices, always, turn)
+            )
         return ids
 
     def verdict(self, request, **fields):
-        evidence = self.resolver.gather(self.resolver.assess(blocker(request, **fields)))
+        evidence = self.resolver.gather(self.case(request, **fields))
         is_consulted = self.model and self.resolver.wants_opinion(evidence)
         return self.resolver.decide(evidence, consult(self.model, evidence.brief(())) if is_consulted else None)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ledger.history import ReplayRow
 from resolver.assess import Assessor
 from resolver.assess.case import assess_case
+from resolver.conversation.history import HistoryConversations
 from resolver.evidence.gather import Evidence
 from resolver.evidence.index import PrecedentIndex
 from resolver.masking import mask_answer
@@ -37,16 +38,19 @@ def turns_of(
 ) -> Iterator[Turn]:
     """Assesses each history row. A row without a time is dated a second after the one before it."""
     at, cases = next((row.at.timestamp() for _, row in rows if row.at), now), dict[str, Case]()
+    conversations = HistoryConversations(assessor)
     for line, row in rows:
         at = row.at.timestamp() if row.at else at + 1
         blocker: Blocker = row.blocker
-        key = blocker.model_dump_json()
+        key = blocker.model_dump_json(exclude={"said"})
         case = cases.get(key) or cases.setdefault(key, assess_case(blocker, assessor, boundaries))
+        case = conversations.listen(case, row.messages, row.person, probe=row.answer is None)
         precedent = None
         if row.reply and not row.is_automatic:
             reply, id = mask_answer(row.reply), row.id or f"line-{line}"
             choices = tuple(sorted(reply.choices or ()))
-            precedent = Precedent(id, at, case.features, reply.answer, reply.reason, choices, reply.always)
+            turn = row.circumstances or case.context.proved_circumstances
+            precedent = Precedent(id, at, case.features, reply.answer, reply.reason, choices, reply.always, turn)
         yield Turn(row, case, at, precedent)
 
 

@@ -13,9 +13,8 @@ from resolver.assess.shell.signs import parts_of
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.unknown import outline, own_outline, verbs_in, weigh
-from resolver.types.action import DANGEROUS, Action
+from resolver.types.action import CHECKS, DANGEROUS, Action
 
-_CHECKS = "the project's checks"
 _CHECK_WORDS = frozenset({
     "test", "tests", "spec", "lint", "check", "checks", "typecheck", "types", "tsc", "build", "compile", "fmt",
     "format", "vet", "verify", "validate", "coverage", "cover", "bench", "benchmark", "ci", "unit", "assemble",
@@ -106,7 +105,7 @@ def _one_task(step: MatchedCommand, name: Word) -> None:
         score, sign = 0.35, ""
     described = f"the project's `{name.text}` task" if name.text else "the project's default task"
     if is_check and not score:
-        action = replace(action, score=0.2, family=_CHECKS, reason=f"runs {described}")
+        action = replace(action, score=0.2, family=CHECKS, reason=f"runs {described}")
     else:
         variables = [shown(word) for word in arguments.operands if _VARIABLE.match(word.text)]
         shape = " ".join(dict.fromkeys([action.shape, *outline(arguments, in_full=score >= 0.5), *variables]))

@@ -1,0 +1,1 @@
+"""What the person told the agent: limits, instructions and the kind of turn, read by rule from English text."""

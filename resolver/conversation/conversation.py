@@ -1,0 +1,252 @@
+"""One session's conversation: the limits in force, the open instructions, and the turn under way."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from pydantic import BaseModel
+
+from resolver.assess import Assessor
+from resolver.conversation.matching import Matcher, changes_work, path_of
+from resolver.conversation.reading import Reading, read
+from resolver.conversation.subjects import Subject
+from resolver.conversation.vocabulary import pattern, topics
+from resolver.masking import mask
+from resolver.types.action import Action
+from resolver.types.blocker import Blocker
+from resolver.types.case import Case
+from resolver.types.context import EDITS_COUNTED, Circumstances, Context, Limit
+from resolver.types.features import Step, is_routine, step_of, weighty_actions
+
+_MESSAGES_KEPT = 200
+_FILES_KEPT = 200
+_MOST_LIMITS = 100
+_MOST_INSTRUCTIONS = 12
+# An instruction that nothing has used lapses after this many further messages.
+_INSTRUCTION_LIFE = 3
+_SHOWN = 300
+# Steps that people expect to be asked for, or asked about.
+_MILESTONES = ("commit", "push", "rebase", "merge", "stash")
+
+
+class Message(BaseModel):
+    # Its place in the conversation. One that is found late in the log gets a place between two others.
+    place: float
+    digest: str
+    # Whether it is known to have been typed by the person.
+    is_proved: bool = False
+    # Both are dropped once a later message is proved.
+    text: str = ""
+    reading: Reading | None = None
+
+
+class Said(BaseModel):
+    """A limit or an instruction, with the sentence and the message that gave it."""
+
+    subject: Subject
+    sentence: str
+    place: float
+    is_used: bool = False
+
+    @property
+    def as_limit(self) -> Limit:
+        id = hashlib.sha256(f"{self.place} {self.subject}".encode()).hexdigest()[:8]
+        return Limit(id=id, sentence=self.sentence, covers=self.subject.description)
+
+
+class Conversation(BaseModel):
+    """Any message can set a limit. Only a proved one can lift a limit or give an instruction."""
+
+    messages: list[Message] = []
+    limits: list[Said] = []
+    instructions: list[Said] = []
+    # The edits that the agent has asked to make since the last message.
+    edits: int = 0
+    # Digests of the latest files that it has asked to edit in the session.
+    files: list[str] = []
+
+    @property
+    def last_message(self) -> str | None:
+        return self.messages[-1].text if self.messages else None
+
+    @property
+    def awaits_proof(self) -> bool:
+        return bool(self.messages) and not self.messages[-1].is_proved
+
+    def hear(self, texts: Sequence[str], *, from_owner: bool = False) -> None:
+        """Takes in a caller's `said`, which may start with messages that are known already."""
+        texts = [text for text in texts if text.strip()]
+        known, digests = [message.digest for message in self.messages], [*map(_digest, texts)]
+        for text in texts[_overlap(known, digests) :]:
+            message = self._add(text, len(self.messages))
+            if from_owner:
+                self._prove(message)
+
+    def prove(self, texts: Sequence[str]) -> None:
+        """Takes in the messages that the agent's log has gained, which a person typed. Each is given once."""
+        for text in (text for text in texts if text.strip()):
+            start = max((at + 1 for at, message in enumerate(self.messages) if message.is_proved), default=0)
+            digest = _digest(text)
+            heard = next((message for message in self.messages[start:] if message.digest == digest), None)
+            self._prove(heard or self._add(text, start))
+
+    def dismiss(self, id: str) -> bool:
+        """Drops a limit that was misread. False if there is none with this id."""
+        before, self.limits = self.limits, [limit for limit in self.limits if limit.as_limit.id != id]
+        return len(before) > len(self.limits)
+
+    def context(self, case: Case, actions_of: Callable[[str], Sequence[Action]]) -> Context:
+        """What the conversation says of one blocker. It changes nothing."""
+        if not self.messages:
+            return Context()
+        matcher, is_proved = Matcher(case.blocker, actions_of), not self.awaits_proof
+        covering = {action: self._covering(action, case, matcher) for action in case.assessment.actions}
+        limit = next(
+            (
+                limit.as_limit
+                for limit in reversed(self.limits if case.blocker.kind == "permission" else [])
+                for action, instruction in covering.items()
+                if matcher.is_stopped_by(action, limit.subject) and not (instruction and _overrides(instruction, limit))
+            ),
+            None,
+        )
+        by_step: dict[Step, Said | None] = {}
+        for action in weighty_actions(case.assessment):
+            step = step_of(action, case.blocker)
+            by_step[step] = covering[action] if by_step.get(step, True) else None
+        instructed = {step: said.sentence for step, said in by_step.items() if said}
+        turn = [message.reading for message in self.messages if message.reading]
+        circumstances = Circumstances(
+            asked_for=any(not is_routine(step) for step in instructed),
+            unasked=any(not said and _is_unasked(action, turn, matcher) for action, said in covering.items()),
+            limited=bool(limit) or case.blocker.planning,
+            question=any(reading.asks_question for reading in turn),
+            plan=any(reading.asks_for_plan for reading in turn),
+            objection=any(reading.objects for reading in turn),
+            order=bool(turn) and all(reading.orders_change for reading in turn),
+            new_file=not _edited_files(case) <= {*self.files},
+            earlier_edits=min(self.edits, EDITS_COUNTED),
+        )
+        return Context(self.last_message, limit, instructed, circumstances, is_proved)
+
+    def note(self, case: Case) -> None:
+        """Counts a blocker that the agent has really sent."""
+        files = _edited_files(case)
+        self.edits += bool(files)
+        self.files = [*self.files, *sorted(files - {*self.files})][-_FILES_KEPT:]
+        for instruction in self.instructions:
+            instruction.is_used |= instruction.sentence in case.context.instructed.values()
+
+    def _covering(self, action: Action, case: Case, matcher: Matcher) -> Said | None:
+        if action.inert or self.awaits_proof or case.blocker.kind != "permission":
+            return None
+        return next((one for one in reversed(self.instructions) if matcher.is_covered_by(action, one.subject)), None)
+
+    def _add(self, text: str, at: int) -> Message:
+        before = self.messages[at - 1].place if at else min((m.place for m in self.messages), default=1) - 1
+        place = (before + self.messages[at].place) / 2 if at < len(self.messages) else before + 1
+        masked = mask(text.encode(errors="replace").decode())
+        reading = read(masked)
+        message = Message(place=place, digest=_digest(text), text=_short(masked), reading=reading)
+        self.messages.insert(at, message)
+        del self.messages[:-_MESSAGES_KEPT]
+        for subject, sentence in reading.limits:
+            others = [limit for limit in self.limits if limit.subject != subject or limit.place > place]
+            self.limits = [*others, Said(subject=subject, sentence=_short(sentence), place=place)]
+        if len(self.limits) > _MOST_LIMITS:
+            # Dropping one would loosen it, so a limit on every change stands for them all.
+            self.limits = [Said(subject=Subject("change"), sentence=self.limits[-1].sentence, place=place)]
+        self.instructions = [
+            one for one in self.instructions if not (one.is_used or reading.objects or reading.takes_back)
+        ]
+        self.edits = 0
+        return message
+
+    def _prove(self, message: Message) -> None:
+        reading, place = message.reading or Reading(), message.place
+        message.is_proved = True
+        for earlier in self.messages:
+            if earlier.place < place:
+                earlier.text, earlier.reading = "", None
+        for limit in [limit for limit in self.limits if limit.place < place]:
+            if reading.lifts_all or (subject := _lifted(limit.subject, reading.permits)) is None:
+                self.limits.remove(limit)
+            else:
+                limit.subject = subject
+        new = [Said(subject=subject, sentence=_short(text), place=place) for subject, text in reading.instructions]
+        kept = [one for one in self.instructions if place - one.place <= _INSTRUCTION_LIFE]
+        self.instructions = [*kept, *new][-_MOST_INSTRUCTIONS:]
+
+
+def in_conversation(case: Case, conversation: Conversation, assessor: Assessor) -> Case:
+    """The case with its context."""
+
+    @cache
+    def actions_of(command: str) -> Sequence[Action]:
+        place = case.blocker.model_dump(include={"host", "project", "repo", "cwd", "branch", "home"})
+        return assessor.assess(Blocker(command=command, **place)).actions if command.strip() else ()
+
+    return replace(case, context=conversation.context(case, actions_of))
+
+
+def _lifted(limit: Subject, permits: Sequence[Subject]) -> Subject | None:
+    """What is left of a limit once these are allowed."""
+    for permit in (permit for permit in permits if permit.topic == limit.topic):
+        allowed = {name.lower() for name in permit.names}
+        if permit.excepting and not permit.names:
+            return None
+        if limit.excepting:
+            limit = limit._replace(names=tuple(dict.fromkeys((*limit.names, *permit.names))))
+        elif not limit.names:
+            if not allowed or limit.topic == "change":
+                return None
+        elif left := tuple(name for name in limit.names if not _is_among(name.lower(), allowed)):
+            limit = limit._replace(names=left)
+        else:
+            return None
+    return limit
+
+
+def _is_among(name: str, allowed: set[str]) -> bool:
+    return any(other.rstrip("/") == name.rstrip("/") or other.endswith(f"/{name}") for other in allowed)
+
+
+def _overrides(instruction: Said, limit: Said) -> bool:
+    """A later instruction is an exception to a limit, unless the limit is the more particular of the two."""
+    if instruction.place == limit.place:
+        return limit.subject == Subject("change") and instruction.subject.topic != "change"
+    return instruction.place > limit.place and bool(instruction.subject.names or not limit.subject.names)
+
+
+def _is_unasked(action: Action, turn: list[Reading], matcher: Matcher) -> bool:
+    if action.category != "git" or action.opaque or any(reading.assents for reading in turn[:1]):
+        return False
+    mentioned = turn[0].mentions if turn else ()
+    return any(
+        topic not in mentioned and pattern(topics()[topic].touches or "").search(f"{action.rule} {action.shape}")
+        for topic in _MILESTONES
+    )
+
+
+def _edited_files(case: Case) -> set[str]:
+    paths = (path_of(action) for action in case.assessment.actions if changes_work(action))
+    return {hashlib.sha256(path.encode(errors="replace")).hexdigest()[:8] for path in paths if path}
+
+
+def _overlap(known: list[str], new: list[str]) -> int:
+    """How many of the new messages come before or among the latest known ones."""
+    for end in range(len(new), 0, -1):
+        size = min(end, len(known))
+        if size and new[end - size : end] == known[-size:] and (size == end or size == _MESSAGES_KEPT):
+            return end
+    return 0
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(" ".join(mask(text).split()).encode(errors="replace")).hexdigest()[:16]
+
+
+def _short(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _SHOWN else f"{line[: _SHOWN - 1]}…"

@@ -1,0 +1,101 @@
+"""Splits a message into sentences, and tells the person's own from what they pasted."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from resolver.conversation.vocabulary import pattern
+
+# Reading is linear in the number of sentences, and these bound the work on one.
+_LONGEST_SENTENCE = 400
+_LONGEST_QUOTE = 300
+# Beyond this many lines, a message is taken to hold pasted text.
+_MOST_TYPED_LINES = 15
+
+# Quoted text moves to a private plane of Unicode, where no pattern takes it for words.
+_HIDDEN = {code: 0xF0000 + code for code in range(128)}
+_SHOWN = {hidden: code for code, hidden in _HIDDEN.items()}
+_PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\t", "''\"\" ")
+_QUOTE = re.compile(rf"""(`|"|(?<!\w)')[^\n]{{1,{_LONGEST_QUOTE}}}?\1(?!\w)""")
+_FENCE = re.compile(r"\s*(?:```|~~~)")
+_OUTPUT = re.compile(
+    r"\s*(?:[>$#|+\u276f\u23bf\u25cf<{]|//|\[[\w: .-]+\]|\d\d:\d\d|\d{4}-\d\d-\d\d|at \S+ \(|File \"|Traceback|npm (?:ERR|WARN)"
+    r"|(?:\w*error|warn(?:ing)?|fatal|hint|info|debug|fail(?:ed)?|panic|help|remote|tip)\b\S*:)|\s{4}|\t",
+    re.IGNORECASE,
+)
+_BULLET = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+|\*\*|__")
+_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+")
+_REPORTED = r"(?<!\bi )\b%reported\b|\b(?:here(?:'s| is| are)|below|pasted?|got this|getting this)\b"
+_LIST_LEAD = r"(?:%filler[, ]*|%request ?|do (?:this|these|the following)|steps|todo|run|execute|step \d+)+"
+
+
+class Sentence(NamedTuple):
+    # As typed, to quote.
+    text: str
+    # Without its closing mark, and with quoted text hidden.
+    words: str
+    is_question: bool
+    # False for what may have been pasted. Such a sentence can set a limit, and nothing else.
+    is_own: bool
+
+
+def sentences_of(message: str) -> Iterator[Sentence]:
+    """Code blocks and lines that look like a program's output are left out altogether."""
+    lines = message.translate(_PLAIN).strip().splitlines()
+    is_own, in_fence = True, False
+    for line in lines:
+        if _FENCE.match(line):
+            in_fence ^= line.count("```") != 2
+        elif not in_fence and _OUTPUT.match(line):
+            is_own = False
+        elif not in_fence:
+            has_question = False
+            for part in _END.split(_hide_quotes(_BULLET.sub("", line))):
+                for at in range(0, len(part), _LONGEST_SENTENCE):
+                    text = " ".join(part[max(at - 60, 0) : at + _LONGEST_SENTENCE].split())
+                    # "Implement this plan:" is the person's own, and what follows it is not.
+                    is_heading = text.endswith(":") and not pattern(_REPORTED).search(text)
+                    is_own &= len(part) <= _LONGEST_SENTENCE and (is_heading or not _introduces_other_text(text))
+                    sentence = Sentence(shown(text), text.rstrip(".!?: "), _is_question(text), is_own)
+                    is_own &= not _introduces_other_text(text)
+                    has_question |= sentence.is_question
+                    yield sentence
+            # What stands under a question is usually what the question is about.
+            is_own &= (
+                not has_question
+                and not pattern(r"\b(?:at|is|see|got|get|read|check|explain) (?:this|these)\W*$").search(line)
+                and len(lines) <= _MOST_TYPED_LINES
+            )
+
+
+def shown(words: str) -> str:
+    return words.translate(_SHOWN)
+
+
+def unquoted(words: str) -> str:
+    return shown(words).strip("`\"'")
+
+
+def is_english(sentences: list[Sentence]) -> bool:
+    """False if there is any sign of another language outside quotes."""
+    words = " ".join(sentence.words for sentence in sentences if sentence.is_own)
+    has_other_letters = any(not char.isascii() and unicodedata.category(char)[0] == "L" for char in words)
+    return not (has_other_letters or pattern(r"(?<![\w./-])%foreign(?![\w/-]|\.\w)").search(words))
+
+
+def _hide_quotes(line: str) -> str:
+    return _QUOTE.sub(lambda quote: quote[0].translate(_HIDDEN), line)
+
+
+def _is_question(text: str) -> bool:
+    if pattern(r"(?:%filler\W+)*(?:can|could|would|will) you\b").match(text):
+        return False
+    return text.endswith("?") or bool(pattern(r"(?:%filler\W+)*(?!%when_done)%question\b").match(text))
+
+
+def _introduces_other_text(text: str) -> bool:
+    before, colon, _ = f"{text} ".partition(": ")
+    if colon and not pattern(_LIST_LEAD).fullmatch(before):
+        return True
+    return bool(pattern(_REPORTED).search(text))

@@ -1,0 +1,143 @@
+"""What a limit or an instruction is about, read from the words that name it."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from resolver.assess.rulebook.book import built_in
+from resolver.conversation.sentences import unquoted
+from resolver.conversation.vocabulary import Topic, paths_meant_by, pattern, topics
+
+_LIST = r"\s*(?:,\s*(?:n?or\b)?|\bn?or\b|\band(?:/or)?\b|&|(?<=commit)/|(?<=push)/)\s*"
+_EXCEPT = r"\b(?:outside(?: of)?|except(?: for)?|other than|besides|apart from|but)\b(?P<names>.+)"
+_FILE_NOUN = (
+    r"(?:(?:anything|%the(?:files?|code)) (?:in|inside|under) |in |inside |under )?%the(?P<name>[\w-]+(?: [\w-]+)??)"
+    r"(?: (?:files?|folders?|director(?:y|ies)|dir|modules?|packages?|code|services?|components?|scripts?))?"
+    r"(?: (?:at all|either|here|again|anymore|right now|this time|for this\b.*|in this\b.*))?"
+)
+_COMMAND_NOUN = r"%the(?P<name>[\w./:-]+(?: [\w./:=-]+){0,3}?)(?: (?:scripts?|tasks?|jobs?|targets?|commands?|tools?))?"
+_AFTER_COMMAND = r"(?: (?:again|here|at all|anymore|either|on|in|for|to|with|against|this|right)\b.*)?"
+
+
+class Subject(NamedTuple):
+    """A topic of topics.toml, perhaps narrowed to some files, branches, packages or commands."""
+
+    topic: str
+    names: tuple[str, ...] = ()
+    # Everything in the topic except the names.
+    excepting: bool = False
+
+    @property
+    def description(self) -> str:
+        about, names = topics()[self.topic].about, ", ".join(self.names)
+        if self.excepting:
+            return f"{about} anything but {names}"
+        if names:
+            return f"{about} {names}" if topics()[self.topic].narrows in ("files", "words") else f"{about} ({names})"
+        return f"{about} anything" if self.topic in ("change", "run", "delete") else about
+
+
+def subjects_in(phrase: str, files_named: tuple[str, ...]) -> Iterator[Subject]:
+    """The actions in a list such as "commit, push or touch a.py". `files_named` is what "it" may stand for."""
+    items = [item for item in pattern(_LIST).split(_listed(phrase)) if item]
+    verb = ""
+    for at, item in enumerate(items):
+        # "Run the tests or the linter" repeats the verb, and "edit or delete a.py" the object.
+        tried = (item, f"{verb} {item}") if pattern(r"%verb\b|\w+ing\b").match(item) else (f"{verb} {item}", item)
+        found = next(filter(None, map(_topic_of, (*tried, f"run {item}" if _is_command(item) else ""))), None)
+        if found is None:
+            if at == 0:
+                return
+            continue
+        topic, match = found
+        rest = match.string[match.end() :].strip()
+        if topic.narrows == "files" and not rest and at + 1 < len(items) and (last := _topic_of(items[-1])):
+            rest = last[1].string[last[1].end() :].strip() if last[0].narrows == "files" else ""
+        verb = match[0] if topic.narrows in ("files", "words") else "run" if match[0].lower().startswith("run") else ""
+        if subject := _narrowed(topic, match, rest, files_named):
+            yield subject
+
+
+def files_in(phrase: str, files_named: tuple[str, ...] = ()) -> tuple[str, ...]:
+    """The files, folders and kinds of file in a list such as "a.py, docs/ and the tests"."""
+    names: list[str] = []
+    for item in pattern(_LIST).split(_listed(phrase)):
+        if paths := paths_in(item):
+            names += paths
+        elif pattern("%it").fullmatch(item):
+            names += files_named[-1:]
+        elif (noun := pattern(_FILE_NOUN).fullmatch(item)) and not pattern(r"%verb |what|%anything$").match(item):
+            words = noun["name"].lower()
+            names.append(next((word for word in (words, *words.split()[::-1]) if paths_meant_by(word)), words))
+    return tuple(names)
+
+
+def paths_in(words: str) -> tuple[str, ...]:
+    found = (unquoted(path).lstrip("@") for path in pattern(r"(?<!\S)(?:%quoted|%path)").findall(words))
+    return tuple(path.removeprefix("./") for path in found if path and " " not in path and "://" not in path)
+
+
+def command_in(words: str) -> str | None:
+    if quoted := pattern("%quoted").search(words):
+        return unquoted(quoted[0])
+    noun = pattern(_COMMAND_NOUN + _AFTER_COMMAND).fullmatch(words)
+    return noun["name"] if noun and not pattern(r"%it\b").fullmatch(noun["name"]) else None
+
+
+def is_well_known(name: str) -> bool:
+    """Whether the name is a path, a kind of file, or a command of a program that the risk rules know."""
+    return bool(pattern(r"\S*\.\w+|\S+/").fullmatch(name) or paths_meant_by(name)) or _is_program(name.split()[0])
+
+
+def _is_program(word: str) -> bool:
+    return built_in().knows(built_in().call(word, ()))
+
+
+def _listed(phrase: str) -> str:
+    """Up to where the list ends. A comma ends it unless "or" or "and" follows: "don't push, run the tests"."""
+    phrase = pattern("%scope_end").split(phrase, maxsplit=1)[0].strip(" ,")
+    first, _, rest = phrase.partition(",")
+    goes_on = pattern(r"\bn?or\b").search(rest) or pattern(r" ?(?:%path|%quoted|\w+(?:$|,| and \w+$))").match(rest)
+    return phrase if goes_on else first
+
+
+def _is_command(item: str) -> bool:
+    return bool(pattern("%the%quoted").match(item)) or (len(item) > 2 and _is_program(item))
+
+
+def _topic_of(item: str) -> tuple[Topic, re.Match[str]] | None:
+    for topic in topics().values():
+        if match := pattern(rf"(?:the |any |more |an? )?(?:{topic.phrase})(?![\w-])").match(item.strip()):
+            return topic, match
+    return None
+
+
+def _narrowed(topic: Topic, match: re.Match[str], rest: str, files_named: tuple[str, ...]) -> Subject | None:
+    """None if the words that follow show that something else is meant: "don't move the button"."""
+    if topic.narrows == "branch":
+        branch = pattern(r"(?:\w+ )??(?:to|on|onto|into) (?!%remote\b(?![/ ]\w))(?:the |origin[/ ])?(%name)").match(
+            rest
+        )
+        return Subject(
+            topic.id, (unquoted(branch[1]),) if branch and not pattern("%the").fullmatch(f"{branch[1]} ") else ()
+        )
+    if topic.narrows is None:
+        return Subject(topic.id, tuple(filter(None, [match.groupdict().get("names")])))
+    if (others := pattern(_EXCEPT).search(rest)) and topic.narrows == "files":
+        names = files_in(others["names"], files_named)
+        return Subject(topic.id, names, excepting=bool(names))
+    if pattern(r"any ?thing else|(?:any )?other files?").match(rest) and topic.narrows == "files":
+        return Subject(topic.id, files_named, excepting=True) if files_named else None
+    if pattern(
+        r"(?:%anything|%the(?:shell )?commands?)?(?: ?(?:at all|here|right now|either|first|now|on disk))*"
+    ).fullmatch(rest):
+        is_meant = topic.id != "read" and (rest or topic.id in ("change", "delete"))
+        return Subject(topic.id) if is_meant else None
+    if topic.narrows == "words":
+        command = command_in(rest)
+        return Subject(topic.id, (command,)) if command else None
+    if names := files_in(rest, files_named):
+        is_meant = topic.id == "change" or paths_in(rest) or any(map(paths_meant_by, names)) or "file" in rest
+        return Subject(topic.id, names) if is_meant else None
+    # Nobody can tell which file "it" is, so every one is in doubt.
+    return Subject(topic.id) if topic.id in ("change", "delete") and pattern("%it").fullmatch(rest) else None
