@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from resolver.assess import Assessor
 from resolver.types.blocker import Blocker
+from resolver.types.case import Case
 from resolver.types.features import Features
 
 
@@ -13,14 +15,18 @@ class Rules:
     """The risk rules in force."""
 
     fingerprint: str
-    features_of: Callable[[Blocker], Features]
+    assessor: Assessor
+    case_of: Callable[[Blocker], Case]
     # The same without a look at the disk.
-    blind_features_of: Callable[[Blocker], Features]
+    blind_case_of: Callable[[Blocker], Case]
+
+    def features_of(self, blocker: Blocker) -> Features:
+        return self.case_of(blocker).features
 
     def rederive(self, blocker_json: str, request_json: str, definitions: dict[str, str]) -> Features:
         """Today's shapes for an old answer. What a script has gained on disk since then was never approved."""
         blocker = Blocker.model_validate_json(blocker_json)
-        features = self.blind_features_of(blocker)
+        features = self.blind_case_of(blocker).features
         if features.to_json() == request_json:
             return with_definitions(features, definitions)
         steps = dict.fromkeys(features.steps)

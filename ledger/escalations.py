@@ -12,7 +12,7 @@ from ledger.database import Database
 from ledger.derive import Rules, definitions_of, json_or_none
 from ledger.errors import Conflict
 from ledger.lookup import by_id, require_fit
-from ledger.precedents import add_answer
+from ledger.precedents import add_answer, circumstances_json
 from ledger.tables import EscalationRow, json_field
 from resolver.masking import mask_answer
 from resolver.types.blocker import Answer, Blocker, Decision
@@ -188,6 +188,7 @@ class Escalations:
                 escalation_id=row.id,
                 request=row.request,
                 rules=row.rules,
+                circumstances=circumstances_json(before.circumstances),
             )
         return _escalation(row)
 

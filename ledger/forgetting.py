@@ -59,7 +59,7 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
 
 
 def _blank_fields(rules: Rules) -> dict[str, Any]:
-    return dict.fromkeys(("reason", "choices", "corrects", "definitions", "escalation_id")) | {
+    return dict.fromkeys(("reason", "choices", "corrects", "definitions", "escalation_id", "circumstances")) | {
         "blocker": _BLANK.model_dump_json(exclude_defaults=True),
         "request": rules.features_of(_BLANK).to_json(),
         "rules": rules.fingerprint,

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -20,8 +21,11 @@ from ledger.errors import Conflict, DamagedRow, HistoryError
 from ledger.history import HistoryRow, ReplayRow
 from ledger.lookup import by_id, require_fit
 from ledger.tables import CORRECTED, PrecedentRow
-from resolver.masking import mask, mask_answer, mask_blocker
+from resolver.conversation.history import HistoryConversations
+from resolver.masking import mask, mask_answer
 from resolver.types.blocker import Answer, Blocker
+from resolver.types.case import Case
+from resolver.types.context import Circumstances
 from resolver.types.features import Features
 from resolver.types.precedent import Precedent
 
@@ -97,13 +101,13 @@ class Precedents:
             # The plus keeps SQLite from reading the whole table to save itself a sort.
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
-                "SELECT number, change, retracted, rules != ?1, id, at, request, answer, reason, choices, always"
-                f" FROM precedents {which}"
+                "SELECT number, change, retracted, rules != ?1, id, at, request, answer, reason, choices, always,"
+                f" circumstances FROM precedents {which}"
             )
             changed: dict[int, Precedent | None] = {}
             outdated: set[int] = set()
             with closing(connection.execute(query, (rules.fingerprint, seen.change))) as rows:
-                for number, change, retracted, is_outdated, id, at, stored, answer, reason, choices, always in rows:
+                for number, change, retracted, is_outdated, id, at, stored, answer, reason, *rest in rows:
                     latest = max(latest, change)
                     if retracted:
                         changed[number] = None
@@ -114,9 +118,10 @@ class Precedents:
                         if not is_outdated:
                             raise DamagedRow(self._database.path) from error
                         request = self.rederive([number], rules)[number].features
+                    choices, always, turn = rest
                     chosen = tuple(sorted(json.loads(choices))) if choices else ()
-                    precedent = tuple.__new__(Precedent, (id, at, request, intern(answer), reason, chosen, always == 1))
-                    changed[number] = precedent
+                    fields = id, at, request, intern(answer), reason, chosen, always == 1, _circumstances(turn)
+                    changed[number] = tuple.__new__(Precedent, fields)
                     if is_outdated:
                         outdated.add(number)
         return ChangeSet(Cursor(latest), changed, outdated)
@@ -166,10 +171,11 @@ class Precedents:
     def merge(self, rows: Sequence[tuple[int, ReplayRow]], name: str, rules: Rules, now: float) -> Merged:
         """Imports history rows, all of them or none."""
         _check(rows, name, now)
-        people = [row for _, row in rows if not row.is_automatic]
-        merged, seen = Merged(automatic=len(rows) - len(people)), Counter[str]()
+        merged, seen = Merged(automatic=sum(row.is_automatic for _, row in rows)), Counter[str]()
         # Assessing is slow, so it comes before the write lock.
-        incoming = [_imported(row, rules, seen) for row in people]
+        heard = HistoryConversations(rules.assessor)
+        cases = ((row, heard.listen(rules.case_of(row.blocker), row.messages)) for _, row in rows)
+        incoming = [_imported(row, case, rules, seen) for row, case in cases if not row.is_automatic]
         with self._database.writing() as session:
             change, latest = last_change(session) + 1, next_moment(session, now - len(incoming) * _TICK)
             stored = set(session.exec(select(PrecedentRow.id)))
@@ -240,6 +246,15 @@ def _rederived(row: PrecedentRow, rules: Rules) -> Rederived:
     return Rederived(features, row.change, is_stored=False)
 
 
+@lru_cache(1024)
+def _circumstances(stored: str | None) -> Circumstances | None:
+    return Circumstances.model_validate_json(stored) if stored else None
+
+
+def circumstances_json(turn: Circumstances | None) -> str | None:
+    return turn.model_dump_json(exclude_defaults=True) if turn else None
+
+
 def _check(rows: Sequence[tuple[int, ReplayRow]], name: str, now: float) -> None:
     for line, row in rows:
         if row.answer is None:
@@ -250,9 +265,9 @@ def _check(rows: Sequence[tuple[int, ReplayRow]], name: str, now: float) -> None
             raise HistoryError(f"{name}, line {line}: `at` is in the future.")
 
 
-def _imported(row: ReplayRow, rules: Rules, seen: Counter[str]) -> dict[str, Any]:
+def _imported(row: ReplayRow, case: Case, rules: Rules, seen: Counter[str]) -> dict[str, Any]:
     assert row.reply is not None
-    blocker, request = mask_blocker(row.blocker), rules.features_of(row.blocker)
+    blocker, request = case.blocker, case.features
     if row.definitions is not None:
         request = with_definitions(request, row.definitions)
     fields = answer_fields(mask_answer(row.reply)) | {
@@ -271,6 +286,7 @@ def _imported(row: ReplayRow, rules: Rules, seen: Counter[str]) -> dict[str, Any
         "definitions": json_or_none(definitions_of(request) if row.definitions is None else row.definitions),
         "request": request.to_json(),
         "rules": rules.fingerprint,
+        "circumstances": circumstances_json(row.circumstances or case.context.proved_circumstances),
     }
 
 
@@ -291,4 +307,5 @@ def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
 def _history_row(row: PrecedentRow) -> HistoryRow:
     stored = row.model_dump(include={"id", "answer", "reason", "always", "source", "version", "retracted", "corrects"})
     parsed = {"choices": json.loads(row.choices or "null"), "definitions": json.loads(row.definitions or "null")}
+    parsed["circumstances"] = _circumstances(row.circumstances)
     return HistoryRow(**json.loads(row.blocker), **stored, **parsed, at=datetime.fromtimestamp(row.at, UTC))

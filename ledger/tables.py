@@ -66,6 +66,24 @@ class PrecedentRow(SQLModel, table=True):
     escalation_id: str | None = None
     request: str
     rules: str
+    # JSON: the turn of the conversation in which it was answered.
+    circumstances: str | None = None
+
+
+class ConversationRow(SQLModel, table=True):
+    """What the person has told one agent's session."""
+
+    __tablename__ = "conversations"
+
+    run: str = Field(primary_key=True)
+    agent: str | None = None
+    session: str
+    project: str | None = None
+    updated_at: float = Field(index=True)
+    # JSON: the limits in force, the open instructions and the last message, all masked.
+    state: str
+    # JSON: the agent's log, and how far it has been read for the person's messages.
+    log: str | None = None
 
 
 class NoteRow(SQLModel, table=True):

@@ -13,9 +13,10 @@ from ledger.precedents import Precedents
 from profiles.harvest.answers import subject_of
 from profiles.harvest.events import storable
 from profiles.harvest.session import LoggedCall
-from resolver.masking import mask
+from resolver.masking import mask, mask_blocker
 from resolver.types.blocker import Blocker
-from resolver.types.features import Features, run_of
+from resolver.types.case import Case
+from resolver.types.features import run_of
 
 _SLACK = 2
 # For logs that time the call, and not its answer.
@@ -37,8 +38,8 @@ class LedgerView:
 
     def __init__(self, database: Database | None, rules: Rules, *, dry_run: bool = False) -> None:
         self._database, self._is_dry = database, dry_run
-        self._assessed = lru_cache(maxsize=16_384)(lambda text: rules.features_of(Blocker.model_validate_json(text)))
-        self._rules = replace(rules, features_of=self._request_of)
+        self._assessed = lru_cache(maxsize=16_384)(lambda text: rules.case_of(Blocker.model_validate_json(text)))
+        self._rules = replace(rules, case_of=self._case_of)
 
     @cached_property
     def ids(self) -> set[str]:
@@ -69,10 +70,11 @@ class LedgerView:
         if self._database and rows and not self._is_dry:
             Precedents(self._database).merge(list(enumerate(rows, 1)), "The harvest", self._rules, now)
 
-    def _request_of(self, blocker: Blocker) -> Features:
+    def _case_of(self, blocker: Blocker) -> Case:
         """People answer the same few requests in session after session."""
-        request = self._assessed(blocker.model_dump_json(exclude={"session"}, exclude_defaults=True))
-        return request._replace(run=run_of(blocker))
+        case = self._assessed(blocker.model_dump_json(exclude={"session", "said"}, exclude_defaults=True))
+        masked = case.blocker.model_copy(update={"session": mask_blocker(blocker).session})
+        return replace(case, blocker=masked, features=case.features._replace(run=run_of(masked)))
 
     def _rows(self, query: str) -> Any:
         if self._database:

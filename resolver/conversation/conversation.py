@@ -31,6 +31,8 @@ _MILESTONES = ("commit", "push", "rebase", "merge", "stash")
 
 
 class Message(BaseModel):
+    """One thing that the person typed, or that an agent says they typed."""
+
     # Its place in the conversation. One that is found late in the log gets a place between two others.
     place: float
     digest: str
@@ -126,17 +128,20 @@ class Conversation(BaseModel):
             objection=any(reading.objects for reading in turn),
             order=bool(turn) and all(reading.orders_change for reading in turn),
             new_file=not _edited_files(case) <= {*self.files},
-            earlier_edits=min(self.edits, EDITS_COUNTED),
+            earlier_edits=self.edits,
         )
         return Context(self.last_message, limit, instructed, circumstances, is_proved)
 
-    def note(self, case: Case) -> None:
-        """Counts a blocker that the agent has really sent."""
-        files = _edited_files(case)
-        self.edits += bool(files)
-        self.files = [*self.files, *sorted(files - {*self.files})][-_FILES_KEPT:]
-        for instruction in self.instructions:
-            instruction.is_used |= instruction.sentence in case.context.instructed.values()
+    def note(self, case: Case) -> bool:
+        """Counts a blocker that the agent has really sent. False if that changes nothing."""
+        files, cited = _edited_files(case), case.context.instructed.values()
+        used = [one for one in self.instructions if not one.is_used and one.sentence in cited]
+        new_files, is_counted = sorted(files - {*self.files}), bool(files) and self.edits < EDITS_COUNTED
+        self.edits += is_counted
+        self.files = [*self.files, *new_files][-_FILES_KEPT:]
+        for instruction in used:
+            instruction.is_used = True
+        return bool(used or new_files or is_counted)
 
     def _covering(self, action: Action, case: Case, matcher: Matcher) -> Said | None:
         if action.inert or self.awaits_proof or case.blocker.kind != "permission":
@@ -238,7 +243,7 @@ def _overlap(known: list[str], new: list[str]) -> int:
     """How many of the new messages come before or among the latest known ones."""
     for end in range(len(new), 0, -1):
         size = min(end, len(known))
-        if size and new[end - size : end] == known[-size:] and (size == end or size == _MESSAGES_KEPT):
+        if size and new[end - size : end] == known[-size:] and size in (end, _MESSAGES_KEPT):
             return end
     return 0
 

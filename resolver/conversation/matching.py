@@ -19,7 +19,10 @@ _HARMLESS = (
 )
 _REWRITES = r"fmt|format|black|isort|fix|--write|\s-w\b|--update|snapshot|\s-u\b|generate"
 _ONLY_REPORTS = r"--(?:check|diff|dry-run)\b|fmt -[ld]\b"
-_MANIFEST = r"(?:^|/)(?:package\.json|requirements[\w.-]*\.txt|pyproject\.toml|cargo\.toml|go\.mod|gemfile|pom\.xml|build\.gradle\S*|composer\.json)$"
+_MANIFEST = (
+    r"(?:^|/)(?:package\.json|requirements[\w.-]*\.txt|pyproject\.toml|cargo\.toml|go\.mod|gemfile|pom\.xml"
+    r"|build\.gradle\S*|composer\.json)$"
+)
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 
 
@@ -134,7 +137,8 @@ class Matcher:
     def _pushes_only(self, action: Action, branch: str | None) -> bool:
         if branch is None:
             return action.shape.endswith(("<a working branch>", "<current branch>"))
-        return (_pushed_branches(action) or {self.blocker.branch}) == {branch}
+        named = _pushed_branches(action)
+        return named == {branch} if named else self.blocker.branch == branch
 
 
 def path_of(action: Action) -> str | None:

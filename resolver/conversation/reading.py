@@ -28,6 +28,8 @@ class Statement(NamedTuple):
 
 
 class Reading(NamedTuple):
+    """What one message says, whoever wrote it."""
+
     limits: tuple[Statement, ...] = ()
     instructions: tuple[Statement, ...] = ()
     # What it allows again. Unlike an instruction, this can be vague: "go ahead and fix it".

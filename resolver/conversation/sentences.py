@@ -20,7 +20,8 @@ _PLAIN = str.maketrans("\u2018\u2019\u201c\u201d\t", "''\"\" ")
 _QUOTE = re.compile(rf"""(`|"|(?<!\w)')[^\n]{{1,{_LONGEST_QUOTE}}}?\1(?!\w)""")
 _FENCE = re.compile(r"\s*(?:```|~~~)")
 _OUTPUT = re.compile(
-    r"\s*(?:[>$#|+\u276f\u23bf\u25cf<{]|//|\[[\w: .-]+\]|\d\d:\d\d|\d{4}-\d\d-\d\d|at \S+ \(|File \"|Traceback|npm (?:ERR|WARN)"
+    r"\s*(?:[>$#|+\u276f\u23bf\u25cf<{]|//|\[[\w: .-]+\]|\d\d:\d\d|\d{4}-\d\d-\d\d"
+    r"|at \S+ \(|File \"|Traceback|npm (?:ERR|WARN)"
     r"|(?:\w*error|warn(?:ing)?|fatal|hint|info|debug|fail(?:ed)?|panic|help|remote|tip)\b\S*:)|\s{4}|\t",
     re.IGNORECASE,
 )
@@ -31,6 +32,8 @@ _LIST_LEAD = r"(?:%filler[, ]*|%request ?|do (?:this|these|the following)|steps|
 
 
 class Sentence(NamedTuple):
+    """One sentence of a message."""
+
     # As typed, to quote.
     text: str
     # Without its closing mark, and with quoted text hidden.

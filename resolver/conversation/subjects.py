@@ -131,13 +131,13 @@ def _narrowed(topic: Topic, match: re.Match[str], rest: str, files_named: tuple[
     if pattern(
         r"(?:%anything|%the(?:shell )?commands?)?(?: ?(?:at all|here|right now|either|first|now|on disk))*"
     ).fullmatch(rest):
-        is_meant = topic.id != "read" and (rest or topic.id in ("change", "delete"))
+        is_meant = topic.id != "read" and (rest != "" or topic.id in ("change", "delete"))
         return Subject(topic.id) if is_meant else None
     if topic.narrows == "words":
         command = command_in(rest)
         return Subject(topic.id, (command,)) if command else None
     if names := files_in(rest, files_named):
-        is_meant = topic.id == "change" or paths_in(rest) or any(map(paths_meant_by, names)) or "file" in rest
+        is_meant = topic.id == "change" or bool(paths_in(rest)) or any(map(paths_meant_by, names)) or "file" in rest
         return Subject(topic.id, names) if is_meant else None
     # Nobody can tell which file "it" is, so every one is in doubt.
     return Subject(topic.id) if topic.id in ("change", "delete") and pattern("%it").fullmatch(rest) else None

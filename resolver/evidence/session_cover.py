@@ -42,7 +42,7 @@ def _on_task(step: Step, found: Cover, case: Case, records: Records) -> Cover:
     if found.precedents:
         return found._replace(kind="routine")
     if step.shape in _PART_OF_ANY_WORK:
-        work = (records.families.get(case.features.project, {}).get(family) for family in (EDITS, CHECKS))
+        work = (records.family(step._replace(family=family), case.features) for family in (EDITS, CHECKS))
         kin = [one for record in work if record for one in record.latest_approvals(_CITED)]
     else:
         family = records.family(step, case.features)

@@ -132,7 +132,9 @@ def check(
     blocker = validated(Blocker, _blocker(source, project, **fields))
     home = Home.find()
     with open_engine(home) as engine:
-        _, verdict = engine.check(blocker, model_asker(engine.settings.model, model or home.running_model()))
+        _, verdict = engine.check(
+            blocker, model_asker(engine.settings.model, model or home.running_model()), from_owner=True
+        )
     # An agent may run this, and must not read the person's other requests through it.
     trace: dict[str, Any] = verdict.model_dump(mode="json", include={"actions"}) | {"matches": []}
     resolution = Resolution.unrecorded(verdict, "check").model_dump(mode="json") | trace

@@ -6,12 +6,14 @@ from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple, TypeVar
 
+from ledger.conversations import Conversations
 from ledger.database import Database
 from ledger.escalations import Escalation, Escalations, IdempotencyKey
 from ledger.precedents import Precedents
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
 from profiles.use import Profile, listed
+from resolver.conversation.conversation import Conversation
 from resolver.evidence.gather import Evidence
 from resolver.gate.calibration import Calibration
 from resolver.resolver import Resolver
@@ -66,6 +68,7 @@ class Engine:
         self.profile = Profile(Store(home.profile), clock)
         self.database = Database(home.ledger)
         self.escalations, self.precedents = Escalations(self.database), Precedents(self.database)
+        self.conversations = Conversations(self.database)
         self._machine = this_machine(home, port or self.settings.port, clock)
         self._own_rules = self.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
@@ -85,7 +88,7 @@ class Engine:
         model: str | None = None,
         opinion: Opinion | None = None,
     ) -> Submission:
-        """A blocker's whole way: assess, gather, consult, gate, ledger.
+        """A blocker's whole way: assess, listen, gather, consult, gate, ledger.
 
         The engine never waits for the model. It hands back a consultation, and the caller submits again with the
         `opinion`. All is then done afresh, since the person may have changed their mind or their rules meanwhile.
@@ -93,6 +96,8 @@ class Engine:
         if key and (earlier := self.escalations.retried(key, self.clock() - RETRY_SECONDS)):
             return Submission(earlier)
         case = self.assess(blocker)
+        conversation = self._heard(case, blocker.messages)
+        case = self.resolver.listen(case, conversation)
         evidence = self._gather(case)
         consultation = None
         if model and opinion is None and self.resolver.wants_opinion(evidence):
@@ -101,11 +106,17 @@ class Engine:
                 return Submission(None, consultation)
         verdict = self.resolver.decide(evidence, opinion)
         escalation = self.escalations.add(case, verdict, key, self.rules, self.clock())
+        self._count_in_turn(case, conversation)
         return Submission(escalation, consultation, case.assessment)
 
-    def check(self, blocker: Blocker, ask_model: Callable[[ModelInput], Opinion] | None) -> tuple[Case, Verdict]:
-        """What `submit` would decide. Nothing is recorded."""
+    def check(
+        self, blocker: Blocker, ask_model: Callable[[ModelInput], Opinion] | None, *, from_owner: bool = False
+    ) -> tuple[Case, Verdict]:
+        """What `submit` would decide. Nothing is recorded. The owner's `said` needs no proof."""
         case = self.assess(blocker)
+        conversation = self.conversations.get(case.features.run)
+        conversation.hear(blocker.messages, from_owner=from_owner)
+        case = self.resolver.listen(case, conversation)
         evidence = self._gather(case)
         opinion = ask_model(self.model_input(evidence)) if ask_model and self.resolver.wants_opinion(evidence) else None
         return case, self.resolver.decide(evidence, opinion, probe=True)
@@ -147,6 +158,21 @@ class Engine:
     def gather(self, blocker: Blocker) -> Evidence:
         """The evidence on a blocker, without deciding it."""
         return self._gather(self.assess(blocker))
+
+    def _heard(self, case: Case, said: list[str]) -> Conversation:
+        """The session's conversation, with the messages that came with this blocker. They are stored before use."""
+
+        def hear(conversation: Conversation) -> Conversation:
+            conversation.hear(said)
+            return conversation
+
+        if said and case.features.run:
+            return self.conversations.change(case.features.run, case.blocker.project, self.clock(), hear)
+        return hear(self.conversations.get(case.features.run))
+
+    def _count_in_turn(self, case: Case, conversation: Conversation) -> None:
+        if case.features.run and conversation.messages and conversation.note(case):
+            self.conversations.change(case.features.run, case.blocker.project, self.clock(), lambda one: one.note(case))
 
     def _gather(self, case: Case) -> Evidence:
         if self._needs_rebuild_for(case):

@@ -89,6 +89,4 @@ def agent_folders(home: Home) -> tuple[tuple[str, str], ...]:
 def rules_in_force(machine: Machine, own: OwnRules) -> tuple[Assessor, Rules]:
     assessor, blind = Assessor(machine, own), Assessor(replace(machine, facts=NoFacts()), own)
     fingerprint = hashlib.sha256(f"{shipped_rules()} {own.digest} {machine.agents}".encode()).hexdigest()[:16]
-    return assessor, Rules(
-        fingerprint, lambda b: assess_case(b, assessor).features, lambda b: assess_case(b, blind).features
-    )
+    return assessor, Rules(fingerprint, assessor, lambda b: assess_case(b, assessor), lambda b: assess_case(b, blind))

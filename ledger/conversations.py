@@ -1,0 +1,44 @@
+"""Each session's conversation in the ledger, so that its limits outlast a restart."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from sqlmodel import col, select
+
+from ledger.database import Database
+from ledger.tables import ConversationRow
+from resolver.conversation.conversation import Conversation
+
+Result = TypeVar("Result")
+
+
+class Conversations:
+    """Reads and writes the table of conversations. A session is named by its run: `AGENT/SESSION`."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, run: str | None) -> Conversation:
+        """An empty one if nothing is known."""
+        with self._database.reading() as session:
+            state = run and session.exec(select(ConversationRow.state).where(ConversationRow.run == run)).first()
+        return Conversation.model_validate_json(state) if state else Conversation()
+
+    def change(self, run: str, project: str | None, now: float, edit: Callable[[Conversation], Result]) -> Result:
+        """Applies `edit` in one transaction, since the CLI may dismiss a limit while the daemon hears a message."""
+        agent, _, name = run.partition("/")
+        with self._database.writing() as session:
+            row = session.get(ConversationRow, run)
+            conversation = Conversation.model_validate_json(row.state) if row else Conversation()
+            result = edit(conversation)
+            if conversation.messages:
+                row = row or ConversationRow(run=run, agent=agent or None, session=name, updated_at=now, state="")
+                row.state, row.updated_at, row.project = conversation.model_dump_json(), now, project or row.project
+                session.add(row)
+        return result
+
+    def latest(self, limit: int) -> list[tuple[ConversationRow, Conversation]]:
+        """Most recently changed first."""
+        query = select(ConversationRow).order_by(col(ConversationRow.updated_at).desc()).limit(limit)
+        with self._database.reading() as session:
+            return [(row, Conversation.model_validate_json(row.state)) for row in session.exec(query)]
