@@ -32,7 +32,9 @@ def copy_database(source: Path, destination: Path) -> None:
     except (OSError, sqlite3.Error) as error:
         with suppress(OSError):
             partial.unlink()
-        raise LedgerError(f"{source} could not be copied to {destination.parent}: {error}.") from error
+        # SQLite's subclasses are for faults of the disk or of locking. The base class means damage.
+        advice = " `decisis restore` brings back a backup." if type(error) is sqlite3.DatabaseError else ""
+        raise LedgerError(f"{source} could not be copied to {destination.parent}: {error}.{advice}") from error
 
 
 def open_to_read(path: Path) -> sqlite3.Connection:

@@ -148,8 +148,8 @@ def test_a_projects_file_can_only_tighten(text):
 
 
 def test_the_documented_examples_hold():
-    page = (Path(__file__).parents[3] / "docs" / "rules.md").read_text()
+    page = (Path(__file__).parents[3] / "docs" / "config.md").read_text()
     examples = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     assert examples
     for example in examples:
-        assert OwnRules.parse(example, "rules.md") != OwnRules()
+        assert OwnRules.parse(example, "config.toml") != OwnRules()
