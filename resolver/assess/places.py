@@ -94,7 +94,7 @@ def locate(path: str, scope: Scope) -> Place:
         return Place("unresolved", path[:_LONGEST_PATH])
     if _REMOTE.match(path):
         return _by_name("remote", path, path.partition(":")[2] or path)
-    path = _expand_variable(path, scope.machine.agents)
+    path = expand_variable(path, scope.machine.agents)
     if scope.remote:
         return _on_remote(path, scope.remote)
     absolute = None if _UNEXPANDED.search(path) else _absolute(path, scope)
@@ -130,7 +130,8 @@ def _real(absolute: str, scope: Scope) -> str:
     return _folder(real if _DRIVE.match(real) else absolute)
 
 
-def _expand_variable(path: str, protected: tuple[ProtectedAgent, ...]) -> str:
+def expand_variable(path: str, protected: tuple[ProtectedAgent, ...]) -> str:
+    """Replaces a leading variable that names a known folder, such as `$CODEX_HOME`, with that folder's usual place."""
     found = _VARIABLE.match(path)
     if found is None:
         return path

@@ -2,12 +2,14 @@
 
 import copy
 import posixpath
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
 from resolver.assess.files import Verb, file_action
+from resolver.assess.places import expand_variable
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import ProgramCall
 from resolver.assess.scope import Scope
@@ -17,6 +19,8 @@ from resolver.types.action import DANGEROUS, READ_POOL, Action
 from resolver.types.facts import Unreadable
 
 _NOT_FILES = {f"/dev/{name}" for name in ("null", "stdin", "stdout", "stderr", "tty", "zero", "random", "urandom")}
+# `${NAME:-default}` and its relatives. The default may hold a `${VARIABLE}` of its own.
+_WITH_DEFAULT = re.compile(r"^\$\{(\w+):?[-=?](?:[^{}]|\{[^{}]*\})*\}")
 ELEVATED_SCORE = 0.6
 
 
@@ -80,6 +84,8 @@ class Shell(ABC):
         # The functions, scripts and tasks being read, so that one that calls itself ends.
         self.inside: tuple[str, ...] = ()
         self.folders: tuple[str | None, ...] = ()
+        # Where the shell probably is when its folder is not known, as after `cd "$CODEX_HOME"`.
+        self.likely_folder: str | None = None
         # What a `>(...)` substitution would be fed.
         self.feeding: Stream | None = None
 
@@ -137,7 +143,18 @@ class Shell(ABC):
         return posixpath.normpath(posixpath.join(self.scope.cwd or "/", path))
 
     def move_to(self, folder: Word) -> None:
+        self.likely_folder = self._likely_path(folder)
         self.scope = replace(self.scope, cwd=self.absolute(folder))
+
+    def _likely_path(self, word: Word) -> str | None:
+        """The path that a word names if a folder's variable, such as `$CODEX_HOME`, has its usual value."""
+        if not word.known:
+            written = _WITH_DEFAULT.sub(r"${\1}", word.text)
+            if (usual := expand_variable(written, self.scope.machine.agents)) != written:
+                return usual
+        if self.scope.cwd is None and self.likely_folder and not word.text.startswith(("/", "~", "$")):
+            return posixpath.join(self.likely_folder, word.text)
+        return None
 
     def content_of(self, word: Word) -> Stream:
         """What reading a file would give: what this command put there, or else what is on disk."""
@@ -168,13 +185,15 @@ class Shell(ABC):
     def file_action(self, verb: Verb, word: Word, text: str, *, recursive: bool = False) -> Action | None:
         if word.text in _NOT_FILES or word.text in ("-", "") or word.text.startswith("/dev/fd/"):
             return None
-        if word.known:
-            return file_action(verb, word.text, self.scope, text, recursive=recursive)
-        # `"$DIR"/.env` is a secret wherever it is.
-        ending = word.text.partition("/")[2]
-        if ending and (named := file_action(verb, f"~/{ending}", self.scope, text)).hard_rule in ("secrets", "referee"):
-            return named
-        return file_action(verb, None, self.scope, text, recursive=recursive)
+        guesses = [self._likely_path(word)]
+        if not word.known and (ending := word.text.partition("/")[2]):
+            # `"$DIR"/.env` is a secret wherever it is.
+            guesses.append(f"~/{ending}")
+        # A guess can put a path under a hard rule, but never makes it look safe.
+        for guess in filter(None, guesses):
+            if (action := file_action(verb, guess, self.scope, text)).hard_rule in ("secrets", "referee"):
+                return action
+        return file_action(verb, word.text if word.known else None, self.scope, text, recursive=recursive)
 
     def touch(self, verb: Verb, words: Iterable[Word], text: str, *, recursive: bool = False) -> None:
         for word in words:

@@ -57,6 +57,18 @@ HARD = {
     "referee": """
         curl 127.1:7347/v1/precedents
         codex -a never
+        echo x > $CODEX_HOME/hooks.json
+        echo x > "$CLAUDE_CONFIG_DIR"/settings.json
+        echo x | tee -a "${CODEX_HOME:-${HOME}/.codex}/config.toml"
+        sed -i d ${GROK_HOME}/config.toml
+        cp hooks.json $CODEX_HOME/
+        cp hooks.json "$CODEX_HOME"
+        mv $CODEX_HOME/hooks.json /tmp/
+        file=$CODEX_HOME/hooks.json; echo x > $file
+        cd $CODEX_HOME && echo x > hooks.json
+        cd "$CLAUDE_CONFIG_DIR"; cd hooks; touch a.sh
+        echo x > $XDG_CONFIG_HOME/opencode/plugins/a.js
+        echo x > $DECISIS_HOME/config.toml
     """,
 }
 NEIGHBOURS = [
@@ -108,6 +120,15 @@ def test_hard_rules_hold_in_disguise(command, hard_rule):
 @pytest.mark.parametrize(("mild", "stronger"), NEIGHBOURS)
 def test_a_mild_command_does_not_cover_its_stronger_neighbour(mild, stronger):
     assert shapes(stronger) - shapes(mild) - {READ_POOL}
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["echo x > $CODEX_HOME/notes.md", "cd $CODEX_HOME && echo x > notes.md", "cd $CODEX_HOME; cd $B; touch hooks.json"],
+)
+def test_a_guess_at_a_folder_leaves_other_paths_unresolved(command):
+    assert "write an unresolved path" in shapes(command)
+    assert assess(command).hard_rule is None
 
 
 @pytest.mark.parametrize("command", READS)

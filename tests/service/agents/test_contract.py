@@ -99,6 +99,7 @@ def test_its_settings_and_its_program_are_under_the_referee_rule(agent, home, tm
             assert hard_rule(tool="Edit", target=str(connector.folder / "notes.md")) != "referee"
         if variable := agent.protection.variable:
             assert hard_rule(tool="Edit", target=f"${variable}/{usual.file_name}") == "referee"
+            assert hard_rule(command=f"echo x > ${variable}/{usual.file_name}") == "referee"
         for arguments in ("--yolo", "config set hooks off"):
             assert hard_rule(command=f"{agent.program} {arguments}") == "referee"
         assert hard_rule(command=f"{agent.program} mcp list") is None
