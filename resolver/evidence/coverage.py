@@ -10,6 +10,7 @@ from resolver.types.features import INERT_SHAPE, Features, Step
 from resolver.types.precedent import Precedent
 from resolver.types.verdict import CoverKind
 
+# The kinds of cover that settle an action, and the wider set that can support approving it. `CoverKind` explains each.
 SETTLING = frozenset({"rule", "standing", "settled", "instructed"})
 COVERING = SETTLING | {"routine", "seen", "alike", "broad", "kin"}
 
@@ -61,7 +62,7 @@ def cover(step: Step, features: Features, records: Records) -> Cover:
             wider = cover(step._replace(shape=_IMPLIED_BY[step.shape]), features, records)
             if wider.kind in COVERING:
                 return wider
-        return _from_afar(step, features, records, None)
+        return _cover_by_neighbours(step, features, records, None)
     if refusal := record.refused.get(step.detail):
         is_known = step.definition is None or step.definition in record.definitions
         elsewhere = is_known and refusal.features.branch != features.branch
@@ -77,7 +78,7 @@ def cover(step: Step, features: Features, records: Records) -> Cover:
         return separated
     if not record.approvals:
         return Cover("contested", (record.last,))
-    return _unless_refused_on_branch(_from_afar(step, features, records, record), record, features)
+    return _unless_refused_on_branch(_cover_by_neighbours(step, features, records, record), record, features)
 
 
 def is_settled(step: Step, features: Features, records: Records) -> bool:
@@ -91,7 +92,7 @@ def is_settled(step: Step, features: Features, records: Records) -> bool:
     return cover(step, features, records).kind in SETTLING
 
 
-def _from_afar(step: Step, features: Features, records: Records, record: Record | None) -> Cover:
+def _cover_by_neighbours(step: Step, features: Features, records: Records, record: Record | None) -> Cover:
     """Cover for a shape that this project has not settled: other projects and its family can help."""
     count = record.approvals if record else 0
     cited = record.latest_approvals(count) if record else []

@@ -66,7 +66,7 @@ class Record:
         # By the request's shape and detail. Each lasts until that very thing gets another answer.
         self.standing_skips: dict[tuple[str, str], Precedent] = {}
         self.definitions: frozenset[str] = frozenset()
-        # How much of the category's and the overall counts came from here, by decision.
+        # What this record added to `PrecedentIndex.first_answers`, by decision, so that the odds count it only once.
         self.shared = [0] * len(DECISIONS)
 
     def add(self, entry: Entry, definition: str | None = None) -> bool:

@@ -54,12 +54,13 @@ class Gate:
     now: float
 
     def check(self, evidence: Evidence, opinion: Opinion | None, spot_checks: Random | None = None) -> GateResult:
-        """With no source of `spot_checks`, none is drawn."""
+        """The first reason to ask, if any, with the odds to show. With no source of `spot_checks`, none is drawn."""
         rated = self._rated(evidence, opinion)
         reasons = self._reasons_to_ask(evidence, opinion, rated, spot_checks)
         if (first := next(reasons, None)) is None:
             return rated
         result = replace(rated, reason=first)
+        # A fault or a pause says nothing about this blocker, so its odds are shown by the first reason of its own.
         own = next((one for one in chain([first], reasons) if one.because not in ("fault", "paused")), None)
         if own and own.because == "below_bar" and rated.bar < ALWAYS_ASK:
             return replace(result, basis=None, shortfall=own.because)

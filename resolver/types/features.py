@@ -16,7 +16,7 @@ _REMOTE_URL = re.compile(r"(?:[a-z+]+://(?:[^@/]+@)?([^/:]+)(?::\d+)?/|[^@/:]+@(
 
 
 class Step(NamedTuple):
-    """An action that needs evidence."""
+    """An action that needs evidence, reduced to what is stored. `Action` explains the fields."""
 
     shape: str
     detail: str
@@ -45,6 +45,7 @@ class Features(NamedTuple):
     steps: tuple[Step, ...]
     # The caller's own words for it, which only likeness uses.
     label: str | None = None
+    # For a call to an unfamiliar tool: the tool's name, and its targets.
     tool: str | None = None
     thing: str | None = None
 

@@ -54,6 +54,8 @@ def _reading(adapter: Adapter) -> Iterator[None]:
         yield
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
         cause = describe(error.errors()) if isinstance(error, ValidationError) else type(error).__name__
+        if isinstance(error, KeyError):
+            cause = f"it has no {error}"
         raise Unreadable(f"This is not a payload of {adapter.name} ({mask(cause)}).") from error
 
 
@@ -63,15 +65,21 @@ class _Call:
 
     adapter: Adapter
     asking: PermissionRequest
+    # `Dispatcher.identity` of each of its blockers.
     identities: list[str]
+    # Submits the blockers. Every hook that shares the call awaits this one task.
     opening: "asyncio.Task[list[Escalation]]"
+    # The agent's log, while an answer given in its own dialog may still appear there.
     log: FollowedLog | None
     opened_at: float
     forget_at: float
+    # How many hooks are waiting for it.
     hooks: int = 0
     # Another report of this call is the same request, and not a new attempt.
     is_open: bool = True
+    # An unattended agent was told to try again later, and the blockers stay in the inbox.
     is_deferred: bool = False
+    # Its hooks ended with no answer, so the agent's own dialog decides.
     is_handed_back: bool = False
 
 
@@ -141,12 +149,12 @@ class HookCalls:
         if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessments[0].actions):
             return None
         if covers(report.deny_rules, blockers[0], assessments[0]):
-            return None
+            return None  # the agent refuses it by itself
         if covers(report.ask_rules, blockers[0], assessments[0], report.payload.get("tool_input")):
             blockers = [_for_the_person(blocker, report) for blocker in blockers]
         await self._forget_lapsed(adapter, asking)
         identities = [*map(self._daemon.identity, blockers, assessments)]
-        call = self._call(adapter, asking, blockers, identities, report.attempt)
+        call = self._join_or_open(adapter, asking, blockers, identities, report.attempt)
         call.hooks, call.is_deferred = call.hooks + 1, False
         outcome = None
         try:
@@ -156,7 +164,7 @@ class HookCalls:
             # Also when the hook has been killed, as it is by a No in the agent's own dialog.
             call.hooks -= 1
             if not (call.hooks or call.is_deferred or self._daemon.is_stopping):
-                await asyncio.shield(self._daemon.spawn(self._leave(call, is_answered=outcome is not None)))
+                await asyncio.shield(self._daemon.spawn(self._after_last_hook(call, is_answered=outcome is not None)))
         return outcome
 
     async def _forget_lapsed(self, adapter: Adapter, asking: PermissionRequest) -> None:
@@ -166,7 +174,7 @@ class HookCalls:
                 if (await self._daemon.get(escalation.id)).status in ("expired", "withdrawn"):
                     call.is_open, call.forget_at = False, 0
 
-    def _call(
+    def _join_or_open(
         self,
         adapter: Adapter,
         asking: PermissionRequest,
@@ -174,6 +182,7 @@ class HookCalls:
         identities: list[str],
         attempt: str | None,
     ) -> _Call:
+        """The open call that asks exactly this, whose answer the hook then shares. Otherwise, a new call."""
         now = self._clock()
         self._calls = [call for call in self._calls if call.hooks or call.forget_at > now]
         for call in self._same(adapter, asking):
@@ -196,6 +205,7 @@ class HookCalls:
         return call
 
     async def _hold(self, call: _Call, report: Report) -> Outcome | None:
+        """Waits for the call's answer, for as long as the settings and the hook's own time-out allow."""
         settings, loop = self._daemon.settings.agents, asyncio.get_running_loop()
         if report.unattended:
             seconds = settings.wait_for if settings.unattended == "wait" else 0
@@ -221,7 +231,7 @@ class HookCalls:
         is_withdrawn = any(one.status == "withdrawn" for one in escalations)
         return outcome or (DEFERRED if report.unattended and not is_withdrawn else None)
 
-    async def _leave(self, call: _Call, *, is_answered: bool) -> None:
+    async def _after_last_hook(self, call: _Call, *, is_answered: bool) -> None:
         """No hook waits any longer, so no button may stay up."""
         await asyncio.wait([call.opening])
         escalations = [] if call.opening.exception() else call.opening.result()
@@ -313,6 +323,7 @@ def _concern(assessment: Assessment) -> str | None:
 
 
 def _for_the_person(blocker: Blocker, report: Report) -> Blocker:
+    """Marks a blocker that an "ask" rule of the agent's covers, so that the gate never approves it."""
     unread = "\n".join(f"Your agent's rules could not be read: {source}" for source in report.unreadable_rules)
     return blocker.model_copy(update={"must_ask": True, "context": blocker.context or unread or None})
 

@@ -124,11 +124,18 @@ def _consult(agent: str, options: dict[str, str], report: dict[str, Any]) -> Any
                 raise
         else:
             if response is not None:
+                if response.get("problem"):
+                    _debug(response["problem"])
                 return response
             give_up_at = min(time.monotonic() + (_UNATTENDED_RESTART if report["unattended"] else _RESTART), deadline)
         if time.monotonic() > deadline:
             raise TimeoutError("no reply in time")
         time.sleep(0.25)
+
+
+def _debug(cause: str) -> None:
+    if os.environ.get("DECISIS_DEBUG"):
+        print(f"decisis hook: {cause}", file=sys.stderr)
 
 
 def main(arguments: list[str]) -> None:
@@ -141,6 +148,5 @@ def main(arguments: list[str]) -> None:
         reply = json.dumps(_reply(agent, options, sys.stdin.buffer.read()))
     except (Exception, KeyboardInterrupt) as error:
         reply = "{}"
-        if os.environ.get("DECISIS_DEBUG"):
-            print(f"decisis hook: {type(error).__name__}: {error}", file=sys.stderr)
+        _debug(f"{type(error).__name__}: {error}")
     print(reply)

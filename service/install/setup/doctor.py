@@ -142,7 +142,7 @@ class _OwnLinks:
                 "daemon", "fault", str(error), "Check DECISIS_URL and DECISIS_TOKEN, or restart the daemon."
             )
             return
-        yield CheckResult("daemon", "ok", f"Running at {client.url}, with {status['precedents']} precedents.")
+        yield CheckResult("daemon", "ok", f"Running at {client.url}. Precedents: {status['precedents']}.")
         if self._home.running_port() and self._home.address.stat().st_mtime < _installed_at():
             mend = "Restart it: run `decisis service install`, or stop `decisis serve` and start it again."
             yield CheckResult(

@@ -128,7 +128,7 @@ def test_an_internal_error_is_logged_and_named_and_a_guard_then_asks(app, monkey
     assert response["reply"] == {} and "internal error (KeyError)" in response["problem"]
     assert "Traceback" in caplog.text and "a1a1a1" not in caplog.text
     assert [guard(app, "gemini", gemini("ls"), unattended) for unattended in (False, True)] == ["ask", "deny"]
-    assert "not a payload of codex" in report(app, "codex", {})["problem"]
+    assert "not a payload of codex (it has no '" in report(app, "codex", {})["problem"]
 
 
 def test_an_unattended_guard_defers_and_an_approval_lets_one_retry_through(home):
