@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from resolver.assess import Assessor
 from resolver.conversation.matching import Matcher, changes_work, path_of
-from resolver.conversation.reading import Reading, read
+from resolver.conversation.reading import Reading, Statement, read
 from resolver.conversation.subjects import Subject
 from resolver.conversation.vocabulary import pattern, topics
 from resolver.masking import mask
@@ -154,19 +154,23 @@ class Conversation(BaseModel):
         masked = mask(text.encode(errors="replace").decode())
         reading = read(masked)
         message = Message(place=place, digest=_digest(text), text=_short(masked), reading=reading)
+        limits = reading.limits or tuple(self._taken_back(at, reading, masked))
         self.messages.insert(at, message)
         del self.messages[:-_MESSAGES_KEPT]
-        for subject, sentence in reading.limits:
+        for subject, sentence in limits:
             others = [limit for limit in self.limits if limit.subject != subject or limit.place > place]
             self.limits = [*others, Said(subject=subject, sentence=_short(sentence), place=place)]
         if len(self.limits) > _MOST_LIMITS:
             # Dropping one would loosen it, so a limit on every change stands for them all.
             self.limits = [Said(subject=Subject("change"), sentence=self.limits[-1].sentence, place=place)]
-        self.instructions = [
-            one for one in self.instructions if not (one.is_used or reading.objects or reading.takes_back)
-        ]
+        self.instructions = [one for one in self.instructions if _outlasts(one, reading)]
         self.edits = 0
         return message
+
+    def _taken_back(self, at: int, reading: Reading, text: str) -> list[Statement]:
+        """A bare "wait, don't" forbids what the message before it asked for."""
+        before = self.messages[at - 1].reading if at and reading.takes_back else None
+        return [Statement(one.subject, text) for one in before.instructions] if before else []
 
     def _prove(self, message: Message) -> None:
         reading, place = message.reading or Reading(), message.place
@@ -193,6 +197,13 @@ def in_conversation(case: Case, conversation: Conversation, assessor: Assessor) 
         return assessor.assess(Blocker(command=command, **place)).actions if command.strip() else ()
 
     return replace(case, context=conversation.context(case, actions_of))
+
+
+def _outlasts(instruction: Said, reading: Reading) -> bool:
+    """Whether an instruction still holds after a further message. A new task ends one that was meant for the last."""
+    if instruction.is_used or reading.objects or reading.takes_back:
+        return False
+    return reading.adds or not reading.orders_change or bool(pattern("%standing").search(instruction.sentence))
 
 
 def _lifted(limit: Subject, permits: Sequence[Subject]) -> Subject | None:

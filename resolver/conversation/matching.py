@@ -194,7 +194,8 @@ def _has_words(text: str, name: str, *, at_start: bool = False) -> bool:
 
 
 def _stems(text: str) -> list[str]:
-    return [word.lower().removesuffix("s") or word for word in _WORD.findall(text)]
+    unwrapped = re.sub(r"\b(gradle|mvn)w\b", r"\1", text)
+    return [word.lower().removesuffix("s") or word for word in _WORD.findall(unwrapped)]
 
 
 def _squeezed(text: str) -> str:

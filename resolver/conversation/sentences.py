@@ -3,9 +3,10 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
-from resolver.conversation.vocabulary import pattern
+from resolver.conversation.vocabulary import pattern, respelled, table
 
 # Reading is linear in the number of sentences, and these bound the work on one.
 _LONGEST_SENTENCE = 400
@@ -25,10 +26,9 @@ _OUTPUT = re.compile(
     r"|(?:\w*error|warn(?:ing)?|fatal|hint|info|debug|fail(?:ed)?|panic|help|remote|tip)\b\S*:)|\s{4}|\t",
     re.IGNORECASE,
 )
-_BULLET = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+|\*\*|__")
+_ITEM = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+")
+_BULLET = re.compile(rf"{_ITEM.pattern}|\*\*|(?<!\S)__(?=\w+ )|__(?!\S)")
 _END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+")
-_REPORTED = r"(?<!\bi )\b%reported\b|\b(?:here(?:'s| is| are)|below|pasted?|got this|getting this)\b"
-_LIST_LEAD = r"(?:%filler[, ]*|%request ?|do (?:this|these|the following)|steps|todo|run|execute|step \d+)+"
 
 
 class Sentence(NamedTuple):
@@ -47,7 +47,7 @@ def sentences_of(message: str) -> Iterator[Sentence]:
     """Code blocks and lines that look like a program's output are left out altogether."""
     lines = message.translate(_PLAIN).strip().splitlines()
     is_own, in_fence = True, False
-    for line in lines:
+    for line in _with_headings_applied(lines):
         if _FENCE.match(line):
             in_fence ^= line.count("```") != 2
         elif not in_fence and _OUTPUT.match(line):
@@ -58,18 +58,14 @@ def sentences_of(message: str) -> Iterator[Sentence]:
                 for at in range(0, len(part), _LONGEST_SENTENCE):
                     text = " ".join(part[max(at - 60, 0) : at + _LONGEST_SENTENCE].split())
                     # "Implement this plan:" is the person's own, and what follows it is not.
-                    is_heading = text.endswith(":") and not pattern(_REPORTED).search(text)
+                    is_heading = text.endswith(":") and not pattern("%pasting").search(text)
                     is_own &= len(part) <= _LONGEST_SENTENCE and (is_heading or not _introduces_other_text(text))
-                    sentence = Sentence(shown(text), text.rstrip(".!?: "), _is_question(text), is_own)
+                    sentence = Sentence(shown(text), respelled(text.rstrip(".!?: ")), _is_question(text), is_own)
                     is_own &= not _introduces_other_text(text)
                     has_question |= sentence.is_question
                     yield sentence
             # What stands under a question is usually what the question is about.
-            is_own &= (
-                not has_question
-                and not pattern(r"\b(?:at|is|see|got|get|read|check|explain) (?:this|these)\W*$").search(line)
-                and len(lines) <= _MOST_TYPED_LINES
-            )
+            is_own &= not has_question and not pattern("%pointing").search(line) and len(lines) <= _MOST_TYPED_LINES
 
 
 def shown(words: str) -> str:
@@ -87,6 +83,27 @@ def is_english(sentences: list[Sentence]) -> bool:
     return not (has_other_letters or pattern(r"(?<![\w./-])%foreign(?![\w/-]|\.\w)").search(words))
 
 
+def _with_headings_applied(lines: list[str]) -> Iterator[str]:
+    """Rewrites the items under a heading such as "Do not:" as limits that stand alone."""
+    lead = ""
+    for is_item, group in groupby(filter(str.strip, lines), lambda line: bool(_ITEM.match(line))):
+        if not is_item:
+            for line in group:
+                heading, colon, rest = line.replace("**", "").partition(":")
+                lead = _lead_of(heading) if colon or line.startswith("#") else ""
+                yield f"{lead} {rest}" if lead and rest.strip() else line
+        elif lead.startswith("only"):
+            yield f"{lead} {' and '.join(_ITEM.sub('', line) for line in group)}"
+        else:
+            yield from (f"{lead} {_ITEM.sub('', line)}" if lead else line for line in group)
+
+
+def _lead_of(heading: str) -> str:
+    words = heading[-80:].strip("# ")
+    leads: dict[str, str] = table("words")["headings"]
+    return next((match.expand(leads[form]) for form in leads if (match := pattern(form).fullmatch(words))), "")
+
+
 def _hide_quotes(line: str) -> str:
     return _QUOTE.sub(lambda quote: quote[0].translate(_HIDDEN), line)
 
@@ -99,6 +116,6 @@ def _is_question(text: str) -> bool:
 
 def _introduces_other_text(text: str) -> bool:
     before, colon, _ = f"{text} ".partition(": ")
-    if colon and not pattern(_LIST_LEAD).fullmatch(before):
+    if colon and not pattern("%list_lead").fullmatch(before):
         return True
-    return bool(pattern(_REPORTED).search(text))
+    return bool(pattern("%pasting").search(text))

@@ -8,16 +8,6 @@ from resolver.assess.rulebook.book import built_in
 from resolver.conversation.sentences import unquoted
 from resolver.conversation.vocabulary import Topic, paths_meant_by, pattern, topics
 
-_LIST = r"\s*(?:,\s*(?:n?or\b)?|\bn?or\b|\band(?:/or)?\b|&|(?<=commit)/|(?<=push)/)\s*"
-_EXCEPT = r"\b(?:outside(?: of)?|except(?: for)?|other than|besides|apart from|but)\b(?P<names>.+)"
-_FILE_NOUN = (
-    r"(?:(?:anything|%the(?:files?|code)) (?:in|inside|under) |in |inside |under )?%the(?P<name>[\w-]+(?: [\w-]+)??)"
-    r"(?: (?:files?|folders?|director(?:y|ies)|dir|modules?|packages?|code|services?|components?|scripts?))?"
-    r"(?: (?:at all|either|here|again|anymore|right now|this time|for this\b.*|in this\b.*))?"
-)
-_COMMAND_NOUN = r"%the(?P<name>[\w./:-]+(?: [\w./:=-]+){0,3}?)(?: (?:scripts?|tasks?|jobs?|targets?|commands?|tools?))?"
-_AFTER_COMMAND = r"(?: (?:again|here|at all|anymore|either|on|in|for|to|with|against|this|right)\b.*)?"
-
 
 class Subject(NamedTuple):
     """A topic of topics.toml, perhaps narrowed to some files, branches, packages or commands."""
@@ -37,9 +27,9 @@ class Subject(NamedTuple):
         return f"{about} anything" if self.topic in ("change", "run", "delete") else about
 
 
-def subjects_in(phrase: str, files_named: tuple[str, ...]) -> Iterator[Subject]:
-    """The actions in a list such as "commit, push or touch a.py". `files_named` is what "it" may stand for."""
-    items = [item for item in pattern(_LIST).split(_listed(phrase)) if item]
+def subjects_in(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
+    """The actions in a list such as "commit, push or touch a.py". `named` is what "it" may stand for."""
+    items = [item for item in pattern("%list_joint").split(_listed(phrase)) if item]
     verb = ""
     for at, item in enumerate(items):
         # "Run the tests or the linter" repeats the verb, and "edit or delete a.py" the object.
@@ -54,19 +44,19 @@ def subjects_in(phrase: str, files_named: tuple[str, ...]) -> Iterator[Subject]:
         if topic.narrows == "files" and not rest and at + 1 < len(items) and (last := _topic_of(items[-1])):
             rest = last[1].string[last[1].end() :].strip() if last[0].narrows == "files" else ""
         verb = match[0] if topic.narrows in ("files", "words") else "run" if match[0].lower().startswith("run") else ""
-        if subject := _narrowed(topic, match, rest, files_named):
+        if subject := _narrowed(topic, match, rest, named):
             yield subject
 
 
-def files_in(phrase: str, files_named: tuple[str, ...] = ()) -> tuple[str, ...]:
+def files_in(phrase: str, named: tuple[str, ...] = ()) -> tuple[str, ...]:
     """The files, folders and kinds of file in a list such as "a.py, docs/ and the tests"."""
     names: list[str] = []
-    for item in pattern(_LIST).split(_listed(phrase)):
+    for item in pattern("%list_joint").split(_listed(phrase)):
         if paths := paths_in(item):
             names += paths
         elif pattern("%it").fullmatch(item):
-            names += files_named[-1:]
-        elif (noun := pattern(_FILE_NOUN).fullmatch(item)) and not pattern(r"%verb |what|%anything$").match(item):
+            names += _files_among(named)[-1:]
+        elif (noun := pattern("%file_noun").fullmatch(item)) and not pattern(r"%verb |what|%anything$").match(item):
             words = noun["name"].lower()
             names.append(next((word for word in (words, *words.split()[::-1]) if paths_meant_by(word)), words))
     return tuple(names)
@@ -77,10 +67,17 @@ def paths_in(words: str) -> tuple[str, ...]:
     return tuple(path.removeprefix("./") for path in found if path and " " not in path and "://" not in path)
 
 
+def named_in(words: str) -> tuple[str, ...]:
+    """The files and commands that a later "it" may stand for. The tests count if there is nothing else."""
+    found = [unquoted(name).lstrip("@") for name in pattern(r"(?<!\S)(?:%quoted|%path)").findall(words)]
+    names = tuple(name.removeprefix("./") for name in found if name.strip("./ ") and "://" not in name)
+    return names or tuple(pattern(r"\bmake %the(tests) pass").findall(words))
+
+
 def command_in(words: str) -> str | None:
     if quoted := pattern("%quoted").search(words):
         return unquoted(quoted[0])
-    noun = pattern(_COMMAND_NOUN + _AFTER_COMMAND).fullmatch(words)
+    noun = pattern("%command_noun").fullmatch(words)
     return noun["name"] if noun and not pattern(r"%it\b").fullmatch(noun["name"]) else None
 
 
@@ -97,12 +94,13 @@ def _listed(phrase: str) -> str:
     """Up to where the list ends. A comma ends it unless "or" or "and" follows: "don't push, run the tests"."""
     phrase = pattern("%scope_end").split(phrase, maxsplit=1)[0].strip(" ,")
     first, _, rest = phrase.partition(",")
-    goes_on = pattern(r"\bn?or\b").search(rest) or pattern(r" ?(?:%path|%quoted|\w+(?:$|,| and \w+$))").match(rest)
-    return phrase if goes_on else first
+    return phrase if pattern("%list_goes_on").match(rest) else first
 
 
 def _is_command(item: str) -> bool:
-    return bool(pattern("%the%quoted").match(item)) or (len(item) > 2 and _is_program(item))
+    words = pattern("%the").sub("", item, count=1).split()
+    is_short = 0 < len(words) <= 3 and (len(words) == 1 or not pattern("%verb").fullmatch(words[0]))
+    return bool(pattern("%the%quoted").match(item)) or (is_short and len(words[0]) > 2 and _is_program(words[0]))
 
 
 def _topic_of(item: str) -> tuple[Topic, re.Match[str]] | None:
@@ -112,32 +110,35 @@ def _topic_of(item: str) -> tuple[Topic, re.Match[str]] | None:
     return None
 
 
-def _narrowed(topic: Topic, match: re.Match[str], rest: str, files_named: tuple[str, ...]) -> Subject | None:
+def _narrowed(topic: Topic, match: re.Match[str], rest: str, named: tuple[str, ...]) -> Subject | None:
     """None if the words that follow show that something else is meant: "don't move the button"."""
-    if topic.narrows == "branch":
-        branch = pattern(r"(?:\w+ )??(?:to|on|onto|into) (?!%remote\b(?![/ ]\w))(?:the |origin[/ ])?(%name)").match(
-            rest
-        )
-        return Subject(
-            topic.id, (unquoted(branch[1]),) if branch and not pattern("%the").fullmatch(f"{branch[1]} ") else ()
-        )
     if topic.narrows is None:
         return Subject(topic.id, tuple(filter(None, [match.groupdict().get("names")])))
-    if (others := pattern(_EXCEPT).search(rest)) and topic.narrows == "files":
-        names = files_in(others["names"], files_named)
-        return Subject(topic.id, names, excepting=bool(names))
-    if pattern(r"any ?thing else|(?:any )?other files?").match(rest) and topic.narrows == "files":
-        return Subject(topic.id, files_named, excepting=True) if files_named else None
-    if pattern(
-        r"(?:%anything|%the(?:shell )?commands?)?(?: ?(?:at all|here|right now|either|first|now|on disk))*"
-    ).fullmatch(rest):
+    if topic.narrows == "branch":
+        branch = pattern("%to_branch").match(rest)
+        is_name = branch and not pattern("%the").fullmatch(f"{branch[1]} ")
+        return Subject(topic.id, (unquoted(branch[1]),) if branch and is_name else ())
+    if pattern("%in_general").fullmatch(rest):
         is_meant = topic.id != "read" and (rest != "" or topic.id in ("change", "delete"))
         return Subject(topic.id) if is_meant else None
     if topic.narrows == "words":
-        command = command_in(rest)
+        command = named[-1] if named and pattern(r"%it(?: again)?").fullmatch(rest) else command_in(rest)
         return Subject(topic.id, (command,)) if command else None
-    if names := files_in(rest, files_named):
-        is_meant = topic.id == "change" or bool(paths_in(rest)) or any(map(paths_meant_by, names)) or "file" in rest
-        return Subject(topic.id, names) if is_meant else None
+    return _narrowed_to_files(topic.id, rest, named)
+
+
+def _narrowed_to_files(topic: str, rest: str, named: tuple[str, ...]) -> Subject | None:
+    if others := pattern(r"\b%except\b(.+)").search(rest):
+        names = files_in(others[1], named)
+        return Subject(topic, names, excepting=bool(names))
+    if pattern("%anything_else").match(rest):
+        return Subject(topic, _files_among(named), excepting=True) if _files_among(named) else None
+    if names := files_in(rest, named):
+        is_meant = topic == "change" or bool(paths_in(rest)) or any(map(paths_meant_by, names)) or "file" in rest
+        return Subject(topic, names) if is_meant else None
     # Nobody can tell which file "it" is, so every one is in doubt.
-    return Subject(topic.id) if topic.id in ("change", "delete") and pattern("%it").fullmatch(rest) else None
+    return Subject(topic) if topic in ("change", "delete") and pattern("%it").fullmatch(rest) else None
+
+
+def _files_among(named: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in named if " " not in name)

@@ -49,6 +49,12 @@ class LimitForm:
     anywhere: bool = False
 
 
+def respelled(words: str) -> str:
+    for slip, word in table("words")["spellings"].items():
+        words = pattern(rf"(?<![\w'./-])(?:{slip})(?![\w'/-]|\.\w)").sub(word, words)
+    return words
+
+
 @cache
 def topics() -> dict[str, Topic]:
     return {entry["id"]: Topic(**entry) for entry in table("topics")["topic"]}
