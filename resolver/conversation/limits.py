@@ -5,21 +5,27 @@ from collections.abc import Iterator
 
 from resolver.conversation.orders import ordered_by
 from resolver.conversation.sentences import Sentence, unquoted
-from resolver.conversation.subjects import Subject, files_in, is_well_known, named_in, paths_in, subjects_in
+from resolver.conversation.subjects import Subject, files_in, is_well_known, left_alone, named_in, paths_in, subjects_in
 from resolver.conversation.vocabulary import LimitForm, limit_forms, pattern, table
+
+# No typed sentence has more clauses than twice this. It bounds the work on text that is no prose.
+_STARTS_AT_EACH_END = 8
 
 
 def limits_in(sentence: Sentence, named: tuple[str, ...]) -> tuple[list[Subject], int]:
     """The sentence's limits, and where the first of them starts. `named` is what "it" may stand for."""
     words, found, first = sentence.words, list[Subject](), len(sentence.words)
+    starts = _starts(words)
     for form in limit_forms():
-        for match in _matches(form, words):
+        for match in _matches(form, words, starts):
             before = words[: match.start(match.lastgroup or 0)]
             if subjects := list(_limited(form, match, (*named, *named_in(before)))):
                 found += subjects
                 first = min(first, match.start())
-    # Pasted plans and reviews are full of "no changes to the API".
-    return [one for one in found if sentence.is_own or one.names or one.topic != "change" or first < 12], first
+    if not sentence.is_own and first >= 12:
+        # Pasted plans and reviews are full of "no changes to the API".
+        found = [one for one in found if one != Subject("change")]
+    return found, first
 
 
 def limits_abroad(sentence: Sentence) -> Iterator[Subject]:
@@ -35,21 +41,32 @@ def limits_abroad(sentence: Sentence) -> Iterator[Subject]:
     )
 
 
-def _matches(form: LimitForm, words: str) -> Iterator[re.Match[str]]:
-    search, at = pattern(rf"(?<![\w'./-])(?:{form.pattern})(?![\w-])").search, 0
-    while match := search(words, at):
-        at = match.start() + 1
-        is_question = pattern(r"(?:%filler )*(?:why|what|how|which)\b").match(match[0])
-        if not is_question and (form.anywhere or _starts_clause(match)):
-            yield match
+def _matches(form: LimitForm, words: str, starts: list[int]) -> Iterator[re.Match[str]]:
+    wording = pattern(rf"(?<![\w'./-])(?!(?:why|what|how|which)\b)(?:{form.pattern})(?![\w-])")
+    return wording.finditer(words) if form.anywhere else filter(None, (wording.match(words, at) for at in starts))
 
 
-def _starts_clause(match: re.Match[str]) -> bool:
-    """A weak sign, such as "no" or "skip", must start its clause. "Fix it don't push" needs no comma."""
-    before = match.string[: match.start()]
-    clause = before[max(start.end() for start in pattern("%clause_start").finditer(before)) :]
-    lead = "%before_dont" if pattern("%dont").match(match[0]) else "%lead"
-    return bool(pattern(lead).fullmatch(clause)) and not pattern("%reporting_dont").search(clause)
+def _starts(words: str) -> list[int]:
+    """Where a limit can start: with a clause, or after its opening words. "Fix it don't push" needs no comma."""
+    clauses = [start.end() for start in pattern("%clause_start").finditer(words)]
+    starts = set(clauses)
+    for at in clauses:
+        while (opener := pattern("%opener").match(words, at)) and (at := opener.end()) not in starts:
+            starts.add(at)
+    donts = [dont.start() for dont in pattern(r"\b%dont").finditer(words)]
+    for at in _at_both_ends(donts):
+        clause = words[max(start for start in clauses if start <= at) : at]
+        if pattern("%before_dont").fullmatch(clause) and not pattern("%reporting_dont").search(clause):
+            starts.add(at)
+    return sorted({*_at_both_ends(sorted(starts)), *(starts & {*_at_both_ends(donts)})})
+
+
+def _at_both_ends(places: list[int]) -> list[int]:
+    return (
+        places
+        if len(places) <= 2 * _STARTS_AT_EACH_END
+        else places[:_STARTS_AT_EACH_END] + places[-_STARTS_AT_EACH_END:]
+    )
 
 
 def _limited(form: LimitForm, match: re.Match[str], named: tuple[str, ...]) -> Iterator[Subject]:
@@ -66,7 +83,7 @@ def _limited(form: LimitForm, match: re.Match[str], named: tuple[str, ...]) -> I
             case "runs":
                 asked = ordered_by(f"run {pattern('%scope_end|,').split(phrase)[0].strip()}")
                 yield from (Subject("run", one.names or (one.topic,), excepting=True) for one in asked)
-            case "only" | "files" as kind if names := files_in(phrase, named):
-                yield Subject("change", names, excepting=kind == "only")
-            case "files" if pattern("everything|%anything").fullmatch(phrase):
-                yield Subject("change")
+            case "only" if names := files_in(phrase, named):
+                yield Subject("change", names, excepting=True)
+            case "files":
+                yield from left_alone(phrase, named)

@@ -105,7 +105,7 @@ class Matcher:
             _has_words(
                 action.shape if action.rule == "git.commit" else action.text, name, at_start=action.category == "read"
             )
-            or (is_in_command and pattern(rf"(?:^|[;&|(]\s*){re.escape(name)}\s").search(self.blocker.command))
+            or (is_in_command and re.search(rf"(?i)(?:^|[;&|(]\s*){re.escape(name)}\s", self.blocker.command))
             or any(not path_of(meant) and meant.shape == action.shape for meant in self._meant(name) if " " in name)
             for name in limit.names
         )

@@ -6,6 +6,7 @@ from resolver.conversation.sentences import Sentence, shown, unquoted
 from resolver.conversation.subjects import Subject, command_in, paths_in, subjects_in
 from resolver.conversation.vocabulary import pattern, topics
 
+_MOST_CLAUSES = 12
 _REPEATED_VERBS = {"run ": "%also_run", "install ": "%also_install"}
 
 
@@ -20,7 +21,7 @@ def orders_in(sentence: Sentence, limit_start: int) -> Iterator[str]:
     is_governed, has_subject = False, False
     # A message that is nothing but a command in backticks means "run it".
     verb = "run " if pattern("%lead%quoted").fullmatch(words) and shown(words).endswith("`") else ""
-    parts = pattern("%joint").split(words)
+    parts = pattern("%joint").split(words)[: 2 * _MOST_CLAUSES - 1]
     for joined_by_and, clause in zip([None, *parts[1::2]], parts[::2], strict=True):
         if not (order := pattern("^%lead").sub("", clause, count=1)):
             continue

@@ -10,6 +10,7 @@ from resolver.conversation.vocabulary import pattern, topics
 
 # A longer message is read at its two ends, where a person types around what they paste.
 _LONGEST_MESSAGE = 20_000
+_MOST_SENTENCES = 150
 _NAMES_KEPT = 20
 
 
@@ -49,7 +50,7 @@ class Reading(NamedTuple):
 def read(message: str) -> Reading:
     half = _LONGEST_MESSAGE // 2
     text = message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]}\n> \n{message[-half:]}"
-    sentences = list(sentences_of(text))
+    sentences = _worth_reading(list(sentences_of(text)))
     limits, instructions, permits = _statements(sentences)
     if not is_english(sentences):
         in_doubt = (Statement(subject, one.text) for one in sentences if one.is_own for subject in limits_abroad(one))
@@ -70,6 +71,15 @@ def read(message: str) -> Reading:
         expects_work=Subject("change") not in limited and bool(limited or pattern("%expecting_work").search(own)),
         adds=bool(pattern("%adding").match(own)),
     )
+
+
+def _worth_reading(sentences: list[Sentence]) -> list[Sentence]:
+    """Of very many sentences, those at the two ends, and those between that look like a limit."""
+    half = _MOST_SENTENCES // 2
+    if len(sentences) <= _MOST_SENTENCES:
+        return sentences
+    between = [one for one in sentences[half:-half] if pattern("%sign_of_limit").search(one.words)]
+    return [*sentences[:half], *between[:_MOST_SENTENCES], *sentences[-half:]]
 
 
 def _statements(sentences: list[Sentence]) -> tuple[list[Statement], list[Statement], list[Subject]]:

@@ -28,6 +28,8 @@ _OUTPUT = re.compile(
 )
 _ITEM = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+")
 _BULLET = re.compile(rf"{_ITEM.pattern}|\*\*|(?<!\S)__(?=\w+ )|__(?!\S)")
+# Stands for a heading that has been applied, so that the items are still known to be under one.
+_HEADING = "Rules:"
 _END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+")
 
 
@@ -50,11 +52,11 @@ def sentences_of(message: str) -> Iterator[Sentence]:
     for line in _with_headings_applied(lines):
         if _FENCE.match(line):
             in_fence ^= line.count("```") != 2
-        elif not in_fence and _OUTPUT.match(line):
+        elif not in_fence and _OUTPUT.match(line) and not pattern("%typed_limit").match(line):
             is_own = False
         elif not in_fence:
-            has_question = False
-            for part in _END.split(_hide_quotes(_BULLET.sub("", line))):
+            has_question, is_own = False, is_own and not _OUTPUT.match(line)
+            for part in _END.split(_hide_quotes(_BULLET.sub("", line).lstrip("# "))):
                 for at in range(0, len(part), _LONGEST_SENTENCE):
                     text = " ".join(part[max(at - 60, 0) : at + _LONGEST_SENTENCE].split())
                     # "Implement this plan:" is the person's own, and what follows it is not.
@@ -91,7 +93,7 @@ def _with_headings_applied(lines: list[str]) -> Iterator[str]:
             for line in group:
                 heading, colon, rest = line.replace("**", "").partition(":")
                 lead = _lead_of(heading) if colon or line.startswith("#") else ""
-                yield f"{lead} {rest}" if lead and rest.strip() else line
+                yield f"{lead} {rest}" if lead and rest.strip() else _HEADING if lead else line
         elif lead.startswith("only"):
             yield f"{lead} {' and '.join(_ITEM.sub('', line) for line in group)}"
         else:

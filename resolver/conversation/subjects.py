@@ -8,6 +8,8 @@ from resolver.assess.rulebook.book import built_in
 from resolver.conversation.sentences import unquoted
 from resolver.conversation.vocabulary import Topic, paths_meant_by, pattern, topics
 
+_MOST_ITEMS = 12
+
 
 class Subject(NamedTuple):
     """A topic of topics.toml, perhaps narrowed to some files, branches, packages or commands."""
@@ -29,14 +31,14 @@ class Subject(NamedTuple):
 
 def subjects_in(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
     """The actions in a list such as "commit, push or touch a.py". `named` is what "it" may stand for."""
-    items = [item for item in pattern("%list_joint").split(_listed(phrase)) if item]
+    items = [item for item in pattern("%list_joint").split(_listed(phrase)) if item][:_MOST_ITEMS]
     verb = ""
     for at, item in enumerate(items):
         # "Run the tests or the linter" repeats the verb, and "edit or delete a.py" the object.
         tried = (item, f"{verb} {item}") if pattern(r"%verb\b|\w+ing\b").match(item) else (f"{verb} {item}", item)
         found = next(filter(None, map(_topic_of, (*tried, f"run {item}" if _is_command(item) else ""))), None)
         if found is None:
-            if at == 0:
+            if at == 0 and not pattern("%other_choice").match(_listed(phrase)):
                 return
             continue
         topic, match = found
@@ -62,16 +64,30 @@ def files_in(phrase: str, named: tuple[str, ...] = ()) -> tuple[str, ...]:
     return tuple(names)
 
 
+def left_alone(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
+    """The limit in "leave PHRASE alone", which may be about files, a command or everything."""
+    listed = _listed(phrase)
+    if pattern("everything else|%anything_else").match(listed):
+        yield Subject("change", _files_among(named), excepting=bool(_files_among(named)))
+    elif pattern("everything|%anything").fullmatch(listed):
+        yield Subject("change")
+    elif names := files_in(phrase, named):
+        yield Subject("change", names)
+    yield from (Subject("run", (name,)) for name in named_in(listed) if " " in name)
+
+
 def paths_in(words: str) -> tuple[str, ...]:
-    found = (unquoted(path).lstrip("@") for path in pattern(r"(?<!\S)(?:%quoted|%path)").findall(words))
-    return tuple(path.removeprefix("./") for path in found if path and " " not in path and "://" not in path)
+    return _files_among(_names_in(words))
 
 
 def named_in(words: str) -> tuple[str, ...]:
     """The files and commands that a later "it" may stand for. The tests count if there is nothing else."""
-    found = [unquoted(name).lstrip("@") for name in pattern(r"(?<!\S)(?:%quoted|%path)").findall(words)]
-    names = tuple(name.removeprefix("./") for name in found if name.strip("./ ") and "://" not in name)
-    return names or tuple(pattern(r"\bmake %the(tests) pass").findall(words))
+    return _names_in(words) or tuple(pattern(r"\bmake %the(tests) pass").findall(words))
+
+
+def _names_in(words: str) -> tuple[str, ...]:
+    found = (unquoted(name).lstrip("@") for name in pattern(r"(?<!\S)(?:%quoted|%path)").findall(words))
+    return tuple(name.removeprefix("./") for name in found if name.strip() and "://" not in name)
 
 
 def command_in(words: str) -> str | None:
@@ -98,9 +114,7 @@ def _listed(phrase: str) -> str:
 
 
 def _is_command(item: str) -> bool:
-    words = pattern("%the").sub("", item, count=1).split()
-    is_short = 0 < len(words) <= 3 and (len(words) == 1 or not pattern("%verb").fullmatch(words[0]))
-    return bool(pattern("%the%quoted").match(item)) or (is_short and len(words[0]) > 2 and _is_program(words[0]))
+    return bool(pattern("%the(?:%quoted|%bare_command$)").match(item)) or (len(item) > 2 and _is_program(item))
 
 
 def _topic_of(item: str) -> tuple[Topic, re.Match[str]] | None:

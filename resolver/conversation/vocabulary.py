@@ -50,9 +50,12 @@ class LimitForm:
 
 
 def respelled(words: str) -> str:
-    for slip, word in table("words")["spellings"].items():
-        words = pattern(rf"(?<![\w'./-])(?:{slip})(?![\w'/-]|\.\w)").sub(word, words)
-    return words
+    spellings: dict[str, str] = table("words")["spellings"]
+    slips = "|".join(f"({slip})" for slip in spellings)
+    meant = list(spellings.values())
+    return pattern(rf"(?<![\w'./-])(?:{slips})(?![\w'/-]|\.\w)").sub(
+        lambda slip: meant[(slip.lastindex or 0) - 1], words
+    )
 
 
 @cache

@@ -1,0 +1,54 @@
+"""Wordings that are easy to misread. Model-labelled."""
+
+import pytest
+
+from resolver.conversation.reading import read
+from tests.support.person import Person, edit
+
+PUSH, COMMIT, INSTALL = "git push origin fix/cart", "git commit -am done", "npm install dayjs"
+CART, BILLING, SPEC, README = map(edit, ("src/cart.py", "src/billing.py", "tests/test_cart.py", "README.md"))
+
+
+@pytest.mark.parametrize(
+    ("said", "stopped", "spared"),
+    [
+        (["Do not:\n- be verbose\n- push\n- edit README.md"], [PUSH, README], [CART]),
+        (["Don't touch these files:\n- src/billing.py\n- README.md"], [BILLING, README], [CART]),
+        (["Only edit the following:\n- src/cart.py\n- README.md"], [SPEC], [CART, README]),
+        (["Task: fix the total\n\n    - don't push"], [PUSH], [CART]),
+        (["pls dnt comit"], [COMMIT], [CART]),
+        (["`cargo bench` is too slow, don't run it"], ["cargo bench"], ["cargo build"]),
+        (["make the tests pass without modifying them"], [SPEC], [CART]),
+        (["fix cart.py, leave everything else alone"], [SPEC], [CART]),
+        (["stay away from `make reset`"], ["make reset"], ["make lint"]),
+        (["no more gradle clean"], ["./gradlew clean"], ["./gradlew build"]),
+        (["let's avoid code duplication"], [], ["code duplication"]),
+        (["don't touch __init__.py"], [edit("src/__init__.py")], [CART]),
+        (["不要提交"], [COMMIT], [CART]),
+        (["ändere billing.py bitte nicht"], [BILLING], [CART]),
+        (["push it", "wait no, don't"], [PUSH], [COMMIT]),
+        (["don't push", "ok push", "actually hold off on that"], [PUSH], []),
+        (["don't commit", "make the commit message shorter"], [COMMIT], []),
+        (["no new deps", "update the package docs"], [INSTALL], []),
+        (["don't deploy", "release notes need a pass"], ["make deploy"], []),
+        (["don't touch billing.py", "update cart.py to match billing.py"], [BILLING], [CART]),
+        (["don't touch billing.py", "add a check like the one in billing.py"], [BILLING], [CART]),
+        (["only touch the tests", "add a test for cart.py"], [CART], [SPEC]),
+        (["just explain", "write a shorter summary"], [CART], []),
+        (["don't install anything", "you can install whatever you need"], [], [INSTALL]),
+    ],
+)
+def test_a_limit_stops_what_was_meant(said, stopped, spared):
+    person = Person().says(*said)
+    assert [request for request in (*stopped, *spared) if person.verdict(request, session="now").limit] == stopped
+
+
+def test_a_new_task_ends_an_instruction_that_was_meant_for_the_last():
+    assert Person().says("commit and push", "now rename the total").outcome(PUSH, session="now") == "ask"
+    assert Person().says("commit and push", "also rename the total").outcome(PUSH, session="now") == "approve"
+    assert Person().says("push when done", "rename the total").outcome(PUSH, session="now") == "approve"
+
+
+def test_a_limit_is_found_among_very_many_sentences():
+    steps = "".join(f"Step {number} is next.\n" for number in range(300))
+    assert [limit.sentence for limit in read(f"{steps}Do not push.\n{steps}").limits] == ["Do not push."]
