@@ -22,8 +22,8 @@ def limits_in(sentence: Sentence, named: tuple[str, ...]) -> tuple[list[Subject]
             if subjects := list(_limited(form, match, (*named, *named_in(before)))):
                 found += subjects
                 first = min(first, match.start())
-    if not sentence.is_own and first >= 12:
-        # Pasted plans and reviews are full of "no changes to the API".
+    # "Docs only, no code" still allows the docs, and pasted plans are full of "no changes to the API".
+    if any(one.topic == "change" and one.excepting for one in found) or (not sentence.is_own and first >= 12):
         found = [one for one in found if one != Subject("change")]
     return found, first
 
@@ -77,9 +77,7 @@ def _limited(form: LimitForm, match: re.Match[str], named: tuple[str, ...]) -> I
             case "what":
                 yield from subjects_in(phrase, named)
             case "instead":
-                action = phrase if pattern(r"%verb\b|\w+ing\b").match(phrase) else f"{match['verb']} {phrase}"
-                # Most contrasts are about the design, so only a file, a kind of file or a known program counts.
-                yield from (one for one in subjects_in(action, named) if all(map(is_well_known, one.names)))
+                yield from _contrasted(match["verb"], phrase, named)
             case "runs":
                 asked = ordered_by(f"run {pattern('%scope_end|,').split(phrase)[0].strip()}")
                 yield from (Subject("run", one.names or (one.topic,), excepting=True) for one in asked)
@@ -87,3 +85,13 @@ def _limited(form: LimitForm, match: re.Match[str], named: tuple[str, ...]) -> I
                 yield Subject("change", names, excepting=True)
             case "files":
                 yield from left_alone(phrase, named)
+
+
+def _contrasted(verb: str, phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
+    """Most contrasts are about the design, so only another action, a file or a known program counts."""
+    is_action = bool(pattern(r"%verb\b|\w+ing\b").match(phrase))
+    for subject in subjects_in(phrase if is_action else f"{verb} {phrase}", named):
+        if (is_action or subject.names or pattern("%the%dependencies").match(phrase)) and all(
+            map(is_well_known, subject.names)
+        ):
+            yield subject

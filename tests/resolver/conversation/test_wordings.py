@@ -16,6 +16,8 @@ CART, BILLING, SPEC, README = map(edit, ("src/cart.py", "src/billing.py", "tests
         (["Don't touch these files:\n- src/billing.py\n- README.md"], [BILLING, README], [CART]),
         (["Only edit the following:\n- src/cart.py\n- README.md"], [SPEC], [CART, README]),
         (["Task: fix the total\n\n    - don't push"], [PUSH], [CART]),
+        (["docs only, no code"], [CART], [README]),
+        (["commit this instead of that"], [], [COMMIT]),
         (["pls dnt comit"], [COMMIT], [CART]),
         (["`cargo bench` is too slow, don't run it"], ["cargo bench"], ["cargo build"]),
         (["make the tests pass without modifying them"], [SPEC], [CART]),
