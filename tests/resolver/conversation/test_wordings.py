@@ -18,6 +18,8 @@ CART, BILLING, SPEC, README = map(edit, ("src/cart.py", "src/billing.py", "tests
         (["Task: fix the total\n\n    - don't push"], [PUSH], [CART]),
         (["docs only, no code"], [CART], [README]),
         (["commit this instead of that"], [], [COMMIT]),
+        (["no edits yet", "Implement the following plan:\n\n# Tax"], [], [CART]),
+        (["no edits yet", "add a comment to ignore that warning"], [], [CART]),
         (["pls dnt comit"], [COMMIT], [CART]),
         (["`cargo bench` is too slow, don't run it"], ["cargo bench"], ["cargo build"]),
         (["make the tests pass without modifying them"], [SPEC], [CART]),
