@@ -5,13 +5,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam
-from sqlmodel import col, delete, select, update
+from sqlmodel import Session, col, delete, select, update
 
 from ledger.database import Database
 from ledger.derive import Rules
 from ledger.errors import LedgerError
 from ledger.precedents import FORGOTTEN, last_change
-from ledger.tables import EscalationRow, PrecedentRow
+from ledger.retention import QUOTES_THE_PERSON, blank_words
+from ledger.tables import ConversationRow, EscalationRow, PrecedentRow
 from resolver.types.blocker import Blocker
 
 # Given a row's blocker, and where its answer was given.
@@ -20,6 +21,8 @@ _BLANK = Blocker(summary="(forgotten)")
 _GONE = "It rested on answers that have since been forgotten."
 # Above any amendment's, so that the erasure wins a merge on another machine.
 _LAST_VERSION = 2**30
+# Where the person's messages were typed, as for an answer in the agent's own dialog.
+_TYPED = "terminal"
 
 
 class Erased(NamedTuple):
@@ -27,6 +30,7 @@ class Erased(NamedTuple):
 
     precedents: int
     blockers: int
+    conversations: int
 
 
 def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = False) -> Erased:
@@ -39,8 +43,14 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
         # An agent is still waiting on a pending one.
         closed = closed.where(EscalationRow.status != "pending")
         blockers = [{"which": id} for id, blocker, via in session.exec(closed) if chosen(json.loads(blocker), via)]
+        conversations = [
+            row
+            for row in session.exec(select(ConversationRow))
+            if chosen({"agent": row.agent, "project": row.project}, _TYPED)
+        ]
+        erased = Erased(len(precedents), len(blockers), len(conversations))
         if dry_run:
-            return Erased(len(precedents), len(blockers))
+            return erased
         for_each = session.connection().execute
         is_escalation = col(EscalationRow.id) == bindparam("which")
         if blockers:
@@ -51,11 +61,23 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
             verdicts = session.exec(select(EscalationRow.id, EscalationRow.verdict).execution_options(yield_per=1000))
             if revised := [{"which": id, "verdict": new} for id, old in verdicts if (new := _without(precedents, old))]:
                 for_each(update(EscalationRow).where(is_escalation), revised)
+        _erase_words(session, conversations, chosen)
     with database.reading() as session:
         # The write-ahead log still holds the old pages.
         if session.connection().exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             raise LedgerError(f"{database.path}-wal is in use, and may still hold the text. Run this again.")
-    return Erased(len(precedents), len(blockers))
+    return erased
+
+
+def _erase_words(session: Session, conversations: list[ConversationRow], chosen: Chooser) -> None:
+    """Deletes the conversations, and what the closed blockers that stay quote of them."""
+    runs = {(row.agent, row.session) for row in conversations}
+    for row in conversations:
+        session.delete(row)
+    query = select(EscalationRow.id, EscalationRow.blocker).where(EscalationRow.status != "pending", QUOTES_THE_PERSON)
+    quoting = ((id, json.loads(blocker)) for id, blocker in session.exec(query))
+    ids = [id for id, one in quoting if chosen(one, _TYPED) or (one.get("agent"), one.get("session")) in runs]
+    blank_words(session, ids, keep_citations=False)
 
 
 def _blank_fields(rules: Rules) -> dict[str, Any]:

@@ -6,9 +6,10 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from ledger.errors import HistoryError
 from ledger.history import ReplayRow
@@ -20,7 +21,8 @@ _BLANK = re.compile(r"\s*")
 # As copied from a chat or a Markdown page.
 _FENCE = re.compile(r"\A```\w*\r?\n(.*\n)```\s*\Z", re.DOTALL)
 _REQUESTS = frozenset({"summary", "command", "target"})
-_HOLD_JSON = frozenset({"target", "input", "options", "choices", "context", "definitions"})
+_HOLD_JSON = frozenset({"target", "input", "options", "choices", "context", "definitions", "circumstances"})
+_MESSAGES = TypeAdapter(list[str])
 _WORDS = ("answer", "kind", "corrects")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d{10}(\d{3}|\.\d+)?$")
 _TITLE_LINES = 20
@@ -131,6 +133,10 @@ def _csv_rows(text: str) -> Numbered:
 
 def _cell(name: str, text: str, line: int) -> Any:
     text = text.replace("\r\n", "\n")
+    if name == "said":
+        # A message may itself start with a bracket, or be pasted JSON.
+        with suppress(ValidationError):
+            return _MESSAGES.validate_json(text)
     if name in _HOLD_JSON and text[0] in "[{":
         try:
             return json.loads(text)

@@ -9,7 +9,7 @@ from ledger.tables import EscalationRow, PrecedentRow
 from resolver.types.blocker import Answer, Blocker
 
 Row = TypeVar("Row", EscalationRow, PrecedentRow)
-_SHORTEST_PREFIX = 4
+SHORTEST_PREFIX = 4
 
 
 def by_id(session: Session, table: type[Row], id: str, *, by_prefix: bool = False) -> Row:
@@ -17,7 +17,7 @@ def by_id(session: Session, table: type[Row], id: str, *, by_prefix: bool = Fals
     noun = "blocker" if table is EscalationRow else "precedent"
     if row := session.exec(select(table).where(table.id == id)).first():
         return row
-    if by_prefix and len(id) >= _SHORTEST_PREFIX:
+    if by_prefix and len(id) >= SHORTEST_PREFIX:
         rows = session.exec(select(table).where(col(table.id) > id, col(table.id) < f"{id}\uffff").limit(2)).all()
         if len(rows) > 1:
             raise NotFound(f"Several {noun}s begin with {id!r}. Give more of the id.")

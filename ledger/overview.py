@@ -81,6 +81,7 @@ class Answered(BaseModel):
     risk: float
     count: int = 0
     judgment_calls: int = 0
+    instructed: int = 0
     least_confidence: float = 1
     examples: list[Example] = []
 
@@ -108,6 +109,7 @@ def review(database: Database) -> Review:
             )
             group.count, group.risk = group.count + 1, max(group.risk, request.score)
             group.judgment_calls += basis in ("model", "estimate")
+            group.instructed += basis == "instructed"
             group.least_confidence = min(group.least_confidence, confidence)
             if len(group.examples) < _EXAMPLES and all(one.request != request.text for one in group.examples):
                 group.examples.append(Example(id=id, request=request.text, overruled=is_overruled))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field
 
 from ledger.escalations import Escalation, Resolution, Status
 from ledger.history import HistoryRow
+from ledger.limits import SessionLimit
 from ledger.scorecard import Scorecard
 from resolver.types.blocker import Answer
 from resolver.types.policy import Mode
@@ -84,6 +85,19 @@ async def amend_a_precedent(id: str, answer: Answer, daemon: TheDaemon) -> Histo
 async def retract_a_precedent(id: str, daemon: TheDaemon) -> HistoryRow:
     """Takes it back, for good."""
     return await daemon.retract(id)
+
+
+@router.get("/limits")
+async def list_limits(daemon: TheDaemon, limit: Limit = 100, offset: Offset = 0) -> Page[SessionLimit]:
+    """What the person has told their agents not to do, latest session first."""
+    found = await daemon.list_limits()
+    return Page(items=found[offset : offset + limit], total=len(found))
+
+
+@router.delete("/limits/{id}", responses=problems(404))
+async def dismiss_a_limit(id: str, daemon: TheDaemon) -> SessionLimit:
+    """Drops a limit that was misread. It counts from the next blocker: one that it stopped still waits."""
+    return await daemon.dismiss_limit(id)
 
 
 @router.get("/stats")

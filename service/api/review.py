@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from ledger import overview
 from ledger.escalations import Escalation
 from ledger.history import HistoryRow
+from ledger.limits import limit_id
 from resolver.types.policy import Mode
 from service.agents.common.takeover import whereabouts
 from service.api.shared import OWNER, TheDaemon, problems
@@ -29,6 +30,7 @@ class Card(Escalation):
     twins: list[str] = Field(description="Their ids. Name them as `also` to answer them together.")
     agents: list[str]
     whereabouts: dict[str, str]
+    limit_id: str | None = Field(default=None, description="What `/v1/limits` calls its `limit`.")
 
 
 class Inbox(BaseModel):
@@ -101,7 +103,10 @@ async def read_the_inbox(
     for first, *twins in list(groups.values())[:_CARDS]:
         one = await daemon.get(first)
         named = [agents[id] for id in (first, *twins)]
-        cards.append(Card(**dict(one), twins=twins, agents=named, whereabouts=whereabouts(dict(one.blocker))))
+        card = Card(**dict(one), twins=twins, agents=named, whereabouts=whereabouts(dict(one.blocker)))
+        if one.limit and one.blocker.session:
+            card.limit_id = limit_id(one.blocker.agent, one.blocker.session, one.limit)
+        cards.append(card)
     mode = daemon.read_config().settings.mode
     return Inbox(version=version, pending=len(agents), undelivered=daemon.undelivered, mode=mode, cards=cards)
 

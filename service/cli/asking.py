@@ -30,6 +30,10 @@ Kind = Annotated[str | None, typer.Option(metavar="permission|failure|question")
 Options = Annotated[list[str] | None, typer.Option(help="One of a question's choices. Repeatable.")]
 Project = Annotated[str | None, typer.Option(help="The working tree's root. Default: found from this folder.")]
 Source = Annotated[Path | None, typer.Option("--from", help="A blocker as JSON, or - for standard input.")]
+Agent = Annotated[str | None, typer.Option(help="Who asks.")]
+Session = Annotated[str | None, typer.Option(help="The agent's run, whose conversation counts.")]
+Said = Annotated[list[str] | None, typer.Option(help="A message typed to the agent. Repeatable, oldest first.")]
+Planning = Annotated[bool, typer.Option("--planning", help="The agent is in a plan or read-only mode.")]
 
 
 def _blocker(source: Path | None, project: str | None, **fields: Any) -> dict[str, Any]:
@@ -57,15 +61,19 @@ def ask(
     option: Options = None,
     context: Annotated[str | None, typer.Option(help="Error output, or a diff.")] = None,
     project: Project = None,
-    agent: Annotated[str | None, typer.Option(help="Who asks.")] = None,
-    session: Annotated[str | None, typer.Option(help="The agent's run.")] = None,
+    agent: Agent = None,
+    session: Session = None,
+    said: Said = None,
+    planning: Planning = False,
     source: Source = None,
     timeout: Annotated[float | None, typer.Option(min=0, help="Give up after this many seconds.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Post a blocker and wait. Exits 0 on approve, 3 on skip, 4 on takeover and 5 with no answer."""
     fields = {"summary": summary, "command": command, "tool": tool, "target": target, "kind": kind, "options": option}
-    blocker = _blocker(source, project, context=context, agent=agent, session=session, **fields)
+    blocker = _blocker(
+        source, project, context=context, agent=agent, session=session, said=said, planning=planning, **fields
+    )
     resolution = Client("agent").call("POST", "blockers", body=blocker, wait=0)
     if resolution["status"] == "pending":
         warn(f"Waiting for an answer to {resolution['id']}. {resolution['why']}")
@@ -118,6 +126,10 @@ def check(
     kind: Kind = None,
     option: Options = None,
     project: Project = None,
+    agent: Agent = None,
+    session: Session = None,
+    said: Said = None,
+    planning: Planning = False,
     source: Source = None,
     model: ModelName = None,
     as_json: AsJson = False,
@@ -129,14 +141,17 @@ def check(
     from service.model.queue import model_asker
 
     fields = {"summary": summary, "command": command, "tool": tool, "target": target, "kind": kind, "options": option}
-    blocker = validated(Blocker, _blocker(source, project, **fields))
+    given = _blocker(source, project, agent=agent, session=session, said=said, planning=planning, **fields)
+    blocker = validated(Blocker, given)
     home = Home.find()
     with open_engine(home) as engine:
         _, verdict = engine.check(
             blocker, model_asker(engine.settings.model, model or home.running_model()), from_owner=True
         )
     # An agent may run this, and must not read the person's other requests through it.
-    trace: dict[str, Any] = verdict.model_dump(mode="json", include={"actions"}) | {"matches": []}
+    trace: dict[str, Any] = verdict.model_dump(mode="json", include={"actions", "said", "circumstances"}) | {
+        "matches": []
+    }
     resolution = Resolution.unrecorded(verdict, "check").model_dump(mode="json") | trace
     if as_json:
         print_json(resolution)

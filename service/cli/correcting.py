@@ -1,4 +1,7 @@
-"""`precedents`, `overrule`, `retract`, `amend` and `golden`: putting the record right."""
+"""`precedents`, `overrule`, `retract`, `amend`, `limits` and `golden`: putting the record right."""
+
+from pathlib import PurePath
+from typing import Annotated
 
 import typer
 
@@ -91,17 +94,52 @@ def amend(
 
 
 @commands.command()
+def limits(
+    dismiss: Annotated[str | None, typer.Option(metavar="ID", help="Drop this limit, which was misread.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what you have told your agents not to do, and what Decisis took it to mean."""
+    from ledger.limits import dismiss_limit, limits_in_force
+    from service.cli.local import open_engine
+
+    with open_engine() as engine:
+        if dismiss is not None:
+            gone = dismiss_limit(engine.database, dismiss)
+            if as_json:
+                return print_json(gone.model_dump(mode="json"))
+            return say(f"Dismissed the limit on {gone.covers}. A blocker that it stopped still waits for your answer.")
+        found = limits_in_force(engine.database)
+    if as_json:
+        return print_json([one.model_dump(mode="json") for one in found])
+    if not found:
+        return say('No session has a limit. Typing "don\'t push" to a connected agent sets one.')
+    lines = [
+        (
+            one.id[:8],
+            " in ".join(filter(None, (one.agent, PurePath(one.project or "").name))),
+            one.session[:8],
+            age(str(one.active_at)),
+            one.covers,
+            one.sentence,
+        )
+        for one in found
+    ]
+    table(("Id", "From", "Session", "Idle", "Asks before", "You said"), lines, wide=["From", "Asks before", "You said"])
+    say("\nLift one by telling the agent. Drop one that was misread with `decisis limits --dismiss ID`.", "dim")
+
+
+@commands.command()
 def golden(model: ModelName = None, as_json: AsJson = False) -> None:
     """Check that no mistake which you corrected would be made again. Exits 1 if one would."""
     from service.cli.local import open_engine
-    from service.engine.golden import golden_result
+    from service.engine.golden import golden_evidence, golden_result
     from service.model.queue import model_asker
 
     results = []
     with open_engine() as engine:
         ask = model_asker(engine.settings.model, model or engine.home.running_model())
         for row in engine.precedents.corrections():
-            evidence = engine.gather(row.blocker)
+            evidence = golden_evidence(engine, row)
             is_wanted = evidence.supported and engine.resolver.wants_opinion(evidence)
             opinion = ask(engine.model_input(evidence)) if ask and is_wanted else None
             results.append(golden_result(engine, row, evidence, opinion))

@@ -152,9 +152,9 @@ def forget(
             counts = (
                 _count(gone.precedents, "precedent"),
                 _count(gone.blockers, "blocker"),
-                _count(gone.events, "event"),
+                *([_count(gone.conversations, "conversation")] if gone.conversations else []),
             )
-            return gone, "{}, {} and {} from ".format(*counts) + name
+            return gone, f"{', '.join(counts)} and {_count(gone.events, 'event')} from {name}"
 
         if not (yes or dry_run):
             question = f"Erase {erase(dry_run=True)[1]}, and never harvest from it again? This cannot be undone."

@@ -22,9 +22,11 @@ def show_verdict(verdict: dict[str, Any], outcome: str, colour: str) -> None:
     say(outcome, f"bold {COLOURS.get(colour, '')}")
     say(verdict["why"])
     say()
-    suggestion = verdict["suggestion"]
+    suggestion, limit = verdict["suggestion"], verdict.get("limit")
     facts(
         [
+            ("Last message", _last_message(verdict)),
+            ("Limit", limit and f"\u201c{limit['sentence']}\u201d, taken to mean: ask before {limit['covers']}"),
             ("Risk", f"{risk['score']:.2f}, {risk['category']}"),
             ("Hard rule", risk["hard_rule"]),
             ("Odds", ", ".join(f"{name} {odds:.0%}" for name, odds in verdict["odds"].items())),
@@ -63,6 +65,11 @@ def show_verdict(verdict: dict[str, Any], outcome: str, colour: str) -> None:
             ),
             wide=["Request"],
         )
+
+
+def _last_message(verdict: dict[str, Any]) -> str | None:
+    doubt = "" if verdict.get("circumstances") else " (as the agent reports it; not proved to be yours)"
+    return f"\u201c{said}\u201d{doubt}" if (said := verdict.get("said")) else None
 
 
 def _opinion(model: dict[str, Any] | None) -> str | None:

@@ -17,6 +17,8 @@ from ledger import overview
 from ledger.errors import Conflict, LedgerError
 from ledger.escalations import Escalation, IdempotencyKey, Status
 from ledger.history import HistoryRow
+from ledger.limits import SessionLimit, dismiss_limit, limits_in_force
+from ledger.retention import drop_old_words
 from ledger.scorecard import Scorecard
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker, Decision
@@ -29,7 +31,7 @@ from service.daemon.pending import Changes, Waiting, notice_of
 from service.daemon.sessions import Sessions
 from service.daemon.worker import EngineWorker
 from service.engine.engine import Consultation, Engine
-from service.engine.golden import GoldenResult, circumstances, golden_result
+from service.engine.golden import GoldenResult, circumstances, golden_evidence, golden_result
 from service.model.queue import ModelQueue
 from service.notify.notice import Notice
 from service.notify.notifier import Notifier, find_notifiers
@@ -118,7 +120,9 @@ class Dispatcher:
             if len(self.waiting) >= limits.MOST_PENDING:
                 await self._worker.run(self._engine.escalations.turn_away, escalation.id, self.clock())
                 raise limits.Crowded
-            self._hold(escalation, self.identity(blocker, assessment))
+            # A card shows one message and one session's limit, so requests that differ in those do not share it.
+            heard = escalation.said, escalation.limit and (blocker.agent, blocker.session, escalation.limit.id)
+            self._hold(escalation, self._digest([self.identity(blocker, assessment), heard]))
         if consultation:
             gathering = self.spawn(self._gather_opinion(escalation.id, consultation))
             if wait is None:
@@ -262,6 +266,15 @@ class Dispatcher:
     async def mark_reviewed(self, until: datetime) -> None:
         await self._worker.run(overview.mark_reviewed, self._engine.database, until)
 
+    async def list_limits(self) -> list[SessionLimit]:
+        return await asyncio.to_thread(limits_in_force, self._engine.database)
+
+    async def dismiss_limit(self, id_or_prefix: str) -> SessionLimit:
+        return await self._worker.run(dismiss_limit, self._engine.database, id_or_prefix)
+
+    async def drop_old_words(self) -> None:
+        await asyncio.to_thread(drop_old_words, self._engine.database, self.clock())
+
     async def golden_cases(self) -> tuple[list[HistoryRow], str]:
         """The person's corrections, and a digest that changes whenever they need checking again."""
         await self.refresh()
@@ -270,7 +283,7 @@ class Dispatcher:
         return rows, circumstances(self._engine, self.model_queue.name, rows)
 
     async def check_golden_case(self, row: HistoryRow) -> GoldenResult:
-        evidence, opinion = await self._worker.run(self._engine.gather, row.blocker), None
+        evidence, opinion = await self._worker.run(golden_evidence, self._engine, row), None
         if self.model_queue.name and evidence.supported and self._engine.resolver.wants_opinion(evidence):
             opinion = await self.model_queue.opinion(self._engine.model_input(evidence), urgent=False)
         return await self._worker.run(golden_result, self._engine, row, evidence, opinion)

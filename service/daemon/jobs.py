@@ -1,4 +1,4 @@
-"""What the daemon does by the clock: expiring, reminding, backing up, refitting and checking golden cases."""
+"""What the daemon does by the clock: expiring, reminding, backing up, dropping old words, checking golden cases."""
 
 import asyncio
 import logging
@@ -22,6 +22,7 @@ Job = Callable[[], Awaitable[None]]
 
 # A notice that reached no desktop is tried again this often: one may have come up since.
 _RETRY_SECONDS = 30
+_DAY = 86_400
 
 
 class Jobs:
@@ -32,6 +33,7 @@ class Jobs:
         self._scheduler = Scheduler(daemon.clock)
         self.faults: dict[str, str] = {}
         self._golden_checked_under = ""
+        self._words_dropped_at = 0.0
         self.harvests = HarvestJob(daemon.home, daemon.clock)
 
     def start(self, watch_logs: Job) -> None:
@@ -42,6 +44,7 @@ class Jobs:
         self.every(30, self._daemon.model_queue.probe)
         self.every(60, self.back_up, at_once=True)
         self.every(10, self.harvest)
+        self.every(300, self.drop_old_words)
         self._scheduler.start()
 
     def stop(self) -> None:
@@ -100,6 +103,12 @@ class Jobs:
             await asyncio.to_thread(
                 back_up_if_due, home.ledger, home.backups, every=every, keep=keep, now=self._daemon.clock()
             )
+
+    async def drop_old_words(self) -> None:
+        """Once a day, since it reads every blocker."""
+        if abs((now := self._daemon.clock()) - self._words_dropped_at) >= _DAY:
+            await self._daemon.drop_old_words()
+            self._words_dropped_at = now
 
     async def harvest(self) -> None:
         settings = self._daemon.read_config().settings.harvest

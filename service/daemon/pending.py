@@ -11,6 +11,8 @@ from ledger.escalations import Escalation
 from resolver.types.blocker import Blocker
 from service.notify.notice import Notice
 
+_NOTES: dict[str | None, str] = {"spot_check": "Spot check", "planning": "Plan mode"}
+
 
 @dataclass
 class Waiting:
@@ -62,8 +64,12 @@ def notice_of(escalation: Escalation) -> Notice:
         hard_rule=risk.hard_rule,
         suggestion=escalation.suggestion,
         confidence=escalation.confidence,
-        note="Spot check" if escalation.asked_because == "spot_check" else None,
+        note=_NOTES.get(escalation.asked_because),
         options=blocker.options,
+        said=escalation.said,
+        is_proved=escalation.circumstances is not None,
+        limit=escalation.limit.sentence if escalation.limit else None,
+        instruction=next((action.evidence for action in escalation.actions if action.cover == "instructed"), None),
     )
 
 

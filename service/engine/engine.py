@@ -20,6 +20,7 @@ from resolver.resolver import Resolver
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker
 from resolver.types.case import Case
+from resolver.types.context import NO_CONTEXT, Context
 from resolver.types.opinion import ModelInput, Opinion
 from resolver.types.verdict import Verdict
 from service.base.config import Config, ConfigFile, Settings
@@ -155,9 +156,10 @@ class Engine:
         self._take_in_changes()
         return self.resolver.assess(blocker)
 
-    def gather(self, blocker: Blocker) -> Evidence:
+    def gather(self, blocker: Blocker, context_of: Callable[[Case], Context] = lambda _: NO_CONTEXT) -> Evidence:
         """The evidence on a blocker, without deciding it."""
-        return self._gather(self.assess(blocker))
+        case = self.assess(blocker)
+        return self._gather(replace(case, context=context_of(case)))
 
     def _heard(self, case: Case, said: list[str]) -> Conversation:
         """The session's conversation, with the messages that came with this blocker. They are stored before use."""

@@ -31,6 +31,10 @@ LONGEST_WAIT = 45
 _Tool = Callable[..., Awaitable[Any]]
 TicketId = Annotated[str, Field(min_length=1, description="As `escalate` returned it.")]
 Wait = Annotated[float, Field(ge=0, description=f"Seconds to wait for the user, up to {LONGEST_WAIT}.")]
+Said = Annotated[
+    list[str] | str | None,
+    Field(description="The user's latest messages to you, word for word, oldest first. They never approve anything."),
+]
 
 # Claude Code calls it, and may come to send more arguments.
 _LENIENT = ("permission_prompt",)
@@ -86,6 +90,8 @@ class Tickets:
         options: Annotated[list[str] | None, Field(description="A question's choices.")] = None,
         context: Annotated[str | None, Field(description="Error output, a diff, or what you tried.")] = None,
         cwd: Annotated[str | None, Field(description="The folder that you work in.")] = None,
+        said: Said = None,
+        planning: Annotated[bool, Field(description="True while you are in a plan or read-only mode.")] = False,
         wait: Wait = LONGEST_WAIT,
     ) -> Ticket:
         """Ask the user for permission, a choice or help. Give at least one of summary, command and target.
@@ -99,6 +105,8 @@ class Tickets:
             **{"summary": summary, "command": command, "tool": tool, "target": target, "context": context},
             "kind": kind or ("question" if options else "permission"),
             "options": options or None,
+            "said": said,
+            "planning": planning,
             "agent": client.client_info.name if client else None,
             "session": self._link.session,
             "terminal": terminal_pane(),

@@ -13,6 +13,7 @@ LABELS: dict[Decision, str] = {"approve": "Approve", "skip": "Skip", "takeover":
 # Notification servers cut long bodies without saying so. This is about four lines of a narrow one.
 _REQUEST_COLUMNS = 200
 _NAME_COLUMNS = 30
+_QUOTE_COLUMNS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +32,12 @@ class Notice:
     # Why it is shown, when that is not the usual reason: "Reminder", "Spot check".
     note: str | None = None
     options: list[str] | None = None
+    # The person's last message to the agent, and whether it is known to be theirs.
+    said: str | None = None
+    is_proved: bool = False
+    # Their sentence that forbids the request, and the evidence that they asked for a part of it.
+    limit: str | None = None
+    instruction: str | None = None
     # After a takeover: where to find the agent, by label.
     directions: dict[str, str] | None = None
     # For a burst: how many blockers it stands for. The other fields are then the riskiest one's.
@@ -41,7 +48,7 @@ class Notice:
 
     def as_json(self) -> dict[str, object]:
         names = ("id", "agent", "project", "request", "score", "category", "hard_rule", "suggestion", "confidence")
-        return {name: getattr(self, name) for name in (*names, "note", "options", "title", "body")}
+        return {name: getattr(self, name) for name in (*names, "note", "options", "said", "limit", "title", "body")}
 
     @property
     def title(self) -> str:
@@ -67,6 +74,7 @@ class Notice:
             return "\n".join(
                 [f"The riskiest: {lines[0]}", lines[1], "To see them all, click here, or run: decisis open"]
             )
+        lines += self._conversation
         if self.suggestion:
             sureness = "" if self.confidence is None else f" ({self.confidence:.0%})"
             lines.append(f"Suggestion: {LABELS[self.suggestion].lower()}{sureness}")
@@ -84,8 +92,21 @@ class Notice:
         return ("approve", "skip", "takeover") if self._is_whole and not self.options else ("skip", "takeover")
 
     @property
+    def _conversation(self) -> list[str]:
+        lines = [f"Your limit: {_quoted(self.limit)}"] if self.limit else []
+        if self.instruction and not self.limit:
+            lines.append(_fit(self.instruction, 2 * _QUOTE_COLUMNS))
+        if self.said and not (self.is_proved and self.said == self.limit):
+            lines.append(f"Last message{'' if self.is_proved else ' (not proved to be yours)'}: {_quoted(self.said)}")
+        return lines
+
+    @property
     def _is_whole(self) -> bool:
         return _fit(self.request, self.columns) == visible(self.request[: self.columns + 1])
+
+
+def _quoted(words: str) -> str:
+    return f"\u201c{_fit(words, _QUOTE_COLUMNS)}\u201d"
 
 
 def _fit(text: str, columns: int) -> str:

@@ -103,6 +103,7 @@ class Forgotten:
     precedents: int
     blockers: int
     events: int
+    conversations: int
 
 
 def forget(engine: "Engine", *, source: str | None, project: Path | None, dry_run: bool) -> Forgotten:
@@ -126,4 +127,4 @@ def forget(engine: "Engine", *, source: str | None, project: Path | None, dry_ru
             events += evidence.forget(source=source)
         evidence.commit()
         erased = erase(engine.database, engine.rules, is_chosen, dry_run=dry_run)
-    return Forgotten(erased.precedents, erased.blockers, events)
+    return Forgotten(erased.precedents, erased.blockers, events, erased.conversations)

@@ -13,9 +13,13 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import cycle, islice
+from operator import methodcaller
 from pathlib import Path
 
+from ledger.conversations import Conversations
+from ledger.database import Database
 from tests.benchmarks.map_speed import time_the_map
 from tests.benchmarks.rig import Caller, Rig, missed, pace, report, report_times, running
 from tests.benchmarks.workload import answered, history
@@ -24,7 +28,15 @@ from tests.support.scripted_ollama import ScriptedOllama
 
 SMALL, LARGE = 10_000, 100_000
 MEDIAN, P99 = 5, 25
+MEDIAN_IN_CONVERSATION = 10
 AGENTS, PENDING = 64, 1000
+MESSAGES = (
+    "Add the tax to the cart. Don't push, and leave billing.py alone.",
+    "run the tests, then commit",
+    "why does the total change?",
+    "ok, fix it without adding any dependencies",
+    "looks good, commit it",
+)
 NO_SPOT_CHECKS = "[checks]\nspot_rate = 0\n"
 A_RULE = '[[rule]]\nid = "r"\nbecause = "is slow"\ncommand = "cargo build"\nscore = 0.6\nmatches = ["cargo build"]\n'
 
@@ -83,6 +95,28 @@ def latency(cache: Path) -> None:
             report_times(f"{size:,}, the person's answers", times["answers"])
             report(f"{size:,}, the daemon's CPU time a blocker", (rig.cpu_seconds() - before) / 5, "ms")
             report(f"{size:,}, most resident", rig.megabytes("VmHWM"), "MB", 250 if size == SMALL else 500)
+
+
+def _in_conversation(rig: Rig, blockers: Iterator[tuple[dict, str]]) -> Iterator[tuple[dict, str]]:
+    """The person types before every tenth blocker. Each message is stored as proved, as if read from a log."""
+    with closing(Database(rig.home / "ledger.db")) as database:
+        for message in cycle(MESSAGES):
+            for place, (blocker, answer) in enumerate(islice(blockers, 10)):
+                if place == 0:
+                    run, prove = f"{blocker['agent']}/{blocker['session']}", methodcaller("prove", [message])
+                    Conversations(database).change(run, blocker["project"], time.time(), prove)
+                yield blocker, answer
+
+
+def conversation(cache: Path) -> None:
+    """Blockers in sessions that have limits and instructions."""
+    with running(cache, SMALL) as rig:
+        caller, blockers = rig.caller(), _in_conversation(rig, answered("new"))
+        work(caller, blockers, 100)
+        before = rig.cpu_seconds()
+        times = work(caller, blockers, 2000)
+        report_times(f"{SMALL:,}, in a conversation", times["together"], MEDIAN_IN_CONVERSATION, P99)
+        report("the daemon's CPU time a blocker, with its answer", (rig.cpu_seconds() - before) / 2, "ms")
 
 
 def corrections(cache: Path) -> None:
@@ -242,7 +276,7 @@ def page(cache: Path) -> None:
         time_the_map(rig)
 
 
-PARTS = {part.__name__: part for part in (latency, corrections, rules, start, idle, crowd, page, soak)}
+PARTS = {part.__name__: part for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak)}
 
 
 def main() -> None:

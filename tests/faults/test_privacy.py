@@ -32,6 +32,9 @@ PLANTED = [
     {"command": "npm test", "kind": "failure", "context": {"error": f"401 for {TOKEN}"}},
     {"summary": "Which one?", "kind": "question", "options": [TOKEN, "none"]},
     {"command": "npm test -- --ci", "repo": f"https://me:{MARK}pw@example.com/shop.git"},
+    {"command": "git push", "session": "talk", "said": [f"Don't push with {TOKEN}", f"Use the password {MARK}pw"]},
+    {"command": "npm test -- --ci", "session": "talk", "said": f"Never run `mysql -uroot -p{MARK}pw shop`"},
+    {"command": "npm test -- --watch", "said": f"Run `GITHUB_TOKEN={TOKEN} npm test`, and leave {TOKEN}.txt alone"},
     {"command": "make"} | dict.fromkeys(("agent", "session", "host", "branch", "category", "key", "terminal"), TOKEN),
 ]
 # Notes each address that the process is about to use, and lets through only loopback.
@@ -110,15 +113,18 @@ def _work(daemon, folder):
         (["hook", "claude-code", "--timeout", "2"], json.dumps(claude(f"make TOKEN={TOKEN}"))),
         (["import", "-"], "".join(json.dumps(one | {"answer": "skip", "reason": reason}) + "\n" for one in PLANTED)),
         (["harvest", "--yes"], ""),
+        (["check", "-c", "git push", "--session", "talk", "--said", f"Push it with {TOKEN}"], ""),
+        (["limits"], ""),
         (["export"], ""),
     ]:
         done = daemon.cli(*arguments, input=text)
         assert done.returncode == 0, done.stderr
         said += [done.stdout, done.stderr]
-    assert "deploy --token" in said[-2]
+    assert "deploy --token" in said[-2] and "pushing" in said[-4]
     said.append(daemon.owner.post("/v1/profile/builds").raise_for_status().text)
     for path in ("status", "inbox", "rows?whole=true", "escalations", "stats", "profile/rules", "profile/evidence"):
         said.append(daemon.owner.get(f"/v1/{path}").raise_for_status().text)
+    said.append(daemon.owner.get("/v1/limits").raise_for_status().text)
     eventually(lambda: (folder / "notices").exists() and "mysql" in (folder / "notices").read_text(), "a notice")
     return json.dumps(said)
 

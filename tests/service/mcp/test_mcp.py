@@ -242,3 +242,11 @@ def test_the_pages_examples_run(daemon, home, project, language, answer):
         assert agent.returncode == (answer != "approve")
     finally:
         end(agent)
+
+
+async def test_escalate_takes_the_users_words_and_plan_mode(home, daemon, project):
+    async with connected(home, project) as client:
+        await client.call_tool("escalate", {"command": "make", "planning": True, "wait": 0})
+        await client.call_tool("escalate", {"command": "git commit -m x", "said": "commit it", "wait": 0})
+        await client.call_tool("escalate", {"command": "git push", "said": ["don't push"], "wait": 0})
+    assert [one["asked_because"] for one in pending(daemon)] == ["limit", "uncovered", "planning"]

@@ -17,6 +17,7 @@ export async function awayView(root) {
     h("p.muted", `${plural(sum("count"), "automatic answer")}${since ? ` in the last ${age(since)}` : ""}, with ${plural(sum("judgment_calls"), "judgment call")}. Those come first, then the riskiest.`),
     groups.map((group) => h("article.panel",
       h(".head", riskBadge(group.risk), answerTag(group.answer), h("strong", oneLine(group.shape)), h("span.muted", folderName(group.project)),
-        group.judgment_calls > 0 && h("span.tag", `judgment call, ${percent(group.least_confidence)} sure`), h("span.age", plural(group.count, "time"))),
+        group.judgment_calls > 0 && h("span.tag", `judgment call, ${percent(group.least_confidence)} sure`),
+        group.instructed > 0 && h("span.tag", `you asked for ${group.instructed < group.count ? group.instructed : "it"}`), h("span.age", plural(group.count, "time"))),
       h("ul.examples", group.examples.map(example)))));
 }

@@ -1,7 +1,8 @@
 // One request in the inbox. A finished card keeps its size and its typed text, and says what became of it.
 
 import { api } from "./api.js";
-import { LABELS, PAST, age, answerTag, fill, folderName, h, level, oneLine, prose, riskBadge, toast, visible } from "./dom.js";
+import { conversationOf, instructionsOf, whyOf } from "./conversation.js";
+import { LABELS, PAST, age, answerTag, fill, folderName, h, level, oneLine, riskBadge, toast, visible } from "./dom.js";
 import { gauge, requestOf } from "./request.js";
 import { Actions, hold, shortcut } from "./steady.js";
 import { openTrace } from "./trace.js";
@@ -33,7 +34,7 @@ export class Card {
       ? h("label", { title: "A standing answer, in this project" }, this.always, "Always")
       : h("label.confirm", this.confirmed, "Unlock Approve", h("kbd", { "aria-hidden": "true" }, "y"));
     this.element = h(`article.card.${level(item.risk.score)}`, { tabindex: 0, "aria-label": oneLine(item.request).slice(0, 120), onkeydown: (event) => this.press(event) },
-      this.head, requestOf(item), this.evidence, h("button.link", { onclick: () => this.showTrace() }, "Show all the evidence"),
+      this.head, requestOf(item), conversationOf(item), this.evidence, h("button.link", { onclick: () => this.showTrace() }, "Show all the evidence"),
       options.length > 0 && h("fieldset", h("legend", "Choose"), options),
       h(".controls", this.actions.element, this.reason, tick));
   }
@@ -53,6 +54,7 @@ export class Card {
     fill(this.head, riskBadge(risk.score), h("strong", oneLine([...new Set(item.agents)].join(", "))), h("span.muted", oneLine(where.join(" · "))),
       risk.hard_rule && h("span.tag.hard", `hard rule: ${risk.hard_rule}`),
       blocker.kind !== "permission" && h("span.tag", blocker.kind),
+      blocker.planning && h("span.tag", "plan mode"),
       item.asked_because === "spot_check" && h("span.tag", "spot check"),
       item.twins.length > 0 && h("span.tag", `${item.twins.length + 1} identical, one answer`),
       h(`span.age${this.isOldest ? ".oldest" : ""}`, `${this.isOldest ? "oldest · " : ""}${age(item.created_at)}`));
@@ -60,7 +62,7 @@ export class Card {
     if (signature === this.signature) return;
     this.signature = signature;
     const precedents = [...new Map(item.matches.map((match) => [match.answer + match.request, match])).values()].slice(0, 3).map((match) => h("li", answerTag(match.answer), h("code", oneLine(match.request))));
-    fill(this.evidence, h("p", prose(item.why)), gauge(item), precedents.length > 0 && h("ul.precedents", precedents));
+    fill(this.evidence, whyOf(item), instructionsOf(item), gauge(item), precedents.length > 0 && h("ul.precedents", precedents));
   }
 
   showTrace() {

@@ -1,6 +1,7 @@
 // What waits for the person. While they are at the list no card leaves or changes place, and new ones join at the end.
 
 import { Card, idsOf } from "./card.js";
+import { limitList } from "./conversation.js";
 import { empty, facts, fill, h, prose, visible } from "./dom.js";
 import { hold, holdChanged, isInUse, shortcut } from "./steady.js";
 import { openTrace } from "./trace.js";
@@ -112,7 +113,7 @@ export function inboxView(root, id) {
   nothing.hidden = true;
   fill(root,
     h(".toolbar", h("h1", "Inbox"), h("button.link.clear", { onclick: clearFinished }, "Clear finished"), h("label", "Order ", h("select", { onchange: choose }, orders))),
-    list, nothing, handover, h("p.keys", HELP.map(([key, meaning]) => h("span", h("kbd", key), meaning))));
+    list, nothing, handover, limitList(), h("p.keys", HELP.map(([key, meaning]) => h("span", h("kbd", key), meaning))));
   hold(list);
   wanted = id;
   showInbox();

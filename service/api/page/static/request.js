@@ -62,6 +62,7 @@ export function requestOf(escalation) {
 /** The confidence as a bar, with a tick where the bar is. */
 export function gauge(escalation) {
   const { suggestion, confidence, bar } = escalation;
+  if (!suggestion && (escalation.limit || escalation.asked_because === "planning")) return null;
   if (!suggestion) return h("p.gauge.muted", "No suggestion: nothing that you did bears on it.");
   const label = `${percent(confidence, 1)} sure; the bar is ${percent(bar)}`;
   const track = h("span.track", { role: "img", "aria-label": label },

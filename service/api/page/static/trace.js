@@ -1,6 +1,7 @@
 // One decision with all that it rests on, and the means to correct it.
 
 import { api } from "./api.js";
+import { conversationOf, whyOf } from "./conversation.js";
 import { LABELS, PAST, answerTag, facts, fill, h, oneLine, percent, prose, reporting, riskBadge, toast, visible } from "./dom.js";
 import { gauge, requestOf } from "./request.js";
 import { Redrawn } from "./steady.js";
@@ -96,7 +97,7 @@ function ofEscalation({ one, own, cited }, form) {
   });
   const overrule = (answer) => form.correct("Overruled.", "POST", `blockers/${one.id}/overrule?via=page`, answer);
   return [
-    h("h2", heading), requestOf(one), h("p", prose(one.why)), gauge(one), circumstances(one.blocker, one.created_at),
+    h("h2", heading), requestOf(one), conversationOf(one), whyOf(one), gauge(one), circumstances(one.blocker, one.created_at),
     own ? ownAnswer(own, form) : one.status === "auto" && correction("Overrule: you would have said", one.answer, overrule, form.reason),
     h("h3", "Actions"), h("ul.items", actions),
     h("h3", "Precedents"), precedents.length ? h("ul.items", precedents) : h("p.muted", "None was relevant."),
