@@ -1,5 +1,6 @@
 """The person's recent refusals, after which edits are asked about for a while."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from resolver.conversation.vocabulary import pattern
@@ -10,6 +11,8 @@ from resolver.types.policy import Policy
 from resolver.types.precedent import Precedent
 
 _USUAL = Policy()
+# Approved edits after which a file is no longer new to a session.
+_FAMILIAR = 3
 
 
 def meant_not_now(precedent: Precedent) -> bool:
@@ -36,7 +39,7 @@ class Refusals:
     def __init__(self) -> None:
         self._last: dict[str, Refusal] = {}
         self._last_edit: dict[str, Precedent] = {}
-        self._approved_files: set[tuple[str, str]] = set()
+        self._approved_files: Counter[tuple[str, str]] = Counter()
         self._approved_runs: set[str | None] = set()
 
     def add(self, precedent: Precedent) -> None:
@@ -62,7 +65,9 @@ class Refusals:
         in_run, in_project = self._last.get(features.run or ""), self._last_edit.get(features.project)
         just_refused = in_run and not in_run.approvals_since and now - in_run.precedent.at < _USUAL.careful_seconds
         lately = in_project and now - in_project.at < _USUAL.wary_seconds
-        return signals_of(features, turn, RecentRefusals(bool(just_refused), bool(in_run), bool(lately)))
+        refusals = RecentRefusals(bool(just_refused), bool(in_run), bool(lately))
+        is_familiar = all(self._approved_files[file] >= _FAMILIAR for file in _files(features))
+        return signals_of(features, turn, refusals, is_familiar=is_familiar)
 
     def calling_for_care(self, features: Features, now: float, policy: Policy) -> str | None:
         """Why this edit should be asked although the evidence covers it, if it should."""
@@ -73,7 +78,7 @@ class Refusals:
             return None
         if features.run not in self._approved_runs:
             return "You refused an edit in this project lately, and this is a run's first."
-        if not self._approved_files.issuperset(_files(features)):
+        if not all(file in self._approved_files for file in _files(features)):
             return "You refused an edit in this project lately, and have not seen one to this file."
         return None
 

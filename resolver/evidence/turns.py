@@ -68,14 +68,14 @@ _SITUATIONS = (
 )
 
 
-def signals_of(features: Features, turn: Circumstances, refusals: RecentRefusals) -> Signals:
+def signals_of(features: Features, turn: Circumstances, refusals: RecentRefusals, *, is_familiar: bool) -> Signals:
     if not edits_work(features):
         return Signals(unasked=turn.unasked, unasked_by_refuser=turn.unasked and refusals.in_session)
     return Signals(
         edit=1,
         first_edit=turn.earlier_edits == 0,
         early_edit=0 < turn.earlier_edits <= 2,
-        new_file=turn.new_file,
+        new_file=turn.new_file and not is_familiar,
         order=turn.order,
         question_or_plan=turn.question or turn.plan,
         objection=turn.objection,
