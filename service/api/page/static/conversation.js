@@ -9,6 +9,8 @@ const meaning = (limit) => h("span.muted", " Taken to mean: ask before ", visibl
 /** It gives way to a word of the same size, so that no answer's button moves. */
 function dismissal(id) {
   const dismiss = async () => {
+    // A button that is disabled would drop the focus.
+    actions.element.closest(".card")?.focus({ preventScroll: true });
     actions.say("Sending…");
     try {
       await api("DELETE", `limits/${id}`);
