@@ -20,8 +20,7 @@ class Conversations:
 
     def get(self, run: str | None) -> Conversation:
         """An empty one if nothing is known."""
-        with self._database.reading() as session:
-            state = run and session.exec(select(ConversationRow.state).where(ConversationRow.run == run)).first()
+        state = run and self._database.value("SELECT state FROM conversations WHERE run = ?", run)
         return Conversation.model_validate_json(state) if state else Conversation()
 
     def change(self, run: str, project: str | None, now: float, edit: Callable[[Conversation], Result]) -> Result:

@@ -112,6 +112,12 @@ class Database:
             assert isinstance(pooled.driver_connection, sqlite3.Connection)
             yield pooled.driver_connection
 
+    def value(self, query: str, *parameters: object) -> Any:
+        """One value, or None, for the reads that every blocker makes: a session costs many times the query."""
+        with self.bulk_reading() as connection:
+            rows = connection.execute(query, parameters).fetchall()
+        return rows[0][0] if rows else None
+
     def note(self, name: str) -> str | None:
         with self.reading() as session:
             row = session.get(NoteRow, name)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field, computed_field
-from sqlmodel import col, func, select
+from sqlmodel import col, func, insert, select
 
 from ledger.database import Database
 from ledger.derive import Rules, definitions_of, json_or_none
@@ -21,6 +21,7 @@ from resolver.types.features import Features
 from resolver.types.verdict import Ruling, Trial, Verdict
 
 Status = Literal["auto", "pending", "answered", "expired", "withdrawn"]
+_INSERT = insert(EscalationRow)
 _NEWEST_FIRST = col(EscalationRow.number).desc()
 
 
@@ -96,7 +97,8 @@ class Escalations:
             closed_at=now if verdict.automatic else None,
         )
         with self._database.writing() as session:
-            session.add(row)
+            # A plain insert spares every blocker the session's bookkeeping.
+            session.connection().execute(_INSERT, row.model_dump())
         return _escalation(row, case.blocker, verdict)
 
     def retried(self, key: IdempotencyKey, closed_after: float) -> Escalation | None:

@@ -93,8 +93,7 @@ class Precedents:
 
     def since(self, seen: Cursor, rules: Rules) -> ChangeSet | None:
         """What has changed; `Cursor()` gives all, which is the bulk load. None if an earlier ledger was put back."""
-        with self._database.reading() as session:
-            latest = last_change(session)
+        latest = self._database.value("SELECT max(change) FROM precedents") or 0
         if latest <= seen.change:
             return ChangeSet(seen, {}, set()) if latest == seen.change else None
         with self._database.bulk_reading() as connection:
