@@ -23,7 +23,14 @@ class Conversations:
         state = run and self._database.value("SELECT state FROM conversations WHERE run = ?", run)
         return Conversation.model_validate_json(state) if state else Conversation()
 
-    def change(self, run: str, project: str | None, now: float, edit: Callable[[Conversation], Result]) -> Result:
+    def log_of(self, run: str) -> str | None:
+        """How far the agent's log had been read, as `change` last stored it."""
+        with self._database.reading() as session:
+            return session.exec(select(ConversationRow.log).where(ConversationRow.run == run)).first()
+
+    def change(
+        self, run: str, project: str | None, now: float, edit: Callable[[Conversation], Result], log: str | None = None
+    ) -> Result:
         """Applies `edit` in one transaction, since the CLI may dismiss a limit while the daemon hears a message."""
         agent, _, name = run.partition("/")
         with self._database.writing() as session:
@@ -33,6 +40,7 @@ class Conversations:
             if conversation.messages:
                 row = row or ConversationRow(run=run, agent=agent or None, session=name, updated_at=now, state="")
                 row.state, row.updated_at, row.project = conversation.model_dump_json(), now, project or row.project
+                row.log = log or row.log
                 session.add(row)
         return result
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from profiles.agents.common import AgentFiles, Folder, LogReader
+from profiles.agents.common import AgentFiles, Folder, LoggedPrompt, LogPosition, LogReader, PromptReader
 from profiles.calls import question_fields
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, text_of
 from profiles.harvest.session import Decision, LoggedCall, Session
@@ -99,11 +99,33 @@ def _answered(session: Session, call: LoggedCall, answer: Answer, row: Row) -> N
 
 
 def _typed(session: Session, row: Row, text: str) -> None:
-    is_machine = part(row, "origin").get("kind", "human") != "human" or row.get("promptSource") in ("sdk", "system")
-    if is_machine or any(row.get(mark) for mark in _NOT_TYPED) or row.get("userType") not in (None, "external"):
+    if _is_inserted(row) or row.get("promptSource") == "sdk":
         session.machine_said()
     else:
         session.person_said(text)
+
+
+def _is_inserted(row: Row) -> bool:
+    """Whether Claude Code, a hook or a parent agent wrote a row in the user's role."""
+    is_machine = part(row, "origin").get("kind", "human") != "human" or row.get("promptSource") == "system"
+    return is_machine or any(row.get(mark) for mark in _NOT_TYPED) or row.get("userType") not in (None, "external")
+
+
+def _is_log_of(path: Path, session: str) -> bool:
+    return path.parts[::2] == ("projects", f"{session}.jsonl") and len(path.parts) == 3
+
+
+def _prompt(row: Row, session: str, _position: LogPosition) -> LoggedPrompt | None:
+    attached, content = part(row, "attachment"), part(row, "message").get("content")
+    if attached.get("type") == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
+        row, content = row | attached, attached.get("prompt")
+    elif row.get("type") != "user" or any(block.get("type") == "tool_result" for block in objects(content)):
+        return None
+    text = text_of(content)
+    if _is_inserted(row) or text.startswith("[Request interrupted"):
+        return None
+    is_headless = row.get("promptSource") == "sdk" or str(row.get("entrypoint")).startswith("sdk")
+    return LoggedPrompt(text, bool(part(row, "origin")) and not is_headless and row.get("sessionId") == session)
 
 
 def claude_answer(row: Row, result: Row) -> Answer | None:
@@ -132,6 +154,7 @@ def _version(row: Row) -> tuple[int, ...]:
 
 FILES = AgentFiles(
     logs=LogReader(NAME, find, read),
+    prompts=PromptReader(_is_log_of, _prompt),
     instructions=(FOLDER, "CLAUDE.md"),
     project_instructions="CLAUDE.md",
     memory=lambda places: files_in(FOLDER.to_harvest(NAME, places), "CLAUDE.md", "rules/**/*.md"),

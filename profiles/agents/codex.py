@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profiles.agents.common import AgentFiles, Folder, LogReader
+from profiles.agents.common import AgentFiles, Folder, LoggedPrompt, LogPosition, LogReader, PromptReader
 from profiles.harvest.logs import Log, Places, Row, UnreadableFile, files_in, part, text_of
 from profiles.harvest.session import LoggedCall, Session
 from profiles.harvest.typed import own_words
@@ -61,8 +61,7 @@ class _Rollout:
             case "session_meta", _ if not self.meta:
                 self.meta, session.id = payload, str(payload.get("id") or session.id)
                 session.place(cwd=payload.get("cwd"), branch=part(payload, "git").get("branch"))
-                is_exec = payload.get("originator") == "codex_exec"
-                session.is_automated = is_exec or payload.get("source", "cli") not in ("cli", "vscode")
+                session.is_automated = _is_automated(payload)
             case "turn_context", _:
                 self.turn = payload
                 session.place(cwd=payload.get("cwd"))
@@ -145,6 +144,33 @@ def _begins(call: LoggedCall, prefix: list[str]) -> bool:
     return prefix[-1:] == [call.command]
 
 
+def _is_automated(meta: Row) -> bool:
+    return meta.get("originator") == "codex_exec" or meta.get("source", "cli") not in ("cli", "vscode")
+
+
+def _is_log_of(path: Path, session: str) -> bool:
+    return path.parts[:1] == ("sessions",) and path.name.endswith(f"-{session}.jsonl")
+
+
+def _prompt(row: Row, session: str, position: LogPosition) -> LoggedPrompt | None:
+    payload, item = part(row, "payload"), part(row, "payload", "item")
+    by_a_person = bool(position.is_interactive) and position.is_persons_turn
+    match row.get("type"), payload.get("type"):
+        case "session_meta", _ if position.is_interactive is None:
+            position.is_interactive = payload.get("id") == session and not _is_automated(payload)
+            spawned_by = part(payload, "source", "subagent", "thread_spawn").get("parent_thread_id")
+            position.parent = text_of(payload.get("forked_from_id") or spawned_by) or None
+        case "event_msg", "task_started":
+            position.planning = payload.get("collaboration_mode_kind") == "plan"
+            # `codex exec resume` adds its turn to the log of a session that a person began.
+            position.is_persons_turn = part(payload, "turn_attribution").get("turn_trigger") == "user"
+        case "event_msg", "user_message":
+            return LoggedPrompt(text_of(payload.get("message")), by_a_person)
+        case "event_msg", "item_completed" if item.get("type") == "UserMessage":
+            return LoggedPrompt(text_of(item.get("content")), by_a_person)
+    return None
+
+
 def codex_asks_a_person(meta: Row, turn: Row) -> bool:
     """Whether a person answers this turn's prompts, by the payloads of its `session_meta` and `turn_context` rows."""
     is_interactive = meta.get("source") in ("cli", "vscode")
@@ -155,6 +181,7 @@ def codex_asks_a_person(meta: Row, turn: Row) -> bool:
 
 FILES = AgentFiles(
     logs=LogReader(NAME, find, read),
+    prompts=PromptReader(_is_log_of, _prompt),
     instructions=(FOLDER, "AGENTS.md"),
     memory=lambda places: files_in(FOLDER.to_harvest(NAME, places), "AGENTS.md", "AGENTS.override.md"),
     project_memory=("AGENTS.md", "AGENTS.override.md"),

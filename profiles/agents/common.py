@@ -4,8 +4,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
-from profiles.harvest.logs import Log, Places
+from pydantic import BaseModel
+
+from profiles.harvest.logs import Log, Places, Row
 from profiles.harvest.session import Session
 
 
@@ -42,11 +45,45 @@ class LogReader:
     read: Callable[[Log], Iterable[Session]]
 
 
+class LogPosition(BaseModel):
+    """How far a running session's log has been read, and what its rows so far say of the session."""
+
+    path: str = ""
+    offset: int = 0
+    # Whether a person began the session, and the turn under way. None until a row says.
+    is_interactive: bool | None = None
+    is_persons_turn: bool = True
+    planning: bool = False
+    # The session that this one was forked from.
+    parent: str | None = None
+
+
+class LoggedPrompt(NamedTuple):
+    """A message to the agent's main thread."""
+
+    text: str
+    # Whether the log shows that a person sent it.
+    by_a_person: bool
+
+
+@dataclass(frozen=True)
+class PromptReader:
+    """Reads a running session's log, row by row, for the messages that it was sent."""
+
+    # Given a path in the agent's folder, and the session. The referee rule must cover each path that it accepts.
+    is_log_of: Callable[[Path, str], bool]
+    # Given a row, the session, and the position, which it may update.
+    take: Callable[[Row, str, LogPosition], LoggedPrompt | None]
+    # Whether the log can show that a person sent a message.
+    proves: bool = True
+
+
 @dataclass(frozen=True, kw_only=True)
 class AgentFiles:
     """What one agent keeps on disk. Every part is optional."""
 
     logs: LogReader | None = None
+    prompts: PromptReader | None = None
     # The file that the agent reads in every session, where `decisis profile install` writes.
     instructions: tuple[Folder, str] | None = None
     # The name of that file in a project.

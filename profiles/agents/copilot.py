@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from profiles.agents.common import AgentFiles, Folder, LogReader
+from profiles.agents.common import AgentFiles, Folder, LoggedPrompt, LogPosition, LogReader, PromptReader
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, part, text_of
 from profiles.harvest.session import LoggedCall, Session
 from resolver.types.blocker import Answer
@@ -48,8 +48,7 @@ class _Events:
             session.place(cwd=context.get("cwd"), branch=context.get("branch"))
         elif kind == "user.message":
             self.after_escape, self.cancelled = False, []
-            is_automatic = data.get("source") not in (None, "user") or data.get("isAutopilotContinuation")
-            if self._is_from_hook(data) or is_subagent or is_automatic:
+            if self._is_from_hook(data) or is_subagent or _is_automatic(data):
                 session.machine_said()
             else:
                 session.person_said(text_of(data["content"]))
@@ -100,6 +99,26 @@ class _Events:
             self.session.not_by_a_person(call, is_refusal=not kind.startswith("approved"))
 
 
+def _is_automatic(message: Row) -> bool:
+    return message.get("source") not in (None, "user") or bool(message.get("isAutopilotContinuation"))
+
+
+def _is_log_of(path: Path, session: str) -> bool:
+    return path.parts == ("session-state", session, "events.jsonl")
+
+
+def _prompt(row: Row, _session: str, position: LogPosition) -> LoggedPrompt | None:
+    """The prompt of `copilot -p` is logged just like one that was typed, so none is proved."""
+    data = part(row, "data")
+    if row.get("type") == "session.mode_changed":
+        position.planning = data.get("newMode") == "plan"
+    if row.get("type") != "user.message" or row.get("agentId") or _is_automatic(data):
+        return None
+    if "agentMode" in data:
+        position.planning = data["agentMode"] == "plan"
+    return LoggedPrompt(text_of(data.get("content")), by_a_person=False)
+
+
 def copilot_answer(completed: Row, *, after_escape: bool) -> Answer | None:
     """The answer that a row proves a person gave, or None. `completed` is the data of a `permission.completed` row."""
     result = completed.get("result") or {}
@@ -111,6 +130,7 @@ def copilot_answer(completed: Row, *, after_escape: bool) -> Answer | None:
 
 FILES = AgentFiles(
     logs=LogReader(NAME, find, read),
+    prompts=PromptReader(_is_log_of, _prompt, proves=False),
     instructions=(FOLDER, "copilot-instructions.md"),
     memory=lambda places: files_in(FOLDER.to_harvest(NAME, places), "copilot-instructions.md"),
     project_memory=(".github/copilot-instructions.md", ".github/instructions/*.instructions.md"),

@@ -14,6 +14,8 @@ _INJECTED = re.compile(rf"<({_TAGS})(?:\s[^<>]*)?>.*?(?:</\1>|\Z)", re.DOTALL)
 _QUERY = re.compile(r"<user_query>(.*?)</user_query>", re.DOTALL)
 _OWN_OUTPUT = re.compile(r"<!-- decisis:begin.*?(?:<!-- decisis:end -->|\Z)", re.DOTALL)
 _ATTACHED = re.compile(r"\n?--- Content from referenced files ---.*", re.DOTALL)
+_PASTED = re.compile(r'(<pasted_content( id="\w+"|)>.*?(?:</pasted_content\2>|\Z))', re.DOTALL)
+_FENCE = re.compile("```|~~~")
 _REQUEST = "## My request for Codex:"
 _MACHINE_OPENINGS = (
     "[Request interrupted by user",
@@ -35,6 +37,7 @@ _MACHINE_OPENINGS = (
 _DECISIS_SAYS = (
     "Skipped by Decisis",
     "Decisis leaves this to you",
+    "Decisis stopped this step",
     "Decisis: you have refused this before",
     "The user chose to skip this step",
     "The user is taking this over",
@@ -58,15 +61,29 @@ def without_own_output(text: str) -> str:
     return _OWN_OUTPUT.sub("\n\n", text)
 
 
+def without_injected(text: str) -> str:
+    """A message without what its agent added. A marked paste keeps its tag, which starts a line of its own."""
+    parts = _PASTED.split(text.encode(errors="replace").decode())
+    typed = [_ATTACHED.sub("", _INJECTED.sub("", without_own_output(one))) for one in parts[::3]]
+    if typed[0].lstrip().startswith("#"):
+        typed[0] = typed[0].rpartition(_REQUEST)[2]
+    # A fence in a paste must not close one that the person opened.
+    pasted = [f"\n{_FENCE.sub('', one)}\n" for one in parts[1::3]]
+    return "".join(one + paste for one, paste in zip(typed, [*pasted, ""], strict=True)).strip()
+
+
+def is_typed(text: str) -> bool:
+    """False for a command to the agent's program, and for what a machine or Decisis wrote."""
+    return not (text.startswith(_MACHINE_OPENINGS) or _COMMAND.match(text) or echoes_decisis(text))
+
+
 def own_words(text: str) -> str:
     """The part of a message that the person typed.
 
     Empty if there is none, or only a bare reply, which holds no rule.
     """
     if "<" in text:
-        text = _INJECTED.sub("", without_own_output(text))
+        text = _INJECTED.sub("", without_own_output(_PASTED.sub("", text)))
         text = "\n".join(_QUERY.findall(text)) or text
     text = _ATTACHED.sub("", text.rpartition(_REQUEST)[2]).strip()
-    if text.startswith(_MACHINE_OPENINGS) or _COMMAND.match(text) or _BARE.fullmatch(text) or echoes_decisis(text):
-        return ""
-    return text
+    return text if is_typed(text) and not _BARE.fullmatch(text) else ""

@@ -17,6 +17,7 @@ from service.agents.common.adapter import (
     PermissionRequest,
     PostToolUse,
     PreToolUse,
+    Prompt,
     Report,
     TurnEnd,
     permission_reply,
@@ -54,7 +55,9 @@ class ClaudeCodeHooks(Adapter):
         if any(key in payload for key in _OTHER_AGENTS):
             return None
         event, session = payload["hook_event_name"], payload.get("session_id") or ""
-        if event in ("Stop", "UserPromptSubmit", "SessionEnd"):
+        if event == "UserPromptSubmit":
+            return None if payload.get("agent_id") else Prompt(session, payload.get("prompt", ""), ends_turn=True)
+        if event in ("Stop", "SessionEnd"):
             return TurnEnd(session, with_subagents=event == "SessionEnd")
         if event not in ("PreToolUse", "PermissionRequest", "PostToolUse", "PostToolUseFailure"):
             return None
@@ -72,7 +75,7 @@ class ClaudeCodeHooks(Adapter):
         requests = (
             [*map(question_fields, payload["tool_input"]["questions"])] if tool == "AskUserQuestion" else [request]
         )
-        log = Path(path) if (path := payload.get("transcript_path")) else None
+        log = self.log_of(report)
         if log and subagent:
             log = log.with_suffix("") / "subagents" / f"agent-{subagent}.jsonl"
         return PermissionRequest(session, call, requests, has_dialog=not subagent, log=log, subagent=subagent)
@@ -153,10 +156,10 @@ class ClaudeCodeConfig(HookTable):
             return
         unseen = f"In {mode} mode{'' if chosen else ', its default'}, {_UNSEEN[mode]}"
         if self.has_guard(text):
-            yield Remark(f"{unseen}, except that the guard stops hard-rule calls for you.")
+            yield Remark(f"{unseen}, except that the guard stops hard-rule calls for you, and keeps your limits.")
         else:
             yield Remark(
-                f"{unseen}, not even a call that breaks a hard rule.",
+                f"{unseen}, not even a call that breaks a hard rule or a limit of yours.",
                 "Run `decisis connect claude-code --guard`, or start it with `claude --permission-mode manual`.",
             )
 

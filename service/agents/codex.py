@@ -22,6 +22,8 @@ from service.agents.common.adapter import (
     Outcome,
     PermissionRequest,
     PostToolUse,
+    PreToolUse,
+    Prompt,
     Report,
     TurnEnd,
     permission_reply,
@@ -39,15 +41,21 @@ _TRUST = "Start `codex` and trust Decisis's hooks when it asks, or with /hooks."
 class CodexHooks(Adapter):
     """Reads Codex's hook payloads, and words the replies."""
 
+    guard_events = ("PreToolUse",)
+
     def read(self, report: Report) -> Event | None:
         payload = report.payload
         event, session = payload["hook_event_name"], payload.get("session_id") or ""
-        if event in ("Stop", "Interrupt", "UserPromptSubmit"):
+        if event == "UserPromptSubmit":
+            return None if payload.get("agent_id") else Prompt(session, payload.get("prompt", ""), ends_turn=True)
+        if event in ("Stop", "Interrupt"):
             return TurnEnd(session)
-        if event not in ("PermissionRequest", "PostToolUse"):
+        if event not in ("PreToolUse", "PermissionRequest", "PostToolUse"):
             return None
         tool, arguments = payload["tool_name"], payload.get("tool_input")
         call, request, subagent = fingerprint(tool, arguments), call_fields(tool, arguments), payload.get("agent_id")
+        if event == "PreToolUse":
+            return PreToolUse(session, request, subagent=subagent, can_prompt=False, only_limits=True)
         if event == "PostToolUse":
             return PostToolUse(session, call, payload.get("tool_use_id"), subagent=subagent)
         if "command" in request and (network := _NETWORK.fullmatch(request.get("summary", ""))):
@@ -55,10 +63,13 @@ class CodexHooks(Adapter):
             address = network[1] if "://" in network[1] else f"tcp://{network[1]}"
             request |= {"tool": "network_access", "target": address}
             return PermissionRequest(session, call, [request], has_dialog=False, subagent=subagent)
-        log = Path(path) if (path := payload.get("transcript_path")) else None
-        return PermissionRequest(session, call, [request], has_dialog=False, log=log, subagent=subagent)
+        return PermissionRequest(session, call, [request], has_dialog=False, log=self.log_of(report), subagent=subagent)
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
+        if self.is_guarding(report):
+            denial = {"permissionDecision": "deny", "permissionDecisionReason": outcome.message}
+            is_let_through = outcome.answer in ("ask", "approve")
+            return {} if is_let_through else {"hookSpecificOutput": {"hookEventName": "PreToolUse", **denial}}
         if outcome.answer == "approve":
             return permission_reply({"behavior": "allow"})
         return permission_reply({"behavior": "deny", "message": outcome.message})
@@ -86,7 +97,8 @@ class CodexConfig(HookTable):
     next_step = f"{_TRUST} Until then `codex exec` skips them without a word."
 
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
-        return {"PermissionRequest": wiring.patience, "PostToolUse": SHORT, "Stop": SHORT, "Interrupt": 3}
+        short = dict.fromkeys(("PostToolUse", "Stop", "UserPromptSubmit", "PreToolUse"), SHORT)
+        return {"PermissionRequest": wiring.patience, **short, "Interrupt": 3}
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
         write = wiring.launcher.for_powershell if WINDOWS else wiring.launcher.for_sh
@@ -113,7 +125,7 @@ class CodexConfig(HookTable):
         if config.get("approval_policy") == "never":
             yield Remark("It never asks, so Decisis sees no prompt.", f'Set approval_policy = "on-request" in {path}.')
         else:
-            yield Remark("Decisis sees what Codex would ask you, and nothing that its sandbox or rules allow.")
+            yield Remark("Decisis sees what Codex would ask you, and stops any call that is against a limit of yours.")
         if config.get("approvals_reviewer", "user") != "user":
             yield Remark("Its prompts go to an automatic reviewer, whose answers Decisis does not learn.")
 

@@ -20,6 +20,7 @@ from service.agents.common.adapter import (
     Outcome,
     PermissionRequest,
     PostToolUse,
+    Prompt,
     Report,
     TurnEnd,
 )
@@ -36,6 +37,8 @@ class CopilotHooks(Adapter):
     def read(self, report: Report) -> Event | None:
         payload = report.payload
         event, session = report.event or payload.get("hookName"), payload.get("sessionId") or ""
+        if event == "userPromptSubmitted" or (event is None and "prompt" in payload):
+            return None if payload.get("agentId") else Prompt(session, payload["prompt"])
         if event in ("agentStop", "sessionEnd"):
             return TurnEnd(session)
         if event not in ("permissionRequest", "postToolUse"):
@@ -46,11 +49,12 @@ class CopilotHooks(Adapter):
         call = _fingerprint(tool, arguments)
         if event == "postToolUse":
             return PostToolUse(session, call)
-        # Relative, so that it is looked for in each folder that Copilot is known to use.
-        log = Path("session-state", session, "events.jsonl")
         return PermissionRequest(
-            session, call, [call_fields(tool, arguments)], has_dialog=False, log=log, maybe_unasked=True
+            session, call, [call_fields(tool, arguments)], has_dialog=False, log=self.log_of(report), maybe_unasked=True
         )
+
+    def log_of(self, report: Report) -> Path:
+        return Path("session-state", report.payload.get("sessionId") or "", "events.jsonl")
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         if outcome.answer == "approve":
@@ -103,7 +107,12 @@ class CopilotConfig(HookTable):
     timeout_key = "timeoutSec"
 
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
-        return {"permissionRequest": wiring.patience, "postToolUse": SHORT, "agentStop": SHORT}
+        return {
+            "permissionRequest": wiring.patience,
+            "postToolUse": SHORT,
+            "agentStop": SHORT,
+            "userPromptSubmitted": SHORT,
+        }
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
         write = wiring.launcher.for_powershell if WINDOWS else wiring.launcher.for_sh

@@ -6,12 +6,14 @@ from typing import Any
 from profiles.agents.common import Folder
 from profiles.agents.cursor import FOLDER, NAME
 from profiles.calls import call_fields
-from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Prompt, Report
 from service.agents.common.agent import Agent
 from service.agents.common.connector import SHORT, Wiring
 from service.agents.common.hook_table import HookTable
 from service.agents.common.launcher import WINDOWS
 from service.agents.common.shells import PowerShell, Shell
+
+_PROMPT = "beforeSubmitPrompt"
 
 
 class CursorHooks(Adapter):
@@ -22,6 +24,8 @@ class CursorHooks(Adapter):
     def read(self, report: Report) -> Event | None:
         payload = report.payload
         event, session = payload["hook_event_name"], payload.get("conversation_id") or ""
+        if event == _PROMPT:
+            return Prompt(session, payload["prompt"])
         if event == "beforeShellExecution":
             return PreToolUse(session, {"tool": "shell", "command": payload["command"]})
         if event != "beforeMCPExecution":
@@ -52,12 +56,12 @@ class CursorConfig(HookTable):
         return PowerShell("'' | & { $input | ", " }") if WINDOWS else super().shell
 
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
-        return {"beforeShellExecution": SHORT, "beforeMCPExecution": SHORT}
+        return {"beforeShellExecution": SHORT, "beforeMCPExecution": SHORT, _PROMPT: SHORT}
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
         command = wiring.launcher.never_failing(self.name, seconds, is_piped=True)
-        # Without failClosed, Cursor goes ahead when a hook times out.
-        return {"command": command, "timeout": seconds, "failClosed": True}
+        # Without failClosed, Cursor goes ahead when a hook times out. The person's own message always should.
+        return {"command": command, "timeout": seconds, "failClosed": event != _PROMPT}
 
 
 AGENT = Agent(

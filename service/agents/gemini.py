@@ -1,4 +1,4 @@
-"""Gemini CLI: its hook event, and its place in settings.json.
+"""Gemini CLI: its hook events, and their place in settings.json.
 
 The hook can refuse a call or force a prompt, but not approve. No policy is installed to allow calls, since the call
 would then run when the hook timed out.
@@ -10,7 +10,7 @@ from typing import Any
 
 from profiles.agents.gemini import FOLDER, NAME
 from profiles.calls import call_fields
-from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Prompt, Report
 from service.agents.common.agent import Agent
 from service.agents.common.connector import SHORT, Remark, Wiring, dig
 from service.agents.common.hook_table import HookTable
@@ -25,6 +25,8 @@ class GeminiHooks(Adapter):
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
+        if payload["hook_event_name"] == "BeforeAgent":
+            return Prompt(payload.get("session_id") or "", payload["prompt"])
         if payload["hook_event_name"] not in self.guard_events:
             return None
         return PreToolUse(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
@@ -42,7 +44,7 @@ class GeminiConfig(HookTable):
     ticks_per_second = 1000
 
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
-        return {"BeforeTool": SHORT}
+        return {"BeforeTool": SHORT, "BeforeAgent": SHORT}
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
         command = wiring.launcher.never_failing(self.name, seconds)

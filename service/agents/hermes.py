@@ -1,4 +1,4 @@
-"""Hermes: its hook event, and its place in config.yaml. The hook can only refuse."""
+"""Hermes: its hook events, and their place in config.yaml. The hook can only refuse."""
 
 import io
 import json
@@ -15,7 +15,8 @@ from ruamel.yaml.error import YAMLError
 
 from profiles.agents.hermes import FOLDER, NAME
 from profiles.calls import call_fields
-from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Report
+from profiles.harvest.logs import text_of
+from service.agents.common.adapter import Adapter, Event, Json, Outcome, PreToolUse, Prompt, Report
 from service.agents.common.agent import Agent
 from service.agents.common.connector import SHORT, Remark, Wiring, dig, folder_from, read_text
 from service.agents.common.hook_table import HookTable
@@ -31,9 +32,13 @@ class HermesHooks(Adapter):
 
     def read(self, report: Report) -> Event | None:
         payload = report.payload
+        session = payload.get("session_id") or ""
+        if payload["hook_event_name"] == "pre_llm_call":
+            extra = payload["extra"]
+            return None if extra.get("platform") == "subagent" else Prompt(session, text_of(extra.get("user_message")))
         if payload["hook_event_name"] not in self.guard_events:
             return None
-        return PreToolUse(payload.get("session_id") or "", call_fields(payload["tool_name"], payload.get("tool_input")))
+        return PreToolUse(session, call_fields(payload["tool_name"], payload.get("tool_input")), can_prompt=False)
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
         return {} if outcome.answer == "ask" else {"action": "block", "message": outcome.message}
@@ -54,7 +59,7 @@ class HermesConfig(HookTable):
         return super().find_folder()
 
     def timeouts(self, wiring: Wiring) -> dict[str, int]:
-        return {"pre_tool_call": SHORT}
+        return {"pre_tool_call": SHORT, "pre_llm_call": SHORT}
 
     def handler(self, event: str, seconds: int, wiring: Wiring) -> dict[str, Any]:
         # Hermes splits the command itself, without a shell, and goes on if the program is missing.

@@ -11,7 +11,17 @@ from profiles.agents.common import Folder
 from profiles.agents.opencode import FOLDER, NAME
 from profiles.calls import call_fields, question_fields
 from service.agents.common import json_text
-from service.agents.common.adapter import Adapter, Event, Json, Outcome, PermissionRequest, PostToolUse, Report
+from service.agents.common.adapter import (
+    Adapter,
+    Event,
+    Json,
+    Outcome,
+    PermissionRequest,
+    PostToolUse,
+    PreToolUse,
+    Prompt,
+    Report,
+)
 from service.agents.common.agent import Agent
 from service.agents.common.connector import Connector, Installed, Remark, Wiring, dig, read_text
 
@@ -22,20 +32,36 @@ _SIGNATURE = "// Written by `decisis connect opencode`"
 class OpenCodeHooks(Adapter):
     """Reads OpenCode's hook payloads, and words the replies."""
 
+    guard_events = ("tool.execute.before",)
+
     def read(self, report: Report) -> Event | None:
         event, asked = report.payload.get("type") or report.event, report.payload.get("properties") or report.payload
-        session = asked.get("sessionID") or ""
+        # A subagent has a session of its own, and is under the limits of the one that the person types in.
+        own, event = asked.get("sessionID") or "", report.payload.get("hook_event_name") or event
+        session = report.payload.get("rootSessionID") or own
+        subagent = own if own != session else None
+        if event == "chat.message":
+            return None if subagent else Prompt(session, asked["prompt"])
+        if event in self.guard_events:
+            request = call_fields(asked["tool"], asked.get("args"))
+            return PreToolUse(session, request, subagent=subagent, can_prompt=False, only_limits=True)
         if "requestID" in asked:
             # A person's reply reads like any plugin's, so it closes the request and teaches nothing.
-            return PostToolUse(session, asked["requestID"])
+            return PostToolUse(session, asked["requestID"], subagent=subagent)
         if event in ("question.asked", None) and "questions" in asked:
-            return PermissionRequest(session, asked["id"], [*map(question_fields, asked["questions"])], has_dialog=True)
+            return PermissionRequest(
+                session, asked["id"], [*map(question_fields, asked["questions"])], has_dialog=True, subagent=subagent
+            )
         # `doom_loop` asks whether to repeat a call yet again, which no earlier answer should settle.
         if event in ("permission.asked", None) and asked["permission"] != "doom_loop":
-            return PermissionRequest(session, asked["id"], [_request(asked, report)], has_dialog=True)
+            return PermissionRequest(
+                session, asked["id"], [_request(asked, report)], has_dialog=True, subagent=subagent
+            )
         return None
 
     def reply(self, report: Report, outcome: Outcome) -> Json:
+        if outcome.answer == "ask":
+            return {}
         if outcome.answer != "approve":
             return {"reply": "reject", "message": outcome.message, "stop": outcome.answer == "takeover"}
         asked = report.payload.get("properties") or report.payload
@@ -94,16 +120,17 @@ class OpenCodeConfig(Connector):
         return None if self.installed(text) else text
 
     def remarks(self, text: str | None) -> Iterator[Remark]:
-        if text and self.installed(text) and '"tool.execute.before"' not in text:
+        if text and self.installed(text) and '"chat.message"' not in text:
             yield Remark(
-                "Its plugin is from an earlier release, and does not say which folder a command runs in.",
+                "Its plugin is from an earlier release, and does not report what you type, so your limits do not hold.",
                 "Run `decisis connect opencode`.",
+                is_fault=True,
             )
         yield Remark(
             "Answers in its own terminal are not learned, and `opencode run` rejects before Decisis can reply."
         )
         if self._asks_about_commands():
-            yield Remark("Decisis sees what your permission rules ask about, and nothing that they allow.")
+            yield Remark("Decisis sees what your permission rules ask about, and stops any call against a limit.")
         else:
             yield Remark(
                 "No global rule makes it ask about commands, so they run unseen unless a project has such a rule.",

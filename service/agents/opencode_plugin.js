@@ -21,7 +21,7 @@ function consult(message, running) {
         resolve({});
       }
     };
-    if (message.type.endsWith(".asked")) running.add(child);
+    if (message.type?.endsWith(".asked")) running.add(child);
     child.on("error", finish).on("close", finish);
     child.stdout.setEncoding("utf8").on("data", (chunk) => (output += chunk));
     child.stdin.on("error", () => {}).end(JSON.stringify(message));
@@ -60,13 +60,34 @@ async function answerPermission(client, open, { id, sessionID }, answer) {
 export const Decisis = async ({ client, directory }) => {
   // `opencode run` settles each prompt itself, at once. Asking would only flash a notification, or record an
   // approval that never took effect.
-  if (process.argv.slice(2).find((word) => !word.startsWith("-")) === "run") return {};
+  const isHeadless = process.argv.slice(2).find((word) => !word.startsWith("-")) === "run";
   // Ending a waiting hook withdraws its notification.
   const running = new Set();
   process.once("exit", () => running.forEach((child) => child.kill()));
   // Unanswered permissions, by id; and the arguments of shell calls, whose folder no event names, by session and call.
   const open = new Map();
   const calls = new Map();
+
+  // Each session's parent, or null; and the sessions whose last message went to the plan agent.
+  const parents = new Map();
+  const planning = new Set();
+
+  async function rootOf(id) {
+    if (!parents.has(id)) {
+      try {
+        parents.set(id, (await client.session.get({ path: { id } })).data.parentID ?? null);
+      } catch {
+        return id;
+      }
+    }
+    return parents.get(id) ? rootOf(parents.get(id)) : id;
+  }
+
+  async function report(sessionID, message) {
+    const rootSessionID = await rootOf(sessionID);
+    const permission_mode = planning.has(rootSessionID) ? "plan" : "default";
+    return consult({ ...message, cwd: directory, rootSessionID, permission_mode }, running);
+  }
 
   async function relay({ type, properties }) {
     const { id, sessionID } = properties;
@@ -75,15 +96,23 @@ export const Decisis = async ({ client, directory }) => {
       sendSkips(client, open, sessionID).catch(() => {});
     }
     const workdir = calls.get(sessionID)?.get(properties.tool?.callID)?.workdir;
-    const answer = await consult({ type, properties, cwd: directory, workdir }, running);
+    const answer = await report(sessionID, { type, properties, workdir });
     if (type === "question.asked") await answerQuestion(client, properties, answer);
     if (type === "permission.asked") await answerPermission(client, open, properties, answer);
     if (answer.stop) await client.session.abort({ path: { id: sessionID } });
   }
 
   return {
+    "chat.message": async ({ sessionID, agent }, { message, parts }) => {
+      planning[(message?.agent ?? agent) === "plan" ? "add" : "delete"](sessionID);
+      const typed = parts.filter((part) => part.type === "text" && !part.synthetic && !part.ignored);
+      const prompt = typed.map((part) => part.text).join("\n");
+      if (prompt) await report(sessionID, { hook_event_name: "chat.message", sessionID, prompt });
+    },
     "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
       if (tool === "bash") calls.set(sessionID, (calls.get(sessionID) ?? new Map()).set(callID, args));
+      const answer = await report(sessionID, { hook_event_name: "tool.execute.before", sessionID, tool, args });
+      if (answer.reply === "reject") throw new Error(answer.message);
     },
     event: async ({ event }) => {
       if (event.type === "session.idle") {
@@ -93,7 +122,7 @@ export const Decisis = async ({ client, directory }) => {
         open.forEach((one) => one.sessionID === sessionID && open.delete(one.id));
       }
       // Not awaited: OpenCode must go on, and show its own prompt, while the person is asked.
-      if (EVENTS.includes(event.type)) relay(event).catch(() => {});
+      if (!isHeadless && EVENTS.includes(event.type)) relay(event).catch(() => {});
     },
   };
 };

@@ -23,10 +23,12 @@ from ledger.scorecard import Scorecard
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker, Decision
 from resolver.types.case import Case
+from resolver.types.context import Limit
 from resolver.types.verdict import Verdict
 from service.agents.common.takeover import whereabouts
 from service.base import limits
 from service.base.config import Config, NotificationSettings, Settings, change_settings
+from service.daemon.listener import Listener
 from service.daemon.pending import Changes, Waiting, notice_of
 from service.daemon.sessions import Sessions
 from service.daemon.worker import EngineWorker
@@ -58,6 +60,7 @@ class Dispatcher:
         engine.caller_reads_config = True
         self.home, self.clock = engine.home, engine.clock
         self._engine, self._worker = engine, EngineWorker(engine)
+        self.listener = Listener(engine, self._worker)
         self.model_queue = ModelQueue(engine.settings.model, model)
 
         def settings() -> NotificationSettings:
@@ -87,6 +90,7 @@ class Dispatcher:
             # Only its masked text is left, which cannot prove it equal to another.
             self._hold(escalation, identity=escalation.id)
         await self.expire_overdue()
+        self.spawn(self.listener.warm_up())
 
     def release_waiters(self) -> None:
         """On shutdown, each open wait ends with its blocker still pending."""
@@ -105,6 +109,7 @@ class Dispatcher:
     async def submit(self, blocker: Blocker, wait: float | None) -> Escalation:
         """Has the engine decide a blocker. If the person must answer, notifies them and waits up to `wait` seconds."""
         key = self._idempotency_key(blocker)
+        blocker = await self.listener.catch_up(blocker)
         await self.model_queue.follow(self.read_config().settings.model)
         submission = await self._worker.run(self._engine.submit, blocker, key, model=self.model_queue.name)
         if submission.escalation is None and submission.consultation:
@@ -122,7 +127,7 @@ class Dispatcher:
                 raise limits.Crowded
             # A card shows one message and one session's limit, so requests that differ in those do not share it.
             heard = escalation.said, escalation.limit and (blocker.agent, blocker.session, escalation.limit.id)
-            self._hold(escalation, self._digest([self.identity(blocker, assessment), heard]))
+            self._hold(escalation, self._digest([self.identity(blocker, assessment, escalation.limit), heard]))
         if consultation:
             gathering = self.spawn(self._gather_opinion(escalation.id, consultation))
             if wait is None:
@@ -131,20 +136,21 @@ class Dispatcher:
 
     async def check(self, blocker: Blocker) -> tuple[Case, Verdict]:
         """What would be decided without the model. Nothing is recorded."""
-        return await self._worker.run(self._engine.check, blocker, None)
+        return await self._worker.run(self._engine.check, await self.listener.catch_up(blocker), None)
 
-    async def assess(self, blocker: Blocker) -> Assessment:
-        return (await self._worker.run(self._engine.assess, blocker)).assessment
+    async def assess(self, blocker: Blocker) -> Case:
+        """Its risk, and what its session's conversation says of it."""
+        return await self._worker.run(self._engine.in_conversation, await self.listener.catch_up(blocker))
 
     def is_here(self, host: str | None) -> bool:
         return self._engine.is_here(host)
 
-    def identity(self, blocker: Blocker, assessment: Assessment) -> str:
+    def identity(self, blocker: Blocker, assessment: Assessment, limit: Limit | None) -> str:
         """A digest that is equal only for requests that may share an answer. The blocker must be unmasked.
 
         The assessment stands for what it found outside the blocker, such as a script's text and the person's rules.
         """
-        return self._digest([blocker.model_dump(exclude=_CALLER), repr(assessment)])
+        return self._digest([blocker.model_dump(exclude=_CALLER), repr(assessment), repr(limit)])
 
     async def get(self, id: str, wait: float = 0) -> Escalation:
         """The escalation, after waiting up to `wait` seconds for it to close."""

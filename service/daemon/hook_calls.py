@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -17,16 +17,18 @@ from resolver.types.action import READ_POOL, Assessment
 from resolver.types.blocker import Answer, Blocker
 from resolver.types.validation import describe
 from service.agents.common.adapter import (
-    DEFERRED,
     Adapter,
     LoggedAnswer,
     Outcome,
     PermissionRequest,
     PostToolUse,
     PreToolUse,
+    Prompt,
     Report,
     TurnEnd,
+    deferral,
     outcome_of,
+    stopped_by,
 )
 from service.agents.common.ask_rules import covers
 from service.agents.common.logs import FollowedLog
@@ -98,6 +100,10 @@ class HookCalls:
         outcome = None
         with _reading(adapter):
             event = adapter.read(report)
+            named_log = adapter.log_of(report) if isinstance(event, PermissionRequest | PreToolUse | Prompt) else None
+        project, is_here = report.place.get("project"), self._daemon.is_here(report.place.get("host"))
+        if event and is_here and isinstance(event.session, str):
+            await self._daemon.listener.follow(adapter, event.session, named_log, project)
         match event:
             case PermissionRequest():
                 outcome = await self._ask(adapter, report, event)
@@ -109,21 +115,36 @@ class HookCalls:
             case TurnEnd():
                 self._on_run_end()
                 await self._note_ended(adapter, event)
+            case Prompt():
+                is_logged = is_here and not report.unattended
+                await self._daemon.listener.hear(adapter.name, event.session, event.text, project, is_logged=is_logged)
+                if event.ends_turn:
+                    await self._note_ended(adapter, TurnEnd(event.session))
         return adapter.reply(report, outcome) if outcome else {}
 
     async def _guard(self, adapter: Adapter, report: Report, event: PreToolUse) -> Outcome | None:
         blocker = _blocker(adapter, report, event.session, event.request)
         if lacks_its_command(event.request):
             raise Unreadable(f"This is not a payload of {adapter.name} (a shell call without a command).")
+        if event.only_limits and not (await self._daemon.assess(blocker)).context.limit:
+            return None
         case, verdict = await self._daemon.check(blocker)
         is_refused = not event.prompt_is_hooked and verdict.automatic and verdict.automatic.answer == "skip"
+        limit = case.context.limit
         concern = _concern(case.assessment)
-        if report.unattended and (concern or is_refused):
+        if limit:
+            concern = f'Decisis leaves this to you. You told the agent: "{limit.sentence}" {concern or ""}'.strip()
+        if (report.unattended and (concern or is_refused)) or (limit and not event.can_prompt):
             # Nobody would see a prompt. Nor can a guard wait: an agent runs the call when its hook times out.
             asking = PermissionRequest(
-                event.session, "guarded", [event.request], has_dialog=False, subagent=event.subagent
+                event.session,
+                "guarded",
+                [event.request],
+                has_dialog=False,
+                subagent=event.subagent,
+                must_be_answered=True,
             )
-            outcome = await self._ask(adapter, report.model_copy(update={"patience": 0}), asking) or DEFERRED
+            outcome = await self._ask(adapter, report.model_copy(update={"patience": 0}), asking) or deferral(limit)
             return outcome if outcome.answer != "approve" or event.prompt_is_hooked else None
         if is_refused:
             escalation = await self._daemon.submit(blocker, 0)
@@ -145,21 +166,29 @@ class HookCalls:
 
     async def _ask(self, adapter: Adapter, report: Report, asking: PermissionRequest) -> Outcome | None:
         blockers = [_blocker(adapter, report, asking.session, request) for request in asking.requests]
-        assessments = [await self._daemon.assess(blocker) for blocker in blockers]
-        if asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessments[0].actions):
+        cases = [await self._daemon.assess(blocker) for blocker in blockers]
+        blockers = [blocker.model_copy(update={"planning": cases[0].blocker.planning}) for blocker in blockers]
+        assessment, limit = cases[0].assessment, cases[0].context.limit
+        if asking.maybe_unasked and limit:
+            asking = replace(asking, must_be_answered=True)
+        elif asking.maybe_unasked and all(one.inert or one.shape == READ_POOL for one in assessment.actions):
             return None
-        if covers(report.deny_rules, blockers[0], assessments[0]):
-            return None  # the agent refuses it by itself
-        if covers(report.ask_rules, blockers[0], assessments[0], report.payload.get("tool_input")):
+        if covers(report.deny_rules, blockers[0], assessment):
+            # The agent probably refuses it by itself, which is too little for a limit.
+            return Outcome("skip", stopped_by(limit)) if limit else None
+        if covers(report.ask_rules, blockers[0], assessment, report.payload.get("tool_input")):
             blockers = [_for_the_person(blocker, report) for blocker in blockers]
         await self._forget_lapsed(adapter, asking)
-        identities = [*map(self._daemon.identity, blockers, assessments)]
+        identities = [
+            self._daemon.identity(blocker, case.assessment, case.context.limit)
+            for blocker, case in zip(blockers, cases, strict=True)
+        ]
         call = self._join_or_open(adapter, asking, blockers, identities, report.attempt)
         call.hooks, call.is_deferred = call.hooks + 1, False
         outcome = None
         try:
             outcome = await self._hold(call, report)
-            call.is_deferred = outcome is DEFERRED
+            call.is_deferred = outcome is not None and outcome.answer == "defer"
         finally:
             # Also when the hook has been killed, as it is by a No in the agent's own dialog.
             call.hooks -= 1
@@ -211,6 +240,7 @@ class HookCalls:
             seconds = settings.wait_for if settings.unattended == "wait" else 0
         else:
             seconds = settings.wait_for if call.asking.has_dialog else settings.hold
+        defers = report.unattended or call.asking.must_be_answered
         hook_ends = loop.time() + report.patience
         escalations = await asyncio.shield(call.opening)
         deadline = min(loop.time() + seconds, hook_ends)
@@ -223,13 +253,13 @@ class HookCalls:
             await self._daemon.until_one_closes(pending, deadline - loop.time())
             escalations = [await self._daemon.get(one.id) for one in escalations]
             if loop.time() >= deadline:
-                if not report.unattended:
+                if not defers:
                     # An answer that beats the withdrawal still counts.
                     escalations = [await self._daemon.close(one.id, "withdrawn") for one in escalations]
                 outcome = outcome_of(escalations)
                 break
         is_withdrawn = any(one.status == "withdrawn" for one in escalations)
-        return outcome or (DEFERRED if report.unattended and not is_withdrawn else None)
+        return outcome or (deferral(escalations[0].limit) if defers and not is_withdrawn else None)
 
     async def _after_last_hook(self, call: _Call, *, is_answered: bool) -> None:
         """No hook waits any longer, so no button may stay up."""
@@ -331,4 +361,5 @@ def _for_the_person(blocker: Blocker, report: Report) -> Blocker:
 def _blocker(adapter: Adapter, report: Report, session: str, request: dict[str, Any]) -> Blocker:
     who = {"agent": adapter.name, "session": session or None, "terminal": report.terminal}
     with _reading(adapter):
-        return Blocker.model_validate({**report.place, **who, "unattended": report.unattended, **request})
+        mode = {"unattended": report.unattended, "planning": adapter.is_planning(report)}
+        return Blocker.model_validate({**report.place, **who, **mode, **request})

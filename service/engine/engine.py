@@ -156,6 +156,11 @@ class Engine:
         self._take_in_changes()
         return self.resolver.assess(blocker)
 
+    def in_conversation(self, blocker: Blocker) -> Case:
+        """As `assess`, with what its session's conversation says of it."""
+        case = self.assess(blocker)
+        return self.resolver.listen(case, self.conversations.get(case.features.run))
+
     def gather(self, blocker: Blocker, context_of: Callable[[Case], Context] = lambda _: NO_CONTEXT) -> Evidence:
         """The evidence on a blocker, without deciding it."""
         case = self.assess(blocker)

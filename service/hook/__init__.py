@@ -27,7 +27,9 @@ __all__ = ["data_folder", "main", "terminal_pane", "workplace"]
 
 # How long to look for a daemon that stopped while it held the request.
 _RESTART, _UNATTENDED_RESTART = 3.0, 60.0
-_BULKY = ("tool_response", "toolResult", "tool_calls", "last_assistant_message", "prompt")
+_BULKY = ("tool_response", "toolResult", "tool_calls", "last_assistant_message", "attachments")
+# Of a longer prompt, the two ends are sent.
+_LONGEST_PROMPT = 100_000
 # The events at which Decisis can approve, so the report must carry the person's ask and deny rules.
 # None is for OpenCode, whose payload may name no event.
 _ASKING_EVENTS = (
@@ -95,7 +97,7 @@ def _report(agent: str, options: dict[str, str], payload: dict[str, Any], event:
     if agent == "claude-code" and "project" not in place and os.environ.get("CLAUDE_PROJECT_DIR"):
         place["project"] = os.environ["CLAUDE_PROJECT_DIR"]
     report: dict[str, Any] = {
-        "payload": {key: value for key, value in payload.items() if key not in _BULKY},
+        "payload": _trimmed(payload),
         "event": options.get("--event"),
         "place": place,
         "terminal": terminal_pane(),
@@ -107,6 +109,17 @@ def _report(agent: str, options: dict[str, str], payload: dict[str, Any], event:
 
         report.update(rules_to_report(agent, place.get("project", folder), folder))
     return report
+
+
+def _trimmed(payload: dict[str, Any]) -> dict[str, Any]:
+    """Without the bulk that the daemon has no use for."""
+    kept = {key: value for key, value in payload.items() if key not in _BULKY}
+    prompt, extra = kept.get("prompt"), kept.get("extra")
+    if isinstance(prompt, str) and len(prompt) > _LONGEST_PROMPT:
+        kept["prompt"] = f"{prompt[: _LONGEST_PROMPT // 2]}\n{prompt[-_LONGEST_PROMPT // 2 :]}"
+    if isinstance(extra, dict):
+        kept["extra"] = {key: value for key, value in extra.items() if key != "conversation_history"}
+    return kept
 
 
 def _consult(agent: str, options: dict[str, str], report: dict[str, Any]) -> Any:

@@ -10,9 +10,10 @@ from pydantic import BaseModel, Field
 
 from profiles.agents.common import Folder
 from resolver.types.blocker import Answer
+from resolver.types.context import Limit
 
 if TYPE_CHECKING:  # the ledger is slow to import, and the command line reads agents' files without it
-    from ledger.escalations import Outcome as Resolved
+    from ledger.escalations import Escalation
 
 Json = dict[str, Any]
 
@@ -48,6 +49,8 @@ class PermissionRequest:
     subagent: str | None = None
     # The agent also calls the hook for what it would let through by itself.
     maybe_unasked: bool = False
+    # Handing it back could let the call run, so without an answer it is deferred.
+    must_be_answered: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +63,10 @@ class PreToolUse:
     # passed on, or the person would be asked twice.
     prompt_is_hooked: bool = False
     subagent: str | None = None
+    # Whether a reply can force the agent's own prompt. If not, a limit stops the call.
+    can_prompt: bool = True
+    # Only limits are enforced here, and all else is left to the agent's prompts.
+    only_limits: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +89,21 @@ class TurnEnd:
     with_subagents: bool = False
 
 
-Event = PermissionRequest | PreToolUse | PostToolUse | TurnEnd
+@dataclass(frozen=True, slots=True)
+class Prompt:
+    """The agent was sent a message. Nothing here proves that a person typed it."""
+
+    session: str
+    text: str
+    # Whether it also means that the last turn is over.
+    ends_turn: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.session, str) and isinstance(self.text, str)):
+            raise TypeError
+
+
+Event = PermissionRequest | PreToolUse | PostToolUse | TurnEnd | Prompt
 
 
 class Outcome(NamedTuple):
@@ -101,7 +122,26 @@ DEFERRED = Outcome(
 )
 
 
-def outcome_of(resolutions: Sequence["Resolved"]) -> Outcome | None:
+def deferral(limit: Limit | None) -> Outcome:
+    """What to tell an agent whose request stays in the inbox."""
+    if limit is None:
+        return DEFERRED
+    return Outcome(
+        "defer",
+        f"{stopped_by(limit)} The request is in their inbox. "
+        "Carry on without it, tell them, and try the same step again only if they allow it.",
+    )
+
+
+def stopped_by(limit: Limit) -> str:
+    return f"Decisis stopped this step.{_reminder(limit)} Do not do it another way."
+
+
+def _reminder(limit: Limit | None) -> str:
+    return f' The user told you: "{limit.sentence}"' if limit else ""
+
+
+def outcome_of(resolutions: Sequence["Escalation"]) -> Outcome | None:
     """What to tell the agent, or None while it must wait. One refusal among several questions settles them all."""
     for refusal in ("takeover", "skip"):
         if one := next((one for one in resolutions if one.answer == refusal), None):
@@ -112,13 +152,14 @@ def outcome_of(resolutions: Sequence["Resolved"]) -> Outcome | None:
     return None
 
 
-def _refusal(resolution: "Resolved") -> str:
+def _refusal(resolution: "Escalation") -> str:
     if resolution.answer == "takeover":
         text = "The user is taking this over. Stop now, do not try another way, and wait for them."
     elif resolution.status == "auto":
         text = "Skipped by Decisis, which repeats the user's earlier answers and rules. Carry on without this step."
     else:
         text = "The user chose to skip this step. Carry on without it."
+    text += _reminder(resolution.limit)
     return f"{text} Their reason: {resolution.reason}" if resolution.reason else text
 
 
@@ -150,6 +191,14 @@ class Adapter(ABC):
     def is_guarding(self, report: Report) -> bool:
         """Whether an empty reply may let the call run. It must hold for a payload that `read` fails on."""
         return report.payload.get("hook_event_name") in self.guard_events
+
+    def is_planning(self, report: Report) -> bool:
+        """Whether the payload says that the agent is in plan mode. Some agents say so only in their log."""
+        return report.payload.get("permission_mode") == "plan"
+
+    def log_of(self, report: Report) -> Path | None:
+        """The session's log, as the payload names it. A relative path is looked for in the agent's folders."""
+        return Path(path) if (path := report.payload.get("transcript_path")) else None
 
     @abstractmethod
     def read(self, report: Report) -> Event | None:

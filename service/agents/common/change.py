@@ -53,7 +53,7 @@ def wiring_for(home: Home, *, guard: bool) -> Wiring:
 def plan_connect(home: Home, agent: Connector, guard: bool | None = None) -> ConfigChange:
     """The edit that would add the hooks. With `guard` None, the guard stays as it is."""
     if guard and not agent.guard_event:
-        raise UserError(f"The guard is for Claude Code only, not for {agent.title}.")
+        raise UserError(f"The guard is a choice for Claude Code only. {agent.title} always has one.")
     before = read_text(agent.file)
     wiring = wiring_for(home, guard=agent.has_guard(before) if guard is None else guard)
     return ConfigChange(agent, before, agent.with_hooks(before, wiring))

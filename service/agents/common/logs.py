@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from service.agents.common.adapter import Adapter, Json
 from service.base.home import Home
@@ -24,15 +25,8 @@ class FollowedLog:
 
     @classmethod
     def find(cls, adapter: Adapter, named: Path | None, home: Home, project: str | None) -> "FollowedLog | None":
-        """The log that a payload names, if it is in the agent's own folder. The agent could forge a file elsewhere."""
-        if named is None:
-            return None
-        for folder in _own_folders(adapter, home):
-            path = (folder / named).resolve()
-            is_in_project = project and folder.is_relative_to(project) and Path(project) != Path.home()
-            if path.is_relative_to(folder) and not is_in_project and (named.is_absolute() or path.parent.exists()):
-                return cls(path, size := _size(path), size)
-        return None
+        found = in_own_folder(adapter, named, home, project) if named else None
+        return cls(found.path, size := _size(found.path), size) if found else None
 
     @property
     def has_grown(self) -> bool:
@@ -48,6 +42,24 @@ class FollowedLog:
             file.seek(begin := max(self.start - _REACH, 0))
             earlier, later = file.read(self.start - begin), file.read(_REACH)
         return list(_parsed(first + earlier)), list(_parsed(later))
+
+
+class OwnFile(NamedTuple):
+    """A file in an agent's own folder. Both paths are resolved."""
+
+    folder: Path
+    path: Path
+
+
+def in_own_folder(adapter: Adapter, named: Path, home: Home, project: str | None) -> OwnFile | None:
+    """The log that a payload names, if it is in the agent's own folder. The agent could forge a file elsewhere."""
+    for folder in _own_folders(adapter, home):
+        with suppress(OSError, ValueError, RuntimeError):
+            path = (folder / named).resolve()
+            is_in_project = project and folder.is_relative_to(project) and Path(project) != Path.home()
+            if path.is_relative_to(folder) and not is_in_project and (named.is_absolute() or path.parent.exists()):
+                return OwnFile(folder, path)
+    return None
 
 
 def _own_folders(adapter: Adapter, home: Home) -> list[Path]:
