@@ -14,7 +14,7 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import BaseModel, Field
 
-from ledger.escalations import Outcome as Resolved
+from ledger.escalations import Resolution
 from resolver.types.blocker import Decision, Kind
 from service.agents.common.adapter import outcome_of
 from service.base.config import ProfileSettings, load_config
@@ -62,7 +62,7 @@ class Ticket(BaseModel):
 
     @classmethod
     def of(cls, resolution: dict[str, Any]) -> "Ticket":
-        resolved = Resolved.model_validate(resolution)
+        resolved = Resolution.model_validate(resolution)
         if (outcome := outcome_of([resolved])) is None:
             message = _UNANSWERED[resolved.status]
         elif outcome.answer == "approve":

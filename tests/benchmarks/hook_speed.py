@@ -23,6 +23,7 @@ from tests.support.daemon import Daemon
 
 NAH = "nah==0.11.0"
 COMMAND = "npm test"
+PROMPT = "Fix the rounding in src/cart.py, then run the tests. Do not push, I want to review first."
 WARM_UP = 5
 
 
@@ -35,11 +36,13 @@ def install_nah(folder: Path) -> Path:
 def timed(command: list, event: str | None, session: str, project: Path, env: dict[str, str]) -> float:
     """Milliseconds. Each run is a new session, so that none is taken for a repeat of the one before."""
     payload = {"hook_event_name": event, "session_id": session, "cwd": str(project), "permission_mode": "default"}
-    request = json.dumps({**payload, "tool_name": "Bash", "tool_input": {"command": COMMAND}}).encode()
+    is_prompt = event == "UserPromptSubmit"
+    payload |= {"prompt": PROMPT} if is_prompt else {"tool_name": "Bash", "tool_input": {"command": COMMAND}}
+    request = json.dumps(payload).encode()
     start = time.perf_counter()
     done = subprocess.run(command, input=request, cwd=project, env=env, capture_output=True, check=True)
     elapsed = time.perf_counter() - start
-    if event and b'"allow"' not in done.stdout:
+    if event and not is_prompt and b'"allow"' not in done.stdout:
         sys.exit(f"{command[0]} did not allow `{COMMAND}`: {done.stdout!r} {done.stderr!r}")
     return elapsed * 1000
 
@@ -54,6 +57,7 @@ def measure(folder: Path, nah: Path, runs: int) -> dict[str, list[float]]:
     contenders = {
         "decisis hook": ([decisis, "hook", "claude-code"], "PermissionRequest"),
         "copied file": ([sys.executable, "-I", "-S", str(copied), "claude-code"], "PermissionRequest"),
+        "prompt hook": ([decisis, "hook", "claude-code"], "UserPromptSubmit"),
         "nah": ([nah, "_claude-hook"], "PreToolUse"),
         "empty Python": ([sys.executable, "-c", ""], None),
     }

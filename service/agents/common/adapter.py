@@ -13,7 +13,7 @@ from resolver.types.blocker import Answer
 from resolver.types.context import Limit
 
 if TYPE_CHECKING:  # the ledger is slow to import, and the command line reads agents' files without it
-    from ledger.escalations import Escalation
+    from ledger.escalations import Escalation, Resolution
 
 Json = dict[str, Any]
 
@@ -141,7 +141,7 @@ def _reminder(limit: Limit | None) -> str:
     return f' The user told you: "{limit.sentence}"' if limit else ""
 
 
-def outcome_of(resolutions: Sequence["Escalation"]) -> Outcome | None:
+def outcome_of(resolutions: Sequence["Escalation | Resolution"]) -> Outcome | None:
     """What to tell the agent, or None while it must wait. One refusal among several questions settles them all."""
     for refusal in ("takeover", "skip"):
         if one := next((one for one in resolutions if one.answer == refusal), None):
@@ -152,7 +152,7 @@ def outcome_of(resolutions: Sequence["Escalation"]) -> Outcome | None:
     return None
 
 
-def _refusal(resolution: "Escalation") -> str:
+def _refusal(resolution: "Escalation | Resolution") -> str:
     if resolution.answer == "takeover":
         text = "The user is taking this over. Stop now, do not try another way, and wait for them."
     elif resolution.status == "auto":

@@ -99,6 +99,8 @@ def test_the_other_agents_report_a_limit_and_are_stopped_by_it(connected, kind):
     client = scene.client
     turn = client.shell("touch made")
     if kind is Gemini:
+        allowed = '[[rule]]\ntoolName = "run_shell_command"\ndecision = "allow"\npriority = 100\n'
+        client.write(".gemini/policies/shell.toml", allowed)
         turn.words = NO_CHANGES
         client.run(turn)
     else:

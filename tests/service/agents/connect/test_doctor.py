@@ -152,6 +152,6 @@ def test_hermes_must_have_consented(cli, doctor, user):
     assert "not been allowed" in doctor("hermes")
     agent = connector_for("hermes")
     command = agent.settings(agent.file.read_text())["hooks"]["pre_tool_call"][0]["command"]
-    consent = {"approvals": [{"event": "pre_tool_call", "command": command}]}
+    consent = {"approvals": [{"event": event, "command": command} for event in ("pre_tool_call", "pre_llm_call")]}
     write(user / ".hermes/shell-hooks-allowlist.json", json.dumps(consent))
     assert not doctor("hermes")
