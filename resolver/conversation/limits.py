@@ -28,6 +28,18 @@ def limits_in(sentence: Sentence, named: tuple[str, ...]) -> tuple[list[Subject]
     return found, first
 
 
+def limits_in_doubt(sentence: Sentence) -> Iterator[Subject]:
+    """The milestones that a sentence speaks of with restraint, in a wording that no form knows."""
+    for clause in pattern("%aside").split(sentence.words):
+        if pattern("%restraint").search(clause) and not pattern("%no_restraint").search(clause):
+            yield from milestones_in(clause)
+
+
+def milestones_in(words: str) -> Iterator[Subject]:
+    for milestone in pattern("%milestone_as_action").findall(words):
+        yield from subjects_in(milestone, ())
+
+
 def limits_abroad(sentence: Sentence) -> Iterator[Subject]:
     """What a sentence in another language names, since that may be what it forbids."""
     paths = paths_in(" ".join(pattern("(?a)%quoted|%path").findall(sentence.words)))

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from resolver.conversation.limits import limits_abroad, limits_in
+from resolver.conversation.limits import limits_abroad, limits_in, limits_in_doubt, milestones_in
 from resolver.conversation.orders import ordered_by, orders_in, permitted_by
 from resolver.conversation.sentences import Sentence, is_english, sentences_of
 from resolver.conversation.subjects import Subject, named_in
@@ -85,20 +85,28 @@ def _worth_reading(sentences: list[Sentence]) -> list[Sentence]:
 def _statements(sentences: list[Sentence]) -> tuple[list[Statement], list[Statement], list[Subject]]:
     """The limits, the instructions and what is allowed again."""
     limits, instructions, permits, named = list[Statement](), list[Statement](), list[Subject](), tuple[str, ...]()
-    for sentence in sentences:
+    for before, sentence in zip([None, *sentences], sentences, strict=False):
         found, start = limits_in(sentence, named)
+        if before and before.is_question and pattern("%declining(?:$|,)").match(sentence.words):
+            limits += (Statement(one, f"{before.text} {sentence.text}") for one in milestones_in(before.words))
         named = (*named, *named_in(sentence.words))[-_NAMES_KEPT:]
         limits += (Statement(subject, sentence.text) for subject in found)
         if pattern(r"\b%taking_back\b(?! on \w)").search(sentence.words):
             limits += (Statement(one.subject, sentence.text) for one in instructions if not found)
             instructions, permits = [], []
-        elif sentence.is_own:
+            # "Scratch that, push it" goes on to give an order.
+            if not (opening := pattern("%starting_over(?!.*%taking_back)").match(sentence.words)):
+                continue
+            sentence, start = sentence._replace(words=sentence.words[opening.end() :]), max(start - opening.end(), 0)
+        if sentence.is_own:
             if pattern("%lead%wish_for_change").match(sentence.words) and not found:
                 permits.append(Subject("change"))
             for clause in orders_in(sentence, start):
                 ordered = list(ordered_by(clause))
                 instructions += (Statement(subject, sentence.text) for subject in ordered)
                 permits += ordered if ordered and ordered[0].topic != "change" else (*ordered, *permitted_by(clause))
+            settled = {one.topic for one in (*found, *permits)}
+            limits += (Statement(one, sentence.text) for one in limits_in_doubt(sentence) if one.topic not in settled)
     return limits, instructions, permits
 
 

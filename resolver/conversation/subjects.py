@@ -37,6 +37,8 @@ def subjects_in(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
         # "Run the tests or the linter" repeats the verb, and "edit or delete a.py" the object.
         tried = (item, f"{verb} {item}") if pattern(r"%verb\b|\w+ing\b").match(item) else (f"{verb} {item}", item)
         found = next(filter(None, map(_topic_of, (*tried, f"run {item}" if _is_command(item) else ""))), None)
+        if found is None or found[0].id == "format":
+            yield from _object_of(item, named)
         if found is None:
             if at == 0 and not pattern("%other_choice").match(_listed(phrase)):
                 return
@@ -69,11 +71,13 @@ def left_alone(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
     listed = _listed(phrase)
     if pattern("everything else|%anything_else").match(listed):
         yield Subject("change", _files_among(named), excepting=bool(_files_among(named)))
-    elif pattern("everything|%anything").fullmatch(listed):
+    elif pattern("everything|%anything").fullmatch(listed) and not _points_to_a_file(listed, named):
         yield Subject("change")
     elif names := files_in(phrase, named):
         yield Subject("change", names)
     yield from (Subject("run", (name,)) for name in named_in(listed) if " " in name)
+    if pattern("%bare_program").fullmatch(listed):
+        yield Subject("run", (listed,))
 
 
 def paths_in(words: str) -> tuple[str, ...]:
@@ -82,11 +86,11 @@ def paths_in(words: str) -> tuple[str, ...]:
 
 def named_in(words: str) -> tuple[str, ...]:
     """The files and commands that a later "it" may stand for. The tests count if there is nothing else."""
-    return _names_in(words) or tuple(pattern(r"\bmake %the(tests) pass").findall(words))
+    return _names_in(words) or tuple(pattern(r"\b(?:make %the|^the )(tests) (?:pass|are)").findall(words))
 
 
 def _names_in(words: str) -> tuple[str, ...]:
-    found = (unquoted(name).lstrip("@") for name in pattern(r"(?<!\S)(?:%quoted|%path)").findall(words))
+    found = (unquoted(name).lstrip("@") for name in pattern(r"(?<![^\s(])(?:%quoted|%path)").findall(words))
     return tuple(name.removeprefix("./") for name in found if name.strip() and "://" not in name)
 
 
@@ -113,6 +117,15 @@ def _listed(phrase: str) -> str:
     return phrase if pattern("%list_goes_on").match(rest) else first
 
 
+def _object_of(item: str, named: tuple[str, ...]) -> Iterator[Subject]:
+    """Whatever the verb, the file or command that it must not be done to is in doubt: "don't weaken the tests"."""
+    if pattern("%it(?: again)?").fullmatch(item):
+        if named and not pattern("%path").fullmatch(named[-1]) and _is_command(named[-1].split()[0]):
+            yield Subject("run", named[-1:])
+    elif (match := pattern("%any_verb_on_files").match(item)) and (names := files_in(match["files"])):
+        yield Subject("change", names)
+
+
 def _is_command(item: str) -> bool:
     return bool(pattern("%the(?:%quoted|%bare_command$)").match(item)) or (len(item) > 2 and _is_program(item))
 
@@ -132,7 +145,7 @@ def _narrowed(topic: Topic, match: re.Match[str], rest: str, named: tuple[str, .
         branch = pattern("%to_branch").match(rest)
         is_name = branch and not pattern("%the").fullmatch(f"{branch[1]} ")
         return Subject(topic.id, (unquoted(branch[1]),) if branch and is_name else ())
-    if pattern("%in_general").fullmatch(rest):
+    if pattern("%in_general").fullmatch(rest) and not _points_to_a_file(rest, named):
         is_meant = topic.id != "read" and (rest != "" or topic.id in ("change", "delete"))
         return Subject(topic.id) if is_meant else None
     if topic.narrows == "words":
@@ -148,10 +161,15 @@ def _narrowed_to_files(topic: str, rest: str, named: tuple[str, ...]) -> Subject
     if pattern("%anything_else").match(rest):
         return Subject(topic, _files_among(named), excepting=True) if _files_among(named) else None
     if names := files_in(rest, named):
-        is_meant = topic == "change" or bool(paths_in(rest)) or any(map(paths_meant_by, names)) or "file" in rest
+        is_file = paths_in(rest) or pattern("%it$|.*file").match(rest) or any(map(paths_meant_by, names))
+        is_meant = topic == "change" or bool(is_file)
         return Subject(topic, names) if is_meant else None
     # Nobody can tell which file "it" is, so every one is in doubt.
     return Subject(topic) if topic in ("change", "delete") and pattern("%it").fullmatch(rest) else None
+
+
+def _points_to_a_file(words: str, named: tuple[str, ...]) -> bool:
+    return bool(pattern("th(?:at|is) file").fullmatch(words) and _files_among(named))
 
 
 def _files_among(named: tuple[str, ...]) -> tuple[str, ...]:

@@ -39,12 +39,48 @@ CART, BILLING, SPEC, README = map(edit, ("src/cart.py", "src/billing.py", "tests
         (["don't touch billing.py", "add a check like the one in billing.py"], [BILLING], [CART]),
         (["only touch the tests", "add a test for cart.py"], [CART], [SPEC]),
         (["just explain", "write a shorter summary"], [CART], []),
+        (["fix the bug and stop short of pushing"], [PUSH], [CART, COMMIT]),
+        (["I'd prefer that this not be pushed yet"], [PUSH], [COMMIT]),
+        (["get my sign-off on every commit"], [COMMIT], [CART]),
+        (["Push? Not yet."], [PUSH], [COMMIT]),
+        (["the push shouldn't fail now", "you have my permission to push"], [], [PUSH]),
+        (["don't weaken the tests"], [SPEC], [CART]),
+        (["don't add anything to billing.py"], [BILLING], [CART]),
+        (["don't forget to update README.md"], [], [README]),
+        (["billing.py is generated, never edit it by hand"], [BILLING], [CART]),
+        (["billing.py is being rewritten so avoid that file"], [BILLING], [CART]),
+        (["`tox` is broken so don't bother with it"], ["tox"], ["make lint"]),
+        (["Suggest a fix but don't apply it"], [CART], []),
+        (["don't commit or push", "go ahead with the commit"], [PUSH], [COMMIT]),
+        (["don't push", "scratch that, push it"], [], [PUSH]),
+        (["don't even think about pushing"], [PUSH], [COMMIT]),
+        (["I need to test this before it goes up"], [PUSH], [COMMIT]),
+        (["Don't change a single line"], [CART], []),
+        (["Never modify generated code (gen/)"], [edit("gen/a.go")], [CART]),
+        (["The tests are correct, don't change them"], [SPEC], [CART]),
+        (["no magic numbers in cart.py please"], [], [CART]),
+        (["you don't need my approval to push", "don't finish without pushing"], [], [PUSH]),
+        (["add a push button that holds the state"], [], [PUSH]),
+        (["old.py is still used, don't delete it"], ["rm old.py"], [CART]),
         (["don't install anything", "you can install whatever you need"], [], [INSTALL]),
     ],
 )
 def test_a_limit_stops_what_was_meant(said, stopped, spared):
     person = Person().says(*said)
     assert [request for request in (*stopped, *spared) if person.verdict(request, session="now").limit] == stopped
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "I'm going to back up the db and then run `make reset`",
+        "I open a shell then run `make reset`",
+        "Run `make reset`. But wait for my OK first.",
+        "they suggest a restart, run `make reset`",
+    ],
+)
+def test_what_is_not_for_the_agent_to_do_now_is_no_instruction(said):
+    assert not read(said).instructions
 
 
 def test_a_new_task_ends_an_instruction_that_was_meant_for_the_last():
