@@ -101,6 +101,7 @@ class Prompt:
     def __post_init__(self) -> None:
         if not (isinstance(self.session, str) and isinstance(self.text, str)):
             raise TypeError
+        self.session.encode()  # the ledger takes only valid Unicode
 
 
 Event = PermissionRequest | PreToolUse | PostToolUse | TurnEnd | Prompt

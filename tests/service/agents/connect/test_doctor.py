@@ -155,3 +155,14 @@ def test_hermes_must_have_consented(cli, doctor, user):
     consent = {"approvals": [{"event": event, "command": command} for event in ("pre_tool_call", "pre_llm_call")]}
     write(user / ".hermes/shell-hooks-allowlist.json", json.dumps(consent))
     assert not doctor("hermes")
+
+
+def test_a_connection_without_the_prompt_hook_is_a_fault_that_connect_mends(cli, doctor):
+    cli("connect", "gemini", "--yes")
+    file = connector_for("gemini").file
+    settings = json.loads(file.read_text())
+    del settings["hooks"]["BeforeAgent"]
+    write(file, json.dumps(settings))
+    assert "no hook for BeforeAgent" in doctor("gemini")
+    cli("connect", "gemini", "--yes")
+    assert "no hook for" not in doctor("gemini")
