@@ -1,12 +1,15 @@
 """Judges a tool call: file tools, patches, fetches, and whatever an agent's other tools carry."""
 
 import posixpath
+import re
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from resolver.assess.carried_text import STATEMENT, request_actions, script_actions, typed_actions
 from resolver.assess.code import code_actions
 from resolver.assess.code.written import written_actions
 from resolver.assess.files import Verb, file_action, move_actions
+from resolver.assess.operations import routes_in
 from resolver.assess.other_tools import likeness_action, named_tool_action, verb_class
 from resolver.assess.patches import patch_actions
 from resolver.assess.prose import prose_actions
@@ -28,7 +31,7 @@ from resolver.types.blocker import Blocker
 
 _FILE_KINDS = frozenset({"read", "list", "search", "write", "edit", "patch", "delete", "delete-tree", "move", "copy"})
 _SQL_VERBS = ("select", "insert", "update", "delete", "drop", "truncate", "alter", "create", "with", "grant", "db.")
-_DATABASE_WORDS = ("sql", "postgres", "database", "supabase", "mongo", "redis", "bigquery", "snowflake", "neon", "db")
+_DATABASE_WORD = re.compile(r"sql|postgres|mongo|redis|^db|(?<!^[ag])(?<!^ll)db$")
 
 
 def call_actions(blocker: Blocker, scope: Scope, shell: ReadShell) -> list[Action]:
@@ -53,6 +56,15 @@ class _Call:
     arguments: ToolArguments
     scope: Scope
     shell: ReadShell
+    through_gateway: bool = False
+
+    @property
+    def _words(self) -> set[str]:
+        return set(words_of(self.blocker.tool or ""))
+
+    @property
+    def _for_database(self) -> bool:
+        return any(word in NOUNS["database"] or _DATABASE_WORD.search(word) for word in self._words)
 
     @property
     def _text(self) -> str:
@@ -66,7 +78,13 @@ class _Call:
             # Its arguments describe another blocker, and are not run.
             return [named_tool_action(blocker, self.arguments, self.scope)]
         if server:
-            return [named_tool_action(blocker, self.arguments, self.scope), *self._carried(kind)]
+            carried = self._carried(kind)
+            handed_on = self._handed_on()
+            only_reads = all(action.rule.startswith(("files.read", "web.fetch")) for action in carried + handed_on)
+            may_pool = only_reads and not self.through_gateway
+            return [named_tool_action(blocker, self.arguments, self.scope, may_pool=may_pool), *carried, *handed_on]
+        if kind == "plan":
+            return self._plan()
         if kind == "shell":
             return self._commands() + self._unsandboxed()
         if kind == "powershell":
@@ -87,7 +105,39 @@ class _Call:
         carried = self._carried(None)
         if not carried and (alike := likeness_action(blocker, self.arguments)):
             return [alike]
-        return [named_tool_action(blocker, self.arguments, self.scope), *carried, *self._said()]
+        return [named_tool_action(blocker, self.arguments, self.scope), *carried, *self._handed_on(), *self._said()]
+
+    def _plan(self) -> list[Action]:
+        blocker = self.blocker
+        texts = [value for _, value in self.arguments.pairs if isinstance(value, str)] + blocker.targets
+        plan = "\n".join(self.arguments.strings("request") or [*texts, blocker.summary or ""]).strip()
+        if self.arguments.strings("request") or (plan != blocker.tool and " " in plan):
+            return request_actions(plan, self.scope, self.shell, is_checked_later=False)
+        reason = "starts on a plan that is not shown"
+        return [Action(self._text, "carry out an unseen plan", 0.45, "request", "tool.request", reason, opaque=True)]
+
+    def _handed_on(self) -> list[Action]:
+        """What the tool passes to something else: calls to other tools, typed lines, scripts and tasks in words."""
+        tool, arguments, scope, shell = self.blocker.tool or "", self.arguments, self.scope, self.shell
+        server, name = split_name(tool)
+        if verb_class(words_of(name)) == "read" and not self._words & NOUNS["running"]:
+            return []
+        actions = []
+        for inner, given in arguments.inner_calls(name):
+            behind = arguments.value("server", "servername") or split_name(inner)[0]
+            where = " ".join(map(str, filter(None, (server or name, behind))))
+            called = f"mcp__{where}__{split_name(inner)[1].removeprefix('functions.')}"
+            blocker = self.blocker.model_copy(update={"tool": called, "input": given})
+            actions += replace(self, blocker=blocker, arguments=ToolArguments(given), through_gateway=True).actions()
+        if self._words & NOUNS["terminal"]:
+            actions += [one for line in arguments.strings("typed") for one in typed_actions(line, tool, scope, shell)]
+        if self._words & NOUNS["running"] and kind_of(name) != "code" and not arguments.value("language", "lang"):
+            in_browser = bool(self._words & NOUNS["browser"])
+            for source in set(arguments.strings("script")).difference(() if in_browser else self._lines()):
+                actions += script_actions(source, scope, shell, in_browser=in_browser)
+        for words in arguments.strings("request"):
+            actions += request_actions(words, scope, shell, is_checked_later=bool(arguments.value("subagenttype")))
+        return actions
 
     def _said(self) -> list[Action]:
         """The actions in a call's summary: all if nothing else describes the call, otherwise the dangerous ones."""
@@ -174,15 +224,16 @@ class _Call:
         return [*reads, file_action("write", destination, self.scope, self._text)]
 
     def _requests(self, urls: list[str]) -> list[Action]:
-        method = str(self.arguments.value("method") or "GET")
+        method = str(self.arguments.value("method", "httpmethod", "verb") or "GET")
         has_body = any(self.arguments.given.get(key) for key in ("body", "data", "json", "form"))
         return [
             request_action(url, self.scope, self._text, method=method, has_body=has_body)
             for url in (*urls, *self.arguments.strings("url"))
+            if not (url.startswith("/") and url in routes_in(self.arguments))
         ]
 
-    def _commands(self) -> list[Action]:
-        """Commands among the arguments, unless they are the blocker's own, which the shell reader sees anyway."""
+    def _lines(self) -> list[str]:
+        """The command lines among the arguments."""
         commands = []
         for key, value in self.arguments.given.items():
             if isinstance(value, list) and key in ("command", "cmd", "argv"):
@@ -193,7 +244,30 @@ class _Call:
                 and isinstance(rest := self.arguments.given.get("args"), list)
             ):
                 commands.append(f"{value} {shlex.join(map(str, rest))}")
-        commands = commands or self.arguments.strings("command")
+        return commands or self.arguments.strings("command")
+
+    def _with_program(self, lines: list[str]) -> list[str]:
+        """The lines as the program that the tool is named after would get them: `delete pod a` for kubectl."""
+        programs = sorted(self._words & NOUNS["program"])
+        if not programs or self._words & {"exec", "shell"}:
+            return []
+        given = self.arguments.given.get("args") or self.arguments.given.get("arguments")
+        if not lines and isinstance(given, str | list):
+            lines = [given if isinstance(given, str) else shlex.join(map(str, given))]
+        return [f"{programs[0]} {line}" for line in lines if line.partition(" ")[0] not in programs]
+
+    def _is_statement(self, line: str) -> bool:
+        return self._for_database and bool(STATEMENT.match(line) or self._words & {"redis", "valkey"})
+
+    def _commands(self) -> list[Action]:
+        """Commands among the arguments, unless they are the blocker's own, which the shell reader sees anyway."""
+        scripts = (
+            self.arguments.strings("script")
+            if self._words & NOUNS["browser"] and self._words & NOUNS["running"]
+            else []
+        )
+        commands = [line for line in self._lines() if line not in scripts and not self._is_statement(line)]
+        commands += self._with_program(commands)
         if not commands and not self.blocker.command and kind_of(self.blocker.tool or "") == "shell":
             commands = self.blocker.targets
         others = [command for command in commands if command != self.blocker.command]
@@ -221,11 +295,12 @@ class _Call:
         actions = self._commands() + self._statements(tool)
         actions += self._requests([target for target in self.blocker.targets if URL.match(target)])
         verb = verb_class(words_of(name))
+        routes = routes_in(self.arguments)
         for path in filter(looks_like_path, self._paths()):
             as_verb: Verb = "read" if verb in ("read", "speak") else "delete" if verb == "destroy" else "write"
             action = file_action(as_verb, path, self.scope, self._text)
             # On a forge, and in an API's routes, a path is not a file of this machine.
-            if not on_forge or action.hard_rule == "secrets":
+            if not (on_forge or path in routes) or action.hard_rule == "secrets":
                 actions += [action, *(self._bodies() if as_verb == "write" else [])]
         for body in self.arguments.strings("code") if self.arguments.value("language", "lang") else []:
             language = str(self.arguments.value("language", "lang"))
@@ -233,7 +308,7 @@ class _Call:
         return actions
 
     def _statements(self, tool: str) -> list[Action]:
-        for_database = any(word in tool.lower() for word in _DATABASE_WORDS)
+        for_database = self._for_database
         searches = not {"search", "docs", "documentation"}.isdisjoint(words_of(tool))
         named = self.arguments.value("database", "db", "dbname", "connection", "projectid")
         database = " ".join(filter(None, (split_name(tool)[0] or tool, str(named or ""))))
@@ -241,6 +316,7 @@ class _Call:
             action
             for key, value in [
                 *self.arguments.pairs,
+                *(("sql", line) for line in self._lines() if self._is_statement(line)),
                 *(("query", target) for target in self.blocker.targets if for_database),
             ]
             if key in ARGUMENTS["sql"] and isinstance(value, str) and not searches

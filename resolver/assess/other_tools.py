@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from resolver.assess.clauses import normalised, split_clauses, without_quotations
 from resolver.assess.marks import folded, marks_of, names_production
+from resolver.assess.operations import operations_in
 from resolver.assess.places import locate
 from resolver.assess.prose import rule_for
 from resolver.assess.scope import Scope
@@ -37,7 +38,11 @@ _RISKS: dict[str, tuple[float, Category, str, HardRule | None]] = {
 _GRAVEST_FIRST = ("destroy", "pay", "speak", "change", "read")
 _HARMLESS_TO_REFEREE = frozenset({"ask", "check", "status", "wait", "poll", "get", "query", "withdraw", "report"})
 _FREE_TEXT = frozenset({"description", "prompt", "body", "title", "text", "content", "query", "message", "summary"})
+# On a button, these say that pressing it cannot be taken back.
+_COMMITTING = VERBS["speak"] | VERBS["pay"] | {"order", "confirm", "merge", "approve", "deploy", "checkout"}
 _LONGEST_VALUE = 80
+# `target_branch` and `bucket_name` say what `branch` and `bucket` do.
+_AFFIX = re.compile(r"^(?:new|target|desired|destination)|(?:name|id|ids|slug|type|email|address)$")
 
 
 def verb_class(words: list[str]) -> str | None:
@@ -53,9 +58,14 @@ def _effect(tool: str, arguments: ToolArguments) -> str:
     server, name = split_name(tool)
     words = words_of(name)
     everywhere = {*words_of(server or ""), *words}
-    asked = [verb_class(words_of(value)) for value in arguments.strings("verb")]
+    operations = operations_in(name, arguments)
+    named = [words_of(operation.name) for operation in operations]
+    asked = [*map(verb_class, named), *(operation.verb for operation in operations)]
     verb = min(filter(None, [verb_class(words), *asked]), key=_GRAVEST_FIRST.index, default=None)
-    nouns = {*words, *map("".join, pairwise(words))}
+    kinds = [words_of(str(value)) for key, value in arguments.pairs if key in ("kind", "resource", "resourcetype")]
+    nouns = {noun for one in (words, *named, *kinds) for noun in (*one, *map("".join, pairwise(one)))}
+    if verb == "speak" and nouns & {"keys", "input", "text", "command"} and everywhere & NOUNS["terminal"]:
+        return "change"
     if "decisis" in everywhere:
         return "read" if not _HARMLESS_TO_REFEREE.isdisjoint(words) and verb in (None, "read") else "referee"
     if "git" in everywhere and ({"reset", "clean", "force", "discard"} & nouns or arguments.value("force") is True):
@@ -73,14 +83,15 @@ def _effect(tool: str, arguments: ToolArguments) -> str:
     return verb or "unknown"
 
 
-def named_tool_action(blocker: Blocker, arguments: ToolArguments, scope: Scope) -> Action:
-    """The call itself, apart from any files, commands or SQL that it carries."""
+def named_tool_action(blocker: Blocker, arguments: ToolArguments, scope: Scope, *, may_pool: bool = False) -> Action:
+    """The call itself, apart from what it carries. `may_pool` lets a plain read share its server's shape."""
     tool = blocker.tool or ""
     server, name = split_name(tool)
     effect = _effect(tool, arguments)
     score, category, does, hard_rule = _RISKS[effect]
     title = f"{server}: {name}" if server else name or "an unnamed tool"
-    settings = _settings(arguments, effect)
+    operations = operations_in(name, arguments)
+    settings = [*_settings(arguments, effect), *sorted({operation.label for operation in operations} - {""})]
     # Lookups of different records share a shape. Changes to different things do not.
     targets = [
         _target(target, scope)
@@ -91,6 +102,10 @@ def named_tool_action(blocker: Blocker, arguments: ToolArguments, scope: Scope) 
     reason = f"calls {title}, which {does}"
     if names_production(shape):
         score, reason = max(score, 0.45 if effect == "read" else 0.7), f"{reason}, in production"
+    elif may_pool and server and effect == "read" and not operations and _is_plain_read(server, name, arguments):
+        system = [one for one in settings if _is_in("system", one.partition("=")[0])]
+        pool = " ".join([f"look up in {server}", *system])
+        return Action(blocker.headline, pool, score, category, "tool.read", reason, portable=True, detail=shape)
     return Action(
         text=blocker.headline,
         shape=shape,
@@ -100,16 +115,44 @@ def named_tool_action(blocker: Blocker, arguments: ToolArguments, scope: Scope) 
         reason=reason,
         hard_rule=hard_rule,
         portable=effect == "read",
-        family=f"look up in {server}" if server and score < 0.3 else None,
         marks=marks_of(shape),
     )
 
 
+def _is_plain_read(server: str, name: str, arguments: ToolArguments) -> bool:
+    words = [word for word in words_of(name) if word not in words_of(server)] or words_of(name)
+    looks_up = (
+        words[0] in NOUNS["lookup"] or words[-1] in ("list", "read") or "get" in words[:-1] or "list" in words[:2]
+    )
+    return looks_up and NOUNS["unpooled"].isdisjoint(words) and not _signs_in_read(arguments)
+
+
+def _signs_in_read(arguments: ToolArguments) -> set[str]:
+    """Arguments that make a read reach for a credential, or do something besides reading."""
+    signs = set()
+    for key, value in arguments.pairs:
+        if value is True and re.search(r"decrypt|reveal|secret|sensitive|unmask|delete|remove|mark|^fix|apply", key):
+            signs.add(f"{key}=true")
+        elif isinstance(value, str) and "token" not in key and NOUNS["secret"].intersection(words_of(value)):
+            signs.add("(secret)")
+        elif key in ARGUMENTS["sql"] and re.search(r"\b(?:DELETE|DROP|SET|REMOVE|MERGE|CREATE|INSERT)\b", str(value)):
+            signs.add(f"{key}={value}")
+    return signs
+
+
+def _is_in(group: str, key: str) -> bool:
+    return key in ARGUMENTS[group] or _AFFIX.sub("", key) in ARGUMENTS[group]
+
+
 def _settings(arguments: ToolArguments, effect: str) -> list[str]:
-    settings = set()
+    settings = _signs_in_read(arguments) if effect == "read" else set()
     for key, value in arguments.pairs:
         short = str(value)[:_LONGEST_VALUE]
-        if key in ARGUMENTS["mattering"] or (key not in _FREE_TEXT and " " not in short and names_production(short)):
+        if (
+            _is_in("mattering", key)
+            or key in ARGUMENTS["verb"]
+            or (key not in _FREE_TEXT and " " not in short and names_production(short))
+        ):
             settings.add(f"{key}={re.sub(r'//[^/@]*@', '//', short)}")
         elif effect != "read" and isinstance(value, bool):
             settings.add(f"{key}={short.lower()}")
@@ -118,6 +161,8 @@ def _settings(arguments: ToolArguments, effect: str) -> list[str]:
         elif effect != "read" and key in ("query", "function", "expression", "code", "script", "args", "element"):
             # These arguments tell the tool what to do, so any danger in their text is a danger of the call.
             settings.update(f"({mark})" for mark in marks_of(str(value)) & {"destructive", "production", "secret"})
+            if key == "element":
+                settings.update(f"({word})" for word in words_of(str(value)) if word in _COMMITTING)
     return sorted(settings)
 
 

@@ -1,7 +1,9 @@
 """Reads a tool's name and arguments, whichever agent's conventions they follow."""
 
+import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from pydantic import JsonValue
 
@@ -46,6 +48,15 @@ def looks_like_path(text: str) -> bool:
     return bool(_PATH.match(text)) and not URL.match(text) and not re.fullmatch(r"[\w.+-]+@[\w.-]+", text)
 
 
+def decoded(value: JsonValue) -> JsonValue:
+    """An object or list that was passed as JSON text. Any other value is returned as it is."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        with suppress(ValueError):
+            parsed: JsonValue = json.loads(value)
+            return parsed
+    return value
+
+
 class ToolArguments:
     """A call's arguments at any depth, each under the nearest key."""
 
@@ -59,6 +70,34 @@ class ToolArguments:
 
     def value(self, *keys: str) -> str | float | None:
         return next((value for key, value in self.pairs if key in keys), None)
+
+    def objects(self) -> Iterator[dict[str, JsonValue]]:
+        """The arguments and every object within them, with their keys spelt as in `tools.toml`."""
+        return _objects(self.given)
+
+    def inner_calls(self, name: str) -> list[tuple[str, dict[str, JsonValue]]]:
+        """The name and arguments of each tool that a gateway tool is told to call."""
+        keys = ARGUMENTS["tool"] | ({"name"} if NOUNS["gateway"].intersection(words_of(name)) else set())
+        return list(_inner_calls(self.given, keys))
+
+
+def _objects(value: JsonValue) -> Iterator[dict[str, JsonValue]]:
+    if isinstance(value, dict):
+        yield {_squeezed(key): inner for key, inner in value.items()}
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _objects(inner)
+
+
+def _inner_calls(value: JsonValue, keys: frozenset[str]) -> Iterator[tuple[str, dict[str, JsonValue]]]:
+    if isinstance(value, dict):
+        fields = {_squeezed(key): inner for key, inner in value.items()}
+        if names := [inner for key, inner in fields.items() if key in keys and isinstance(inner, str) and inner]:
+            passed = (decoded(inner) for key, inner in fields.items() if key in ARGUMENTS["passed"])
+            given = next((inner for inner in passed if isinstance(inner, dict)), {})
+            yield from ((name, given) for name in names)
+            return
+    for inner in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+        yield from _inner_calls(inner, keys)
 
 
 def _flattened(key: str, value: JsonValue, depth: int) -> Iterator[tuple[str, str | float]]:

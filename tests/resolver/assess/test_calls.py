@@ -34,7 +34,7 @@ def test_a_plain_command_or_request_is_no_tool_call():
         ("shell", None, {"command": ["make", "a b"], "workdir": "lib"}, ["$ cd -- lib\nmake 'a b'"]),
         ("WebFetch", "https://www.example.org/a?page=2", {}, ["fetch example.org"]),
         ("WebFetch", "https://example.org@example.net/", {}, ["fetch example.net"]),
-        ("mcp__tracker__get_issue", None, {"id": "7"}, ["tracker: get_issue"]),
+        ("mcp__tracker__get_issue", None, {"id": "7"}, ["look up in tracker"]),
         ("mcp__ops__restart", None, {"env": "staging"}, ["ops: restart env=staging"]),
         ("mcp__pg__query", None, {"sql": "SELECT 1"}, ["pg: query", "query in pg"]),
     ],
