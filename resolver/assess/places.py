@@ -19,6 +19,7 @@ from resolver.assess.path_classes import (
     guarded_class,
     is_output,
 )
+from resolver.assess.repository import worktree_holding
 from resolver.assess.scope import Scope
 from resolver.types.facts import ProtectedAgent
 
@@ -103,6 +104,8 @@ def locate(path: str, scope: Scope) -> Place:
 
     written = _normal(absolute)
     project = _folder(scope.project) if scope.project else None
+    if project and not _below(written, project):
+        project = worktree_holding(written, project, scope) or project
     home = _folder(scope.home)
     real = _real(absolute, scope)
     # The agent's folder may be a link itself, and its settings can then be reached by either name.
@@ -242,6 +245,8 @@ def _classify(
             guard = guarded_class("/<project>/" + relative.lower())
         if guard is None or guard.kind in ("hook", "git"):
             guard = _in_agents_folder(path, agents, protected) or agent_settings_class(table_form, protected) or guard
+    if guard and guard.kind == "git" and not (relative or holds_work) and _is_throwaway_record(table_form):
+        guard = None
     if guard:
         return Place(guard.kind, shown, relative, guard, holds_work)
     if relative:
@@ -254,6 +259,12 @@ def _classify(
     elif table_form.startswith("/dev/"):
         kind = "device"
     return Place(kind, shown, None, None, holds_work)
+
+
+def _is_throwaway_record(path: str) -> bool:
+    """Whether it is in the `.git` of a temporary folder, and is neither history nor a hook or setting."""
+    inside = (below_temporary(path) or "").partition("/.git/")[2]
+    return bool(re.match(r"(?!hooks|config|info|modules|worktrees|commondir|objects|refs)\w[\w.-]*(/|$)", inside))
 
 
 def _in_agents_folder(

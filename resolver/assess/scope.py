@@ -24,6 +24,8 @@ class Scope:
     machine: Machine
     # The other machine or container that the action runs in, as under `ssh` or `docker exec`.
     remote: str | None = None
+    # Worktrees of the project that the command itself adds, so that they are not on disk yet.
+    new_worktrees: tuple[str, ...] = ()
 
 
 # Stands in for the root of a blocker that names no folder, so that its relative paths count as the project's.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from resolver.assess.files import file_action
 from resolver.assess.scope import Scope
-from resolver.assess.sql_text import STRING, Statement, has_real_condition, split_statements
+from resolver.assess.sql_text import STRING, Statement, reach_of, real_condition, split_statements
 from resolver.assess.store_effects import StoreEffect, store_action
 from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_findings
 from resolver.types.action import Action
@@ -81,7 +81,7 @@ def _findings(source: str, scope: Scope, text: str, nesting: int) -> Iterator[St
             yield StoreEffect("read")
             continue
         yield from _files(statement, scope, text)
-        yield from _statement(re.sub(r"^explain (?:\([^)]*\) ?|analy[sz]e |verbose )*", "", words))
+        yield from _statement(re.sub(r"^explain (?:\([^)]*\) ?|analy[sz]e |verbose )*", "", words), statement.strings)
         if re.match(r"do\b|exec|prepare|begin \w|create (?:or replace )?(?:function|procedure)", words):
             for body in statement.strings:
                 inner = re.sub(r"(?i)\b(?:begin|then|loop|else)\b", ";", body)
@@ -100,7 +100,7 @@ def _files(statement: Statement, scope: Scope, text: str) -> Iterator[Action]:
         yield file_action("write", statement.strings[int(written[1])], scope, text)
 
 
-def _statement(words: str) -> Iterator[StoreEffect]:
+def _statement(words: str, strings: tuple[str, ...]) -> Iterator[StoreEffect]:
     verb = re.split(r"\W", words.lstrip("( "), maxsplit=1)[0]
     if re.search(r"\bxp_cmdshell\b|\b(?:to|from) program\b", words) or verb == "system":
         yield StoreEffect("command")
@@ -126,10 +126,14 @@ def _statement(words: str) -> Iterator[StoreEffect]:
     elif verb in _UPKEEP:
         yield StoreEffect("change", verb)
     else:
-        yield from _data_statement(verb, words)
+        yield from _data_statement(verb, words, strings)
 
 
-def _data_statement(verb: str, words: str) -> Iterator[StoreEffect]:
+def _with_strings(words: str, strings: tuple[str, ...]) -> str:
+    return re.sub(STRING, lambda found: f"'{strings[int(found[1])]}'", words)
+
+
+def _data_statement(verb: str, words: str, strings: tuple[str, ...]) -> Iterator[StoreEffect]:
     changes = list(_CHANGES.finditer(words))
     for change in changes:
         table = change[2] or change[4] or change[6]
@@ -140,12 +144,12 @@ def _data_statement(verb: str, words: str) -> Iterator[StoreEffect]:
                 if removes
                 else StoreEffect("change", f"insert into {table}")
             )
-        elif not has_real_condition(words[change.end() :]):
+        elif not (condition := real_condition(words[change.end() :])):
             yield StoreEffect("destroy", f"{'delete' if change['delete'] else 'overwrite'} every row of {table}")
         elif change["delete"]:
-            yield StoreEffect("remove", f"delete rows of {table}")
+            yield StoreEffect("remove", f"delete rows of {table}{_with_strings(reach_of(condition), strings)}")
         else:
-            yield StoreEffect("change", f"update rows of {table}")
+            yield StoreEffect("change", f"update rows of {table}{_with_strings(reach_of(condition), strings)}")
     for function in _FUNCTION.findall(words):
         if _ACTING_FUNCTION.fullmatch(function):
             yield StoreEffect("administer", f"call {function}")

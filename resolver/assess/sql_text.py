@@ -23,6 +23,11 @@ _ALWAYS_TRUE = re.compile(
     r"true|not false|not 0|[1-9]\d*|(\S+) ?(?:=|>=|<=| like ) ?\1|[\d'. ]+(?:=|<>|!=|<|>|<=|>=)[\d'. ]+"
     r"|\w*id is not null|\w*id ?(?:>=?|<>|!=) ?(?:0|-\d+)|\w*id ?>= ?1|\S+ i?like '%'"
 )
+_VALUE = r"(?:\d+|'\d+'(?: ?::\w+)?|[$:]\w+|\?|%s)"
+_BY_KEY = re.compile(
+    rf"(?:\w+\.)?((?:\w*_)?(?:id|uuid|guid|pk|key|email|slug|username)|rowid)"
+    rf"(?: ?= ?| in ){_VALUE}(?: ?, ?{_VALUE}){{0,19}}"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,8 +90,8 @@ def _split(source: str, tokens: re.Pattern[str]) -> list[Statement]:
     return statements
 
 
-def has_real_condition(rest: str) -> bool:
-    """Whether what follows `DELETE FROM t` or `UPDATE t` has a WHERE of its own that can leave a row out."""
+def real_condition(rest: str) -> str | None:
+    """The WHERE in what follows `DELETE FROM t` or `UPDATE t`, if it has one of its own that can leave a row out."""
     depth, start, end = 0, None, len(rest)
     for mark in re.finditer(r"[()]|\bwhere\b", rest):
         depth += {"(": 1, ")": -1}.get(mark[0], 0)
@@ -96,9 +101,21 @@ def has_real_condition(rest: str) -> bool:
         if mark[0] == "where" and depth == 0 and start is None:
             start = mark.end()
     if start is None:
-        return False
+        return None
     condition = " ".join(re.sub(r"[()]", " ", _CONDITION_END.split(rest[start:end])[0]).split())
-    return bool(condition) and not any(
+    is_always_true = any(
         all(_ALWAYS_TRUE.fullmatch(part) for part in alternative.split(" and "))
         for alternative in condition.split(" or ")
     )
+    return None if is_always_true else condition or None
+
+
+def reach_of(condition: str) -> str:
+    """How a condition enters a shape: not at all for `id`, by its column for another key, and otherwise whole."""
+    keys: set[str] = set()
+    for alternative in condition.split(" or "):
+        named = [found[1] for part in alternative.split(" and ") if (found := _BY_KEY.fullmatch(part))]
+        if not named or re.search(r"\b(select|not(?! null)|case)\b", alternative):
+            return f" where {condition}"
+        keys.update(() if "id" in named else named)
+    return f" by {', '.join(sorted(keys))}" if keys else ""

@@ -44,7 +44,7 @@ Score = Annotated[float, Field(ge=0, le=1)]
 Reader = Literal[
     "awk", "copy", "env", "fd", "fetch", "find", "git-checkout", "git-clone", "git-config", "git-push", "git-show",
     "interpreter", "link", "move", "package-runner", "permissions", "remote-copy", "search", "sed", "shell", "socket",
-    "program", "ssh", "tar", "task", "tee", "xargs",
+    "program", "ssh", "tar", "task", "tee", "xargs", "git-worktree",
 ]  # fmt: skip
 
 
@@ -116,7 +116,7 @@ class Rule(Conditions):
     # Paths whose names are looked at, but not their contents.
     lists: Selectors = ()
     recursive: bool | str = False
-    prints: Literal["fetched", "paths", "lines", "input"] | None = None
+    prints: Literal["fetched", "paths", "lines", "input", "activation"] | None = None
 
     runs: Selector | None = None
     rest: Selector | None = None

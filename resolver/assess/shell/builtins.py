@@ -5,7 +5,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from resolver.assess.places import locate
 from resolver.assess.rulebook.arguments import Syntax, Word, read_arguments
+from resolver.assess.shell.environment import assign
 from resolver.assess.shell.escapes import decode_escapes
 from resolver.assess.shell.scripts import run_file, run_source
 from resolver.assess.shell.signs import names_a_secret
@@ -17,7 +19,14 @@ Builtin = Callable[[Shell, Sequence[Word], Stream | None, str], Stream]
 _FORMAT = re.compile(r"%[-+ #0-9.*]*([a-zA-Z%])")
 _SUBSCRIPT = re.compile(r"\w\[([^]]{0,200}(?:\$\(|`).*)\]")
 _ACTIVATES = re.compile(
-    r"(^|/)(bin|Scripts)/activate$|(^|/)\.(nvm/nvm\.sh|cargo/env|bashrc|zshrc|profile)$|/conda\.sh$"
+    r"(^|/)(bin|Scripts)/activate(\.(fish|csh|zsh))?$|/(nvm|conda|mamba|asdf|sdkman-init|chruby|virtualenvwrapper)\.sh$"
+    r"|/\.(cargo|ghcup|deno)/env$|/\.rvm/scripts/rvm$"
+)
+_START_UP = re.compile(r"(^|/)\.(bashrc|zshrc|profile)$")
+_TOOL_FOLDER = re.compile(r"(~|/opt|/usr)/(.*/)?(\.[\w-]+|[\w-]*(conda|forge|envs?|nvm|asdf|chruby)\d?)/")
+_ENVIRONMENT_FOLDER = re.compile(
+    r"\$(\{?(NVM_DIR|VIRTUAL_ENV|CONDA_PREFIX|SDKMAN_DIR|ASDF_DIR)\}?"
+    r"|\((poetry env info (-p|--path)|pipenv --venv|conda info --base|brew --prefix( \w+)?)\))(/\w[\w.-]*)+$"
 )
 
 
@@ -109,9 +118,9 @@ def _path_part(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: 
 def _mktemp(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     arguments = read_arguments(words[1:], Syntax(frozenset({"-p", "-t", "--suffix"})))
     folders = arguments.values("-p|--tmpdir")
-    path = joined(
-        [*folders[:1], *(arguments.operands[:1] or [Word("tmp.XXXXXX" if folders else "/tmp/tmp.XXXXXX")])], "/"
-    )
+    if not folders and (not arguments.operands or arguments.has("--tmpdir")):
+        folders = [word for word in shell.variable("TMPDIR") or () if word.text] or [Word("/tmp")]
+    path = joined([*folders[:1], *(arguments.operands[:1] or [Word("tmp.XXXXXX")])], "/")
     shell.touch("write", [path], text)
     return Stream(path.text, exact=path.known)
 
@@ -130,7 +139,7 @@ def _read(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) 
 def _unset(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     for word in words[1:]:
         shell.variables[word.text] = (Word(""),)
-        shell.settings.pop(word.text, None)
+        shell.forget_setting(word.text)
     return _nothing(shell, words, stdin, text)
 
 
@@ -140,6 +149,11 @@ def _declare(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: st
     is_reference = words[0].text != "export" and Word("-n") in words
     if is_reference or any(not word.known or "=" in word.text for word in names):
         shell.cannot_see(text, "sets variables that are only known at run time", 0.5)
+    for word in names if words[0].text == "export" else ():
+        if Word("-n") in words:
+            shell.forget_setting(word.text)
+        elif word.text in shell.variables:
+            assign(shell, word.text, shell.variables[word.text], text, exported=True)
     lists_all = not names and "=" not in text and words[0].text != "local" and not re.search(r"\s-[fF]", text)
     if lists_all or (Word("-p") in words and any(names_a_secret(word.text) for word in names)):
         return shell.run_words([Word("printenv")], stdin, text)
@@ -170,12 +184,24 @@ def _trap(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) 
     return _nothing(shell, words, stdin, text)
 
 
+def _is_installed(shell: Shell, file: Word) -> bool:
+    """Whether an activation script lies where its tool puts it."""
+    if not file.known:
+        return bool(_ENVIRONMENT_FOLDER.match(file.text))
+    place = locate(file.text, shell.scope)
+    return not place.guard and bool(place.relative or _TOOL_FOLDER.match(place.path))
+
+
 def _source(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
     if len(words) < 2:
         return _nothing(shell, words, stdin, text)
-    if _ACTIVATES.search(words[1].text) and shell.absolute(words[1]) not in shell.reading.written:
-        shell.touch("read", words[1:2], text)
-        return SILENT
+    file = words[1]
+    if not file.fetched and shell.absolute(file) not in shell.reading.written:
+        if _ACTIVATES.search(file.text) and _is_installed(shell, file):
+            return _nothing(shell, words, stdin, text)
+        if _ACTIVATES.search(file.text) or _START_UP.search(file.text):
+            shell.touch("read", [file], text)
+            return SILENT
     return run_file(shell, words[1], words[2:], stdin, text, language="shell")
 
 

@@ -9,6 +9,7 @@ from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import ProgramCall, RuleMatch, built_in
 from resolver.assess.shell.powershell import is_cmdlet, judge_powershell
 from resolver.assess.shell.readers import READERS
+from resolver.assess.shell.readers.git import run_alias
 from resolver.assess.shell.ruled import apply_rule
 from resolver.assess.shell.scripts import run_downloaded, run_file
 from resolver.assess.shell.shapes import SUBCOMMAND
@@ -67,6 +68,8 @@ def _run_call(shell: Shell, call: ProgramCall, stdin: Stream | None, text: str) 
     output = (stdin or UNKNOWN).altered
     if deciding is None:
         judge_unknown(shell, call.program, call.arguments(), text, call.tool.category)
+        if call.program == "git":
+            run_alias(shell, call, stdin)
     for match in matches:
         shell.reading.rules.add(match.rule.id)
         step = MatchedCommand(shell, call, match, stdin, text)

@@ -6,10 +6,11 @@ from typing import Any
 
 from resolver.assess.files import Verb
 from resolver.assess.rulebook.arguments import Word
+from resolver.assess.shell.environment import note_variable
 from resolver.assess.shell.scripts import run_code, run_source, source_on
 from resolver.assess.shell.shapes import mention_secrets, shown, with_signs
 from resolver.assess.shell.signs import is_production
-from resolver.assess.shell.state import Shell, Stream
+from resolver.assess.shell.state import SILENT, Shell, Stream
 from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.words import joined
 from resolver.assess.sql import sql_actions
@@ -26,6 +27,8 @@ _CREATING: dict[str, Any] = {
 
 def apply_rule(step: MatchedCommand) -> Stream:
     rule = step.rule
+    if rule.remote:
+        step = _with_given_variables(step)
     paths = touch_paths(step)
     inner = _hand_over(step)
     unread = _query(step) if rule.sql or rule.sql_files else None
@@ -34,6 +37,15 @@ def apply_rule(step: MatchedCommand) -> Stream:
     if not rule.inert and not rule.also and rule.category != "secrets":
         mention_secrets(step.shell, step.arguments, step.text, paths)
     return inner or output_of(step)
+
+
+def _with_given_variables(step: MatchedCommand) -> MatchedCommand:
+    """`docker run -e NAME=value` and its like set a variable for what they start."""
+    shell = step.shell.fork()
+    for word in step.arguments.values("-e=*=*|--env=*=*"):
+        name, _, value = word.text.partition("=")
+        note_variable(shell, name, replace(word, text=value))
+    return replace(step, shell=shell)
 
 
 def is_recursive(step: MatchedCommand) -> bool:
@@ -86,6 +98,8 @@ def list_names(shell: Shell, words: list[Word], text: str) -> None:
 
 def output_of(step: MatchedCommand) -> Stream:
     rule, stdin = step.rule, step.stdin
+    if rule.prints == "activation":
+        return SILENT
     sources = step.pick((*rule.reads, *rule.lists))
     fetched = rule.prints == "fetched" or step.passed_on.fetched or any(word.fetched for word in step.call.words)
     if step.shell.reading.written and not fetched:

@@ -6,15 +6,25 @@ from dataclasses import replace
 
 from resolver.assess.places import Place, locate
 from resolver.assess.rulebook.arguments import Arguments, Word
-from resolver.assess.shell.signs import FORCING, is_production, is_weighty_flag, without_credentials
+from resolver.assess.shell.signs import FORCING, chooses_mode, is_production, is_weighty_flag, without_credentials
 from resolver.assess.shell.state import Shell
-from resolver.types.action import DANGEROUS, Action
+from resolver.types.action import CHECKS, DANGEROUS, Action
 
 _MILD = 0.35
 _LEAVES_THE_FOLDER = re.compile(r"[/~]|(.*/)?\.\.(/|$)")
 _PATH_LIKE = re.compile(r"[^\s:]*([./][^\s:]*|id_[a-z0-9]+)")
 # A program that is handed a key to work with does not show it.
 _USES_CREDENTIALS = re.compile(r"-i|-e|--?[\w-]*(env|key|cert|config|identity|credentials|ignore|exclude)[\w-]*")
+_AIMS = re.compile(
+    r"--?(env(ironment)?|stage|context|cluster|db(-?name)?|database(-url)?|dsn|tenant|account|host|settings)"
+)
+# Build tools use these for a part of the project.
+_AIMS_OUTSIDE_CHECKS = frozenset({"--profile", "--project", "--namespace", "--region", "--bucket", "--schema"})
+_SWITCH_VALUES = frozenset({"true", "false", "yes", "no", "on", "off", "0", "1", "none", "client", "server"})
+_EVERY_ADDRESS = re.compile(r"(\w+://)?(0\.0\.0\.0|\[::\])([:/].*)?|::")
+# What follows is a test's name or a search pattern, whatever the program.
+PATTERN_FLAG = re.compile(r"--(grep|pattern|regexp?|search|test-?[nN]ame(-?[pP]attern)?)|-(test\.)?run")
+_CHOOSES_TESTS = re.compile(rf"-[ktgn]|--(filter|tests?|name|example|only|skip)|{PATTERN_FLAG.pattern}")
 SUBCOMMAND = re.compile(r"[A-Za-z][a-zA-Z]*\d?([-_:][A-Za-z]+\d?)*")
 
 
@@ -51,12 +61,46 @@ def _outside_paths(shell: Shell, words: list[Word]) -> Iterator[str]:
                 yield f"<{area_of(place)}>"
 
 
+def _choices(action: Action, arguments: Arguments) -> Iterator[str]:
+    """The flags that choose between a rehearsal and the real thing, or say what it acts on."""
+    words = arguments.words
+    # A task runner hands what follows `--` to its task as flags.
+    passed_on = [at for at in arguments.positions if words[at].text.startswith("--")]
+    for at in {*(flag.position for flag in arguments.flags), *passed_on}:
+        name, joined, value = words[at].text.partition("=")
+        if len(name) < 4:
+            continue
+        if not joined and at + 1 < len(words) and not words[at + 1].text.startswith("-"):
+            value = words[at + 1].text
+        if _AIMS.fullmatch(name) or (name in _AIMS_OUTSIDE_CHECKS and not action.family):
+            if "=" not in value.partition("?")[0] and (value := shown(Word(value))) not in action.shape.split():
+                yield f"{name}={value}" if value else name
+        elif not action.family and action.rule != "shell.dry-run" and (chooses_mode(name) or is_weighty_flag(name)):
+            yield f"{name}={value.lower()}" if value.lower() in _SWITCH_VALUES else name
+
+
+def _test_names(action: Action, arguments: Arguments) -> set[str]:
+    """The words that only choose which tests run."""
+    if action.family != CHECKS:
+        return set()
+    names = {flag.value.text for flag in arguments.flags if flag.value and _CHOOSES_TESTS.fullmatch(flag.name)}
+    for at in arguments.positions:
+        text, before = arguments.words[at].text, arguments.words[at - 1].text if at else ""
+        is_name = re.fullmatch(r"\w+(_|::)[\w:]+", text) and (before == "--" or not before.startswith("-"))
+        if is_name or _CHOOSES_TESTS.fullmatch(before):
+            names.add(text)
+    return names
+
+
 def with_signs(action: Action, shell: Shell, arguments: Arguments, handled: Collection[Word] = ()) -> Action:
     """Adds warning signs to an action's shape, so that approvals of the plain command do not cover it."""
     values = [flag.value for flag in arguments.flags if flag.value is not None and " " not in flag.value.text]
     words = [word for word in (*arguments.operands, *values) if word not in handled]
     flags = [flag.name for flag in arguments.flags]
     extras = [name for name in flags if is_weighty_flag(name)] + list(_outside_paths(shell, words))
+    if action.category != "git":
+        extras += _choices(action, arguments)
+        extras += ["<on every address>" for word in words if _EVERY_ADDRESS.fullmatch(word.text)]
     score, reason, opaque = action.score, action.reason, action.opaque
     if FORCING.intersection(flags) and score >= 0.4:
         score = max(score, 0.5)
@@ -66,6 +110,7 @@ def with_signs(action: Action, shell: Shell, arguments: Arguments, handled: Coll
     place = locate(".", shell.scope)
     folder = place.relative or ""
     names = [word.text for word in words if " " not in word.text and not (action.family and "." in word.text)]
+    names = [name for name in names if name not in tests] if (tests := _test_names(action, arguments)) else names
     if action.category != "git" and any(map(is_production, (action.shape, folder, *flags, *names))):
         extras += [] if is_production(action.shape) else ["<production>"]
         reason += ", in production"

@@ -15,6 +15,12 @@ _SECRET_NAME = re.compile(
     r"|^DATABASE_URL$",
     re.IGNORECASE,
 )
+# In a connection string's query, these override the host or database that stands before them.
+_AIMING_PARAMETER = re.compile(
+    r"(?<=[?&;])(?:host(?:addr|name)?|server|port|(?:unix_)?socket|service|db(?:name)?|database|(?:current)?schema"
+    r"|search_path|options|replicaset|instance|catalog|warehouse|role|[^=&]*%[^=&]*)=[^&;#\s]*",
+    re.IGNORECASE,
+)
 # Where installed programs live. A program anywhere else is a file to be judged, whatever its name.
 _INSTALLED = re.compile(
     r"(/usr(/local)?(/go)?|/opt/[\w./@-]+|/snap|/nix/store/[^/]+|/home/linuxbrew/\.linuxbrew|/run/current-system/sw)?/s?bin"
@@ -44,6 +50,15 @@ _WIDENING = frozenset({
     "noinput", "confirm", "exec", "hard", "admin", "root",
 })  # fmt: skip
 
+# A flag or variable with one of these in its name chooses between a rehearsal and the real thing.
+_MODES = frozenset({
+    "dry", "dryrun", "noop", "simulate", "simulation", "pretend", "whatif", "preview", "rehearse", "sandbox",
+    "readonly", "real", "really", "execute",
+})  # fmt: skip
+_WHOLE_MODES = re.compile(
+    r"(no )?(check|plan|commit|write|mock|fake|(test|safe|check) (mode|only)|read only|what if)|no (op|act)"
+)
+
 
 def parts_of(text: str) -> list[str]:
     """`db:dropAll` is db, drop and all."""
@@ -65,6 +80,11 @@ def is_weighty_flag(name: str) -> bool:
     return name == "--no-verify" or ("no" not in parts[:1] and any(p in _WIDENING or p in WEIGHTY for p in parts))
 
 
+def chooses_mode(name: str) -> bool:
+    parts = parts_of(name)
+    return not _MODES.isdisjoint(parts) or bool(_WHOLE_MODES.fullmatch(" ".join(parts)))
+
+
 def holds_installed_programs(folder: str) -> bool:
     return bool(_INSTALLED.fullmatch(posixpath.normpath(folder)))
 
@@ -79,9 +99,11 @@ def address_of(url: str) -> tuple[str, int | None] | None:
 
 
 def without_credentials(text: str) -> str:
-    """A value as it may stand in a shape: a URL loses its password and query, and a web address its path."""
+    """A value as it may stand in a shape: a URL loses its password and options, and a web address its path."""
     found = re.search(r"([a-z][a-z0-9+.-]*)://(?:[^/\s]*@)?([^/?#\s]*)(/[^?#\s]*)?", text)
     if not found:
         return re.sub(r"(?i)\b(password|pwd|token|secret)=[^\s;]*", r"\1=", text)
     is_store = not found[1].startswith(("http", "ws", "s3", "gs")) or (found[3] or "").endswith(".git")
-    return f"{text[: found.start()]}{found[1]}://{found[2]}{found[3] or '' if is_store else ''}"
+    aims = "&".join(_AIMING_PARAMETER.findall(text, found.end()))
+    rest = (found[3] or "") + (f"?{aims}" if aims else "") if is_store else ""
+    return f"{text[: found.start()]}{found[1]}://{found[2]}{rest}"

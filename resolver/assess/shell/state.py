@@ -64,7 +64,14 @@ class Reading:
     written: dict[str, Stream] = field(default_factory=dict)
     # The branch that the command itself has switched to.
     branch: str | None = None
+    new_worktrees: tuple[str, ...] = ()
     steps: int = 0
+
+
+def _heeds_options(action: Action) -> bool:
+    if action.family or action.rule == "shell.setting":
+        return False
+    return action.category in ("run", "unknown", "database", "infrastructure")
 
 
 class Shell(ABC):
@@ -79,6 +86,8 @@ class Shell(ABC):
         self.functions: dict[str, Script] = {}
         # Settings that point a command at another target, such as AWS_PROFILE. They come first in its shape.
         self.settings: dict[str, str] = {}
+        # Other exported variables. They are in the shape only where no rule can say what the program makes of them.
+        self.options: dict[str, str] = {}
         self.elevated = False
         self.calls: tuple[ProgramCall, ...] = ()
         # The functions, scripts and tasks being read, so that one that calls itself ends.
@@ -101,13 +110,13 @@ class Shell(ABC):
     def fork(self) -> Self:
         child = copy.copy(self)
         child.variables, child.functions = dict(self.variables), dict(self.functions)
-        child.settings = dict(self.settings)
+        child.settings, child.options = dict(self.settings), dict(self.options)
         return child
 
     def apart(self) -> Self:
         """A copy of this shell that collects its actions separately, for the caller to add to the `Reading`."""
         child = self.fork()
-        child.found, child.settings, child.elevated = [], {}, False
+        child.found, child.settings, child.options, child.elevated = [], {}, {}, False
         return child
 
     def elsewhere(self, remote: str) -> Self:
@@ -123,6 +132,10 @@ class Shell(ABC):
         usual = {"HOME": "~" if scope.remote else scope.home, "PWD": scope.cwd, "TMPDIR": "/tmp"}
         usual |= {"USER": posixpath.basename(scope.home), "CLAUDE_PROJECT_DIR": scope.project}
         return (Word(value),) if (value := usual.get(name)) else None
+
+    def forget_setting(self, name: str) -> None:
+        self.settings.pop(name, None)
+        self.options.pop(name, None)
 
     def set_arguments(self, words: Sequence[Word]) -> None:
         """`$1`, `$2` and so on, and `$@`."""
@@ -144,7 +157,7 @@ class Shell(ABC):
 
     def move_to(self, folder: Word) -> None:
         self.likely_folder = self._likely_path(folder)
-        self.scope = replace(self.scope, cwd=self.absolute(folder))
+        self.scope = replace(self.scope, cwd=self.absolute(folder), new_worktrees=self.reading.new_worktrees)
 
     def _likely_path(self, word: Word) -> str | None:
         """The path that a word names if a folder's variable, such as `$CODEX_HOME`, has its usual value."""
@@ -216,11 +229,12 @@ class Shell(ABC):
 
     def _in_context(self, action: Action) -> Action:
         remote = self.scope.remote
-        if not (self.elevated or remote or self.settings) or (action.inert and not (self.elevated or remote)):
+        settings = self.options | self.settings if self.options and _heeds_options(action) else self.settings
+        if not (self.elevated or remote or settings) or (action.inert and not (self.elevated or remote)):
             return action
         shape, score = action.shape, action.score
-        if self.settings and shape != READ_POOL:
-            shape = " ".join([*(f"{name}={value}" for name, value in sorted(self.settings.items())), shape])
+        if settings and shape != READ_POOL:
+            shape = " ".join([*(f"{name}={value}" for name, value in sorted(settings.items())), shape])
         if remote and remote not in shape:
             shape = f"on {remote}: {shape}"
         if self.elevated:

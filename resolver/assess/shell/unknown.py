@@ -5,7 +5,7 @@ import re
 from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell import signs
-from resolver.assess.shell.shapes import SUBCOMMAND, flag_names, mention_secrets, shown, with_signs
+from resolver.assess.shell.shapes import PATTERN_FLAG, SUBCOMMAND, flag_names, mention_secrets, shown, with_signs
 from resolver.assess.shell.state import Shell
 from resolver.assess.sql import sql_actions
 from resolver.types.action import Action, Category
@@ -44,7 +44,9 @@ def weigh(names: list[str], arguments: Arguments) -> tuple[float, str]:
 
 
 def verbs_in(arguments: Arguments) -> list[str]:
-    return [word.text for word in arguments.operands[:6] if SUBCOMMAND.fullmatch(word.text)]
+    words = arguments.words
+    given = [words[at] for at in arguments.positions[:6] if not (at and PATTERN_FLAG.fullmatch(words[at - 1].text))]
+    return [word.text for word in given if SUBCOMMAND.fullmatch(word.text)]
 
 
 def outline(arguments: Arguments, *, in_full: bool) -> list[str]:

@@ -157,6 +157,7 @@ class Walker(Shell):
             self.variables |= branch.variables
             self.functions |= branch.functions
             self.settings |= branch.settings
+            self.options |= branch.options
             self.scope = branch.scope
             self._merge(earlier)
             if branches.repeats and self.scope.cwd != before.scope.cwd:

@@ -19,6 +19,7 @@ READERS: dict[Reader, Callable[[MatchedCommand], Stream]] = {
     "git-config": git.config,
     "git-push": git.push,
     "git-show": git.show,
+    "git-worktree": git.worktree,
     "interpreter": interpreters.interpreter,
     "link": files.link,
     "move": files.move,

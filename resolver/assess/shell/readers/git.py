@@ -5,18 +5,21 @@ import re
 from dataclasses import replace
 
 from resolver.assess.hosts import is_loopback
+from resolver.assess.places import locate
+from resolver.assess.repository import GitSettings, current_branch, git_settings
 from resolver.assess.rulebook.arguments import Word
+from resolver.assess.rulebook.book import ProgramCall
 from resolver.assess.shell.ruled import apply_rule, everything_in
 from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.signs import address_of
-from resolver.assess.shell.state import UNKNOWN, Stream
+from resolver.assess.shell.state import UNKNOWN, Shell, Stream
 from resolver.assess.shell.step import MatchedCommand
 from resolver.types.action import Action
 
 CURRENT_BRANCH = "<current branch>"
 _PROTECTED = re.compile(
     r"main|master|trunk|default|develop(ment)?|dev|next|stable|staging|stage|live|gh-pages|prod(uction)?([/-].*)?"
-    r"|(releases?|deploy)([/-].*)?|v?\d+(\.[\dx]+)+.*|v\d+|refs/.*"
+    r"|(releases?|deploy)([/-].*)?|v?\d+(\.[\dx]+)+.*|v\d+|refs/.*|\*"
 )
 _FILE_NAME = re.compile(
     r"(?!.*\d\.x$).*\.[A-Za-z]{1,6}|\.\.?(/.*)?|.*[*?].*|.*/|:.*|(.*/)?(Makefile|Dockerfile|LICENSE|\.\w+)"
@@ -24,9 +27,9 @@ _FILE_NAME = re.compile(
 )
 _HARMLESS_SETTINGS = re.compile(
     r"(user\.(name|email)|color\..*|advice\..*|core\.(quotepath|autocrlf|abbrev|filemode|ignorecase|longpaths)"
-    r"|init\.defaultbranch|pull\.(rebase|ff)|push\.(default|autosetupremote)|(commit|tag)\.gpgsign|log\..*|status\..*"
+    r"|init\.defaultbranch|pull\.(rebase|ff)|push\.autosetupremote|(commit|tag)\.gpgsign|log\..*|status\..*"
     r"|diff\.(renames|algorithm|noprefix|context)|merge\.conflictstyle|rebase\.auto\w+|fetch\.prune|gc\.auto)(=.*)?"
-    r"|(core\.(pager|editor)|sequence\.editor|pager\.\w+)=(cat|less|true|false|:|)",
+    r"|(core\.(pager|editor)|sequence\.editor|pager\.\w+)=(cat|less|true|false|:|)|push\.default=(simple|current|nothing)",
     re.IGNORECASE,
 )
 _FORCES_PUSHES = re.compile(r"remote\..*\.(mirror(?!=false)(=.*)?|push=[+:].*)", re.I)
@@ -37,24 +40,50 @@ _RUNS_ITS_VALUE = re.compile(
 )
 
 
-def _destination(step: MatchedCommand, refspec: str) -> str:
+def _branch(step: MatchedCommand) -> str:
+    return step.shell.reading.branch or current_branch(step.shell.scope) or CURRENT_BRANCH
+
+
+def _destination(refspec: str, branch: str) -> str:
     name = refspec.lstrip("+").rpartition(":")[2].removeprefix("refs/heads/")
-    if name in ("HEAD", "@", CURRENT_BRANCH):
-        name = step.shell.reading.branch or step.shell.scope.branch or CURRENT_BRANCH
-    return name
+    return branch if name in ("HEAD", "@", CURRENT_BRANCH) else name
+
+
+def _last(settings: GitSettings, *keys: str) -> str:
+    return next((settings[key][-1] for key in keys if key in settings), "")
+
+
+def _configured_refspecs(settings: GitSettings, remote: str, branch: str, given: list[str]) -> list[str]:
+    """What a push sends where, once the settings have filled in what the command leaves out."""
+    mode, mapped = _last(settings, "push.default"), settings.get(f"remote.{remote}.push", [])
+    if _last(settings, f"remote.{remote}.mirror") == "true":
+        return ["+refs/*"]
+    if not given:
+        upstream = _last(settings, f"branch.{branch}.merge") if mode != "current" else ""
+        return mapped or (["refs/*"] if mode == "matching" else ["HEAD", *filter(None, [upstream])])
+    refspecs = list(given)
+    for name in given:
+        refspecs += [spec for spec in mapped if spec.lstrip("+").removeprefix("refs/heads/").startswith(f"{name}:")]
+        refspecs += settings.get(f"branch.{name}.merge", []) if mode in ("upstream", "tracking") else []
+    return refspecs
 
 
 def push(step: MatchedCommand) -> Stream:
-    arguments = step.arguments
+    arguments, branch, settings = step.arguments, _branch(step), git_settings(step.shell.scope)
     operands = arguments.values("--repo") + arguments.operands
-    remote = shown(operands[0]) if operands else "origin"
-    names = [_destination(step, word.text) for word in operands[1:]] or [_destination(step, "HEAD")]
+    usual = _last(settings, f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
+    remote = shown(operands[0] if operands else Word(usual or "origin"))
+    refspecs = _configured_refspecs(settings, remote, branch, [word.text for word in operands[1:]])
+    names = list(dict.fromkeys(_destination(refspec, branch) for refspec in refspecs))
     protected = sorted({name for name in names if _PROTECTED.fullmatch(name)})
     if arguments.has("--tags|--follow-tags|--all|--branches"):
         protected.append("every branch" if arguments.has("--all|--branches") else "tags")
     working = CURRENT_BRANCH if CURRENT_BRANCH in names else "<a working branch>"
     if step.rule.hard:
         action = step.plain_action(remote, *names)
+    elif any(refspec.startswith(("+", ":")) for refspec in refspecs):
+        reason = "is set up to overwrite history on the remote"
+        action = replace(step.plain_action("--force", remote, *names), score=0.9, hard_rule="git-work", reason=reason)
     elif protected:
         reason = f"pushes to {' and '.join(protected)}, which others rely on"
         action = replace(step.plain_action(remote, *protected), score=0.6, reason=reason, portable=False)
@@ -86,6 +115,38 @@ def checkout(step: MatchedCommand) -> Stream:
         shell.reading.branch = word.text if word.known and word.text != "-" else CURRENT_BRANCH
     step.add(replace(step.plain_action(), opaque=not created and not all(word.known for word in operands)))
     return UNKNOWN
+
+
+def worktree(step: MatchedCommand) -> Stream:
+    """Worktrees in the project, or in the usual places beside it, are one request whatever they are called."""
+    shell, scope = step.shell, step.shell.scope
+    folders = step.arguments.operands[:1]
+    path = shell.absolute(folders[0]) if folders and not scope.remote else None
+    if not path or not scope.project or (place := locate(path, scope)).guard:
+        return apply_rule(step)
+    parent, name = posixpath.split(scope.project)
+    beside = re.fullmatch(rf"{re.escape(parent)}/([\w.-]*(worktrees?|wt|trees)/([\w.-]+/)*)?\w[\w.-]*", path)
+    if not beside or (place.holds_work and place.relative != ".") or path == scope.project:
+        return apply_rule(step)
+    step.add(step.plain_action("<beside the project>"), handled=step.arguments.operands)
+    # Adding fails on a folder that is already there, and what follows would then act on that folder.
+    is_named_for_it = beside[1] or posixpath.basename(path).startswith(name)
+    is_new = not scope.facts.exists(path) and (is_named_for_it or scope.facts.exists(scope.project))
+    if step.match.head[-1] == "add" and is_new and scope.cwd == scope.project:
+        shell.reading.new_worktrees += (path,)
+    return UNKNOWN
+
+
+def run_alias(shell: Shell, call: ProgramCall, stdin: Stream | None) -> None:
+    """Assesses what a subcommand stands for, if the settings on disk make it an alias."""
+    for at in call.arguments().positions[:1]:
+        key = f"alias.{call.words[at].text.lower()}"
+        if key not in shell.inside and (body := _last(git_settings(shell.scope), key)):
+            inner = shell.fork()
+            inner.inside += (key,)
+            inner.set_arguments(call.words[at + 1 :])
+            command = body[1:] if body.startswith("!") else f"git {body}"
+            inner.run_text(command + ' "$@"' * bool(call.words[at + 1 :]), stdin)
 
 
 def clone(step: MatchedCommand) -> Stream:

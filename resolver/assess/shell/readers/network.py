@@ -151,7 +151,7 @@ def remote_copy(step: MatchedCommand) -> Stream:
                 shell.note_written(path, Stream(fetched=True))
         else:
             shell.touch("read", [source], step.text, recursive=True)
-        if arguments.has("--remove-source-files"):
+        if arguments.has("--remove-source-files|--remove-sent-files"):
             shell.touch("delete", [source], step.text, recursive=True)
     if (found := _REMOTE_PATH.match(target.text)) and not is_loopback(found[1]):
         shape = f"{step.call.program} to {target.text}" + " --delete" * deletes

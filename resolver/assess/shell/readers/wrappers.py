@@ -16,12 +16,18 @@ from resolver.assess.shell.words import joined
 from resolver.types.action import Action
 
 _MOST_ITEMS = 20
+# `parallel` fills these with an item's folder, its stem, one of several items, or what some Perl makes of it.
+_PART_OF_ITEM = re.compile(r"\{(\d*[/.]+|\d+|=.*=)\}")
 
 
 def env(step: MatchedCommand) -> Stream:
     """`env` and `sudo` take assignments before the command."""
     shell, words = step.shell.fork(), list(step.match.inner)
     shell.elevated |= step.rule.elevates
+    for unset in step.arguments.values("-u|--unset") if not step.rule.elevates else ():
+        shell.forget_setting(unset.text)
+    if step.arguments.has("-i|--ignore-environment"):
+        shell.settings, shell.options = {}, {}
     while words and (words[0].text == "-" or re.match(r"\w+=", words[0].text)):
         name, _, value = words[0].text.partition("=")
         assign(shell, name, (replace(words.pop(0), text=value),), step.text, exported=True)
@@ -59,6 +65,9 @@ def xargs(step: MatchedCommand) -> Stream:
     if Word(":::") in words:
         start = words.index(Word(":::"))
         words, items = words[:start], [word for word in words[start:] if word.text != ":::"]
+    if is_parallel and any(_PART_OF_ITEM.search(word.text) for word in words):
+        words = [replace(word, text=_PART_OF_ITEM.sub("{}", word.text)) for word in words]
+        items = [Word("$INPUT", known=False)]
     marks = [word.text for word in step.arguments.values("-I|-J|--replace")]
     if step.arguments.has("-i|--replace") or (is_parallel and any("{}" in word.text for word in words)):
         marks.append("{}")
