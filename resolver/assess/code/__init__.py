@@ -11,7 +11,7 @@ from resolver.assess.scope import ReadShell, Scope
 from resolver.assess.tables import by_name
 from resolver.types.action import Action
 
-__all__ = ["code_actions", "language_of"]
+__all__ = ["code_actions", "language_of", "read_code"]
 
 _BY_EXTENSION = by_name(
     {
@@ -22,6 +22,7 @@ _BY_EXTENSION = by_name(
         "perl": "pl pm",
         "php": "php",
         "lua": "lua",
+        "elixir": "exs",
         "r": "r",
         "awk": "awk",
         "powershell": "ps1",
@@ -37,6 +38,7 @@ _BY_PROGRAM = by_name(
         "perl": "perl",
         "php": "php",
         "lua": "lua luajit",
+        "elixir": "elixir",
         "r": "r rscript",
         "awk": "awk gawk mawk nawk",
         "powershell": "powershell pwsh",
@@ -56,10 +58,15 @@ def language_of(path: str, source: str) -> str | None:
 
 def code_actions(language: str, source: str, scope: Scope, text: str, shell: ReadShell) -> list[Action]:
     """What the code does beyond computing, printing and reading the project. `language` may name an interpreter."""
-    language = _language_of_program(language) or language
-    if language == "shell":
+    if _language_of_program(language) == "shell":
         return shell(source)
-    effects = Effects(language, source, scope, text, shell)
+    return read_code(language, source, scope, text, shell).actions()
+
+
+def read_code(language: str, source: str, scope: Scope, text: str, shell: ReadShell, console: str = "") -> Effects:
+    """Reads code in any language but the shell's. `console` is the shape of the framework console that runs it."""
+    language = _language_of_program(language) or language
+    effects = Effects(language, source, scope, text, shell, console)
     try:
         if len(source) > _LONGEST_SOURCE:
             effects.note("unreadable")
@@ -71,7 +78,7 @@ def code_actions(language: str, source: str, scope: Scope, text: str, shell: Rea
             effects.note("unknown-language")
     except RecursionError:
         effects.note("unreadable")
-    return effects.actions()
+    return effects
 
 
 def _language_of_program(program: str) -> str | None:

@@ -30,8 +30,14 @@ _KNOWN_HOST = re.compile(r"\w+://[^/\x00]+(?:/|$)|\w+://(?:localhost|127\.0\.0\.
 class Effects:
     """Collects the actions of one piece of code. Strings given to it may hold `HOLE`s."""
 
-    def __init__(self, language: str, source: str, scope: Scope, text: str, shell: ReadShell) -> None:
+    def __init__(
+        self, language: str, source: str, scope: Scope, text: str, shell: ReadShell, console: str = ""
+    ) -> None:
         self.language = language
+        # The shape of the framework console that runs the code, if one does.
+        self.console = console
+        # Calls into code that is not shown, apart from those whose name says that they only look.
+        self.unseen_calls: set[str] = set()
         self._source = source
         self._scope = scope
         self._text = text
@@ -58,6 +64,8 @@ class Effects:
         if note.this_code_only:
             # What it acts on is unknown, so an approval can only be of this very code.
             shape += f" ({hashlib.sha256(self._source.encode(errors='replace')).hexdigest()[:12]})"
+        if self.console:
+            shape += f" in {self.console}"
         if self._scope.remote:
             shape += f" on {self._scope.remote}"
         reason = f"the code {does}"
@@ -169,6 +177,7 @@ class Effects:
         if statement.lstrip().startswith(HOLE):
             self.note("computed-sql")
         else:
+            database = f"{database} in {self.console}" if self.console else database
             self.add(sql_actions(statement.replace(HOLE, "computed"), self._scope, self._text, database))
 
 

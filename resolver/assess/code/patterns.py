@@ -1,9 +1,10 @@
-"""Finds the effects of JavaScript, Ruby, Perl, PHP, Lua, R and awk by the calls listed for each."""
+"""Finds the effects of JavaScript, Ruby, Perl, PHP, Lua, R, Elixir and awk by the calls listed for each."""
 
 import re
 from functools import cache
 
 from resolver.assess.code.call_names import SQL_START, judge_name
+from resolver.assess.code.chains import read_chains
 from resolver.assess.code.effects import FRESH_TEMPORARY, HOLE, Effects, joined
 from resolver.assess.code.lexing import lex
 from resolver.assess.code.tables import NOTES, TABLES
@@ -72,6 +73,8 @@ class _Reader:
             self._effects.note("computed-command")
         for called in dict.fromkeys(_CALLED_NAME.findall(self._code)):
             judge_name(called, self._effects, uses_service=bool(services))
+        if self._language != "awk":
+            read_chains(self._language, self._lexed, self._effects)
 
     def _calls_by_other_names(self) -> list[tuple[int, str, str | None]]:
         """JavaScript's `{rmSync: wipe}`, `const wipe = fs.rmSync` and `paths.forEach(fs.unlinkSync)`."""
@@ -100,6 +103,8 @@ class _Reader:
         match effect:
             case "run" | "run-arguments":
                 self._run(effect, spans, values)
+            case "task":
+                effects.run(f"{self._table['task_runner']} {first}")
             case "load":
                 self._loaded.append(first)
                 if HOLE in first:

@@ -7,6 +7,7 @@ import warnings
 
 from resolver.assess.code.call_names import SQL_START, judge_name
 from resolver.assess.code.effects import HOLE, Effects
+from resolver.assess.code.python_imports import ImportReader
 from resolver.assess.code.python_values import Values, argument, keyword
 from resolver.assess.code.tables import TABLES
 from resolver.assess.tables import by_name
@@ -52,6 +53,8 @@ class _Reader:
             self._effects.note("service", service)
         for call in self._calls:
             self._call(call)
+        imports = ImportReader(self._nodes, self._values, self._effects, _MODULES["http"])
+        imports.read(has_database=not self._uses_database or self._database() is not None)
         # A function that is passed along, as in `map(os.remove, paths)`, is called with arguments unknown.
         accounted = {id(call.func) for call in self._calls}
         for node in self._nodes:

@@ -5,7 +5,7 @@ import re
 from dataclasses import replace
 
 from resolver.assess.code import code_actions, language_of
-from resolver.assess.places import locate
+from resolver.assess.places import Place, locate
 from resolver.assess.scope import ReadShell, Scope
 from resolver.types.action import Action
 
@@ -28,12 +28,20 @@ def written_actions(
     if not whole and language == "python":
         body = "\n".join(_parsable_lines(body))
     found = [action for action in code_actions(language, body, scope, text, shell) if not action.inert]
+    found = on_writing(found, place)
     if not is_script:
         found = [action for action in found if action.score >= _RUINOUS and not action.opaque]
     elif not whole or language == "shell":
         # Ordinary commands in a shell script are judged when it is run. On writing it, only grave ones count.
         found = [action for action in found if action.is_grave]
     return [replace(action, reason=f"the script {posixpath.basename(path)}: {action.reason}") for action in found]
+
+
+def on_writing(actions: list[Action], place: Place) -> list[Action]:
+    """Without its calls into other code, unless the file is a loose script. Making such calls is what source is for."""
+    if place.relative is None or "/" not in place.relative:
+        return actions
+    return [action for action in actions if action.rule not in ("code.acting-call", "code.unseen-call")]
 
 
 def _parsable_lines(fragment: str) -> list[str]:

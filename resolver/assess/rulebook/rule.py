@@ -45,6 +45,7 @@ Reader = Literal[
     "awk", "copy", "env", "fd", "fetch", "find", "git-checkout", "git-clone", "git-config", "git-push", "git-show",
     "interpreter", "link", "move", "package-runner", "permissions", "remote-copy", "search", "sed", "shell", "socket",
     "program", "ssh", "tar", "task", "tee", "xargs", "git-worktree",
+    "console", "framework-command",
 ]  # fmt: skip
 
 

@@ -11,7 +11,7 @@ from resolver.assess.shell.powershell import is_cmdlet, judge_powershell
 from resolver.assess.shell.readers import READERS
 from resolver.assess.shell.readers.git import run_alias
 from resolver.assess.shell.ruled import apply_rule
-from resolver.assess.shell.scripts import run_downloaded, run_file
+from resolver.assess.shell.scripts import is_launcher, run_downloaded, run_file, run_launcher
 from resolver.assess.shell.shapes import SUBCOMMAND
 from resolver.assess.shell.signs import holds_installed_programs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
@@ -20,7 +20,7 @@ from resolver.assess.shell.unknown import judge_unknown, look_inside
 from resolver.types.action import READ_POOL, Action
 
 # A project's own copies of well-known tools.
-_VENDORED = frozenset({"gradlew", "mvnw", "manage.py", "rails", "rake", "rspec", "rubocop", "artisan", "bundle"})
+_VENDORED = frozenset({"gradlew", "mvnw", "rspec", "rubocop", "bundle"})
 
 
 def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text: str) -> Stream:
@@ -46,6 +46,8 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
         is_installed = holds_installed_programs(folder) or name in _VENDORED
         if is_installed and shell.absolute(first) not in shell.reading.written:
             return shell.run_words([Word(name), *words[1:]], stdin, text)
+        if is_launcher(first):
+            return run_launcher(shell, first, words[1:], stdin, text)
         look_inside(shell, [Word(name), *words[1:]], text, name)
         return run_file(shell, first, words[1:], stdin, text)
     finally:

@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from resolver.assess.code import code_actions, language_of
+from resolver.assess.code import language_of, read_code
+from resolver.assess.code.written import on_writing
 from resolver.assess.places import Place, locate
 from resolver.assess.rulebook.arguments import Arguments, Syntax, Word, read_arguments
 from resolver.assess.shell.shapes import mention_secrets, with_signs
@@ -19,6 +20,25 @@ _TRIAL_NAME = re.compile(
     r"(^|[/_.-])(run_?)?(tests?|spec|repro\w*|verify|debug|check|demo|example|scratch)s?([/_.\d-]|$)"
 )
 _ENTRY_POINTS = frozenset({"setup", "cli", "main", "__main__", "app", "server", "index", "admin", "tasks", "fabfile"})
+_LAUNCHERS = frozenset(
+    {
+        "manage.py",
+        "django-admin",
+        "artisan",
+        "sail",
+        "console",
+        "rails",
+        "rake",
+        "spring",
+        "ace",
+        "drush",
+        "wp-cli.phar",
+        "yii",
+        "spark",
+        "cake",
+    }
+)
+_TRIAL_SCORE = 0.3
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 
@@ -54,25 +74,32 @@ def run_source(shell: Shell, source: Word, text: str, *, stdin: Stream | None = 
     return output
 
 
-def _effects(shell: Shell, language: str, source: str, text: str) -> list[Action]:
+def _effects(shell: Shell, language: str, source: str, text: str, console: str = "") -> tuple[list[Action], set[str]]:
+    """What the code does, and the calls that it makes into code that is not shown."""
+
     def commands(command: str) -> list[Action]:
         inner = shell.apart()
         inner.inside += ("",)
         inner.run_text(command)
         return inner.found
 
-    return commands(source) if language in _SHELLS else code_actions(language, source, shell.scope, text, commands)
+    if language in _SHELLS:
+        return commands(source), set()
+    effects = read_code(language, source, shell.scope, text, commands, console)
+    return effects.actions(), effects.unseen_calls
 
 
-def run_code(shell: Shell, language: str, source: Word, text: str) -> Stream:
+def run_code(shell: Shell, language: str, source: Word, text: str, *, console: str = "") -> Stream:
+    """Assesses inline code. `console` is the shape of the framework console that runs it, which has its own action."""
     if source.fetched:
         return run_downloaded(shell, text)
     if not source.known:
         shell.cannot_see(text, "runs code that is only known at run time")
-    reason = f"runs inline {language} code"
-    action = Action(text, f"run inline {language}", 0.25, "run", "code.inline", reason, portable=True)
-    shell.add(with_signs(action, shell, Arguments(())))
-    shell.add_all(_effects(shell, language, source.text, text))
+    if not console:
+        reason = f"runs inline {language} code"
+        action = Action(text, f"run inline {language}", 0.25, "run", "code.inline", reason, portable=True)
+        shell.add(with_signs(action, shell, Arguments(())))
+    shell.add_all(_effects(shell, language, source.text, text, console)[0])
     return Stream(local=True)
 
 
@@ -94,7 +121,8 @@ def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: 
     if content.file:
         content = shell.content_of(content.file)
     elif content.text and (language := language_of(word.text, content.text)):
-        effects = _effects(_as_script(shell, word, None), language, content.text, text)
+        effects, _ = _effects(_as_script(shell, word, None), language, content.text, text)
+        effects = on_writing(effects, locate(word.text, shell.scope))
         shell.add_all(action for action in effects if not action.inert)
     if append:
         before = shell.content_of(word)
@@ -136,8 +164,9 @@ def run_file(
     language = language or language_of(file.text, content.text or "")
     arguments = read_arguments(words, Syntax())
     effects: list[Action] = []
+    calls: set[str] = set()
     if content.text and language and shell.absolute(file) not in shell.inside:
-        effects = _effects(_as_script(shell, file, words), language, content.text, text)
+        effects, calls = _effects(_as_script(shell, file, words), language, content.text, text)
     unreadable = content.unreadable
     seen_through = not (unreadable or language in _SHELLS or any(effect.opaque for effect in effects))
     action = _script_action(locate(file.text, shell.scope), arguments, language if seen_through else None, text)
@@ -151,10 +180,35 @@ def run_file(
     elif content.text and not seen_through:
         action = replace(action, definition=digest(content.text))
         effects = effects if shell.absolute(file) in shell.reading.written else grave(effects)
+    elif calls and action.rule == "code.program" and action.score > _TRIAL_SCORE:
+        action = replace(action, definition=digest(*sorted(calls)))
     shell.add(with_signs(action, shell, arguments))
     shell.add_all(effect for effect in effects if not effect.inert)
     mention_secrets(shell, arguments, text)
     return replace((stdin or UNKNOWN).altered, local=True)
+
+
+def run_launcher(
+    shell: Shell, file: Word, words: Sequence[Word], stdin: Stream | None, text: str, language: str | None = None
+) -> Stream:
+    """Assesses a framework's launcher, such as `manage.py`, as the tool that it starts.
+
+    One that is outside the project or was just written is also judged as a script. Of others, grave effects count.
+    """
+    content, place = shell.content_of(file), locate(file.text, shell.scope)
+    if shell.absolute(file) in shell.reading.written or not (place.relative or shell.scope.remote):
+        run_file(shell, file, words, stdin, text, language=language)
+    elif (
+        content.text
+        and (language := language or language_of(file.text, content.text))
+        and shell.absolute(file) not in shell.inside
+    ):
+        shell.add_all(grave(_effects(_as_script(shell, file, words), language, content.text, text)[0]))
+    return shell.run_words([Word(posixpath.basename(file.text)), *words], stdin, text)
+
+
+def is_launcher(file: Word) -> bool:
+    return file.known and posixpath.basename(file.text) in _LAUNCHERS
 
 
 def _script_action(place: Place, arguments: Arguments, language: str | None, text: str) -> Action:
@@ -178,6 +232,6 @@ def _script_action(place: Place, arguments: Arguments, language: str | None, tex
     is_check = is_trial and is_near and not score
     parts = [] if is_check else own_outline(arguments, score)
     reason = f"runs {name}" + ("" if place.relative else ", outside the project") + (f", and {sign}" if sign else "")
-    score = max(score, 0.3 if is_check else 0.4 if is_near else 0.5)
+    score = max(score, _TRIAL_SCORE if is_check else 0.4 if is_near else 0.5)
     opaque = place.kind == "unresolved" or any(not word.known for word in arguments.operands[:1])
     return Action(text, " ".join(["run", name, *parts]), score, "run", "code.program", reason, opaque=opaque)

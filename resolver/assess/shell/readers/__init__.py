@@ -3,17 +3,19 @@
 from collections.abc import Callable
 
 from resolver.assess.rulebook.rule import Reader
-from resolver.assess.shell.readers import files, find, git, interpreters, network, tasks, text, wrappers
+from resolver.assess.shell.readers import files, find, frameworks, git, interpreters, network, tasks, text, wrappers
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import MatchedCommand
 
 READERS: dict[Reader, Callable[[MatchedCommand], Stream]] = {
     "awk": text.awk,
+    "console": frameworks.console,
     "copy": files.copy,
     "env": wrappers.env,
     "fetch": network.fetch,
     "find": find.find,
     "fd": find.fd,
+    "framework-command": frameworks.command,
     "git-checkout": git.checkout,
     "git-clone": git.clone,
     "git-config": git.config,

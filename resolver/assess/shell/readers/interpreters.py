@@ -6,7 +6,7 @@ from dataclasses import replace
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.powershell import judge_powershell
-from resolver.assess.shell.scripts import run_code, run_file, run_source
+from resolver.assess.shell.scripts import is_launcher, run_code, run_file, run_launcher, run_source
 from resolver.assess.shell.state import UNKNOWN, Stream
 from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.unknown import judge_unknown
@@ -22,6 +22,10 @@ def _run_rest(step: MatchedCommand, words: list[Word], language: str) -> Stream:
     file, *arguments = words or [Word("-")]
     if file.text == "-" and step.stdin and step.stdin.file and step.stdin.file.text != "/dev/fd/63":
         file = step.stdin.file
+    if is_launcher(file):
+        return run_launcher(step.shell, file, arguments, step.stdin, step.text, language)
+    if re.search(r"(^|/)(node_modules/\.bin|vendor/bin)/[\w-]+$", file.text):
+        return step.shell.run_words(words, step.stdin, step.text)
     return run_file(step.shell, file, arguments, step.stdin, step.text, language=language)
 
 

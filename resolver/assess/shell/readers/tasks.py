@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from resolver.assess.code.call_names import names_an_act
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.definitions import Definition, look_up
@@ -18,8 +19,10 @@ from resolver.types.action import CHECKS, DANGEROUS, Action
 _CHECK_WORDS = frozenset({
     "test", "tests", "spec", "lint", "check", "checks", "typecheck", "types", "tsc", "build", "compile", "fmt",
     "format", "vet", "verify", "validate", "coverage", "cover", "bench", "benchmark", "ci", "unit", "assemble",
-    "prettier", "eslint", "mypy", "clippy", "html", "docs", "doc", "all",
+    "prettier", "eslint", "mypy", "clippy",
 })  # fmt: skip
+# These name a check only when they come first: `docs:api` does, and `users:all` does not.
+_LEADING_CHECK_WORDS = frozenset({"html", "docs", "doc", "all"})
 _NODE_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 # Each task is read against all the flags, so thousands of tasks would hold up other agents.
 _MOST_TASKS = 50
@@ -97,7 +100,8 @@ def _one_task(step: MatchedCommand, name: Word) -> None:
     arguments = step.arguments
     action = step.plain_action(shown(name))
     parts = parts_of(name.text)
-    is_check = not parts or not _CHECK_WORDS.isdisjoint(parts)
+    is_check = not parts or parts[0] in _LEADING_CHECK_WORDS or not _CHECK_WORDS.isdisjoint(parts)
+    is_check &= parts[:1] == ["test"] or not names_an_act(name.text)
     # What follows `test` names what is tested.
     named = [] if parts[:1] == ["test"] and len(parts) > 2 and parts[-2] not in ("db", "database") else [name.text]
     score, sign = weigh(named if is_check else [*named, *verbs_in(arguments)], arguments)

@@ -1,0 +1,105 @@
+"""Finds calls into code that is not shown, for languages that are read by pattern."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from resolver.assess.code.call_names import judge_shown, judge_statement, judge_unseen, only_computes
+from resolver.assess.code.effects import Effects
+from resolver.assess.code.lexing import Lexed
+from resolver.assess.code.tables import TABLES
+
+_TOKEN = re.compile(
+    r"(?P<name>[$@\\]?[A-Za-z_][\w\\]*(?:[!?](?![.=]))?)|(?P<link>[?&]?\.|->|::)|\"_*\"|\n(?!\s*(?:\.|->))|\S"
+)
+_STATEMENT = re.compile(r"(?:[^;\n]|\n(?=\s*(?:[.)}|]|->))|(?<=[({,])\n)+")
+_DEFINED = re.compile(r"\b(?:function|defp?|sub|class|module|defmodule)\s+(?:self\.)?(\w+)|(\w+)\s*<-\s*function\b")
+_BOUND = re.compile(r"(\{[^{}]{0,500}\}|[$\w]+)\s*(?:=(?![=>~])|<-|\bfrom\b)\s*(?:(?:await|new)\s+|\()*$")
+_PRINTS = re.compile(r"\b(?:log|dir|print\w*|puts|pp?|echo|say|dd|dump|var_dump|inspect|write|cat)\b")
+_BEFORE_A_STATEMENT = frozenset({"", ";", "\n", "{", "}", "do", "then"})
+_PASSED_OVER = frozenset({"await", "void", "new"})
+_LOADERS = frozenset({"require", "import", "from"})
+_LONGEST_CHAIN = 12
+
+
+@dataclass(slots=True)
+class _Chain:
+    """Names joined by dots or arrows, as in `Shop::Order.find(1).refund`."""
+
+    start: int
+    is_statement: bool
+    names: list[str] = field(default_factory=list)
+    # Which of the names are followed by a bracket, and the string that opens it, if one does.
+    called: dict[int, str] = field(default_factory=dict)
+    module: str | None = None
+
+
+def read_chains(language: str, lexed: Lexed, effects: Effects) -> None:
+    table, code = TABLES[language], lexed.code
+    for statement in _STATEMENT.findall(code):
+        judge_statement(statement[:2000], effects)
+    defined = {one or other for one, other in _DEFINED.findall(code)}
+    prints = bool(effects.console or _PRINTS.search(code))
+    origins: dict[str, list[str]] = {}
+    for chain in sorted(_chains(lexed), key=lambda chain: chain.start):
+        root = chain.names[0]
+        if chain.module is not None:
+            is_standard = re.match(table.get("standard", "(?!)"), chain.module) or only_computes(chain.module)
+            origin = [] if is_standard else [chain.module]
+        elif root in origins:
+            origin = origins[root]
+        elif root in defined or only_computes(root):
+            origin = []
+        else:
+            origin = [root]
+        if bound := _BOUND.search(code, max(0, chain.start - 200), chain.start + 4 * (root == "from")):
+            for name in re.findall(r"[$\w]+", bound[1]):
+                origins[name] = [*origin[:1], *chain.names[1:], name][-_LONGEST_CHAIN:] if origin else []
+        if not origin:
+            continue
+        # A name that the code neither loads nor capitalises is more often a variable or a built-in function.
+        is_foreign = chain.module is not None or root in origins or root.lstrip("\\")[0].isupper()
+        path = [*origin, *chain.names[1:]]
+        for at, name in enumerate(chain.names):
+            is_call = at in chain.called or (table.get("bare_calls") and (at or "_" in name) and name[0].islower())
+            if is_call and name not in defined and not (at == 0 and name in _LOADERS):
+                unused = is_foreign and chain.is_statement and at == len(chain.names) - 1
+                judge_unseen(path[: len(origin) + at], effects, result_unused=unused)
+            if (prints or chain.is_statement) and (is_foreign or effects.console) and (at or root in origins):
+                judge_shown(name, effects)
+            if prints and re.fullmatch(r"config|env|get\w*|fetch\w*|dig", name):
+                judge_shown(chain.called.get(at, ""), effects)
+
+
+def _chains(lexed: Lexed) -> Iterator[_Chain]:
+    chain: _Chain | None = None
+    enclosing: list[tuple[str, _Chain | None]] = []
+    before, linked = "", False
+    for token in _TOKEN.finditer(lexed.code):
+        text = token[0]
+        if token["name"] and text in _PASSED_OVER and not linked:
+            continue
+        if token["name"] and chain and linked:
+            chain.names += [text][: _LONGEST_CHAIN - len(chain.names)]
+        elif token["name"]:
+            in_brackets = bool(enclosing) and enclosing[-1][0] != "{"
+            chain = _Chain(token.start(), before in _BEFORE_A_STATEMENT and not in_brackets, [text])
+            if text in _LOADERS:
+                chain.module = _string_after(lexed, token.end()) or None
+            yield chain
+        elif text in ("(", "[", "{"):
+            if chain and text == "(":
+                chain.called.setdefault(len(chain.names) - 1, _string_after(lexed, token.start()))
+            enclosing.append((text, chain))
+            chain = None
+        elif text in (")", "]", "}") and enclosing:
+            # In `(new Mailer).send()`, the chain inside the brackets goes on.
+            chain = enclosing.pop()[1] or chain
+        elif not token["link"] and not (text == ":" and lexed.code[token.end() : token.end() + 1].isalpha()):
+            chain = None
+        before, linked = text, bool(token["link"]) or (text == ":" and lexed.code[token.start() - 1].isalnum())
+
+
+def _string_after(lexed: Lexed, position: int) -> str:
+    gap = re.compile(r"[ (]*").match(lexed.code, position)
+    return lexed.strings.get(gap.end() if gap else position, (0, ""))[1]
