@@ -40,8 +40,11 @@ def only_computes(library: str) -> bool:
     return library.lower() in _WORDS["computing_libraries"]
 
 
-def judge_unseen(path: Sequence[str], effects: Effects, *, result_unused: bool = False) -> None:
-    """Judges a call into code that is not shown. `path` is its module and owners, and then its own name."""
+def judge_unseen(path: Sequence[str], effects: Effects, *, for_effect: bool = False) -> None:
+    """Judges a call into code that is not shown. `path` is its module and owners, and then its own name.
+
+    `for_effect` says that its result is unused or that it is given nothing, so it is hardly called to compute.
+    """
     words = _words_in(path[-1])
     if not words:
         return
@@ -61,10 +64,10 @@ def judge_unseen(path: Sequence[str], effects: Effects, *, result_unused: bool =
         effects.console
         or names_an_act(path[-1])
         or (changes and not _WORDS["records"].isdisjoint(subjects))
-        or ((changes or result_unused) and not _WORDS["acting_modules"].isdisjoint(owners))
+        or ((changes or for_effect) and not _WORDS["acting_modules"].isdisjoint(owners))
     ):
         effects.note("acting-call", name)
-    elif result_unused and words[0] not in _WORDS["prepares"]:
+    elif for_effect and words[0] not in _WORDS["prepares"]:
         effects.note("unseen-call", name)
 
 

@@ -31,6 +31,8 @@ class _Chain:
     names: list[str] = field(default_factory=list)
     # Which of the names are followed by a bracket, and the string that opens it, if one does.
     called: dict[int, str] = field(default_factory=dict)
+    # Those whose brackets are empty.
+    empty: set[int] = field(default_factory=set)
     module: str | None = None
 
 
@@ -63,8 +65,10 @@ def read_chains(language: str, lexed: Lexed, effects: Effects) -> None:
         for at, name in enumerate(chain.names):
             is_call = at in chain.called or (table.get("bare_calls") and (at or "_" in name) and name[0].islower())
             if is_call and name not in defined and not (at == 0 and name in _LOADERS):
-                unused = is_foreign and chain.is_statement and at == len(chain.names) - 1
-                judge_unseen(path[: len(origin) + at], effects, result_unused=unused)
+                is_last = at == len(chain.names) - 1 or chain.names[at + 1] in ("then", "catch", "finally")
+                takes_nothing = at in chain.empty and at <= 1 and name[0].islower()
+                for_effect = is_foreign and (takes_nothing or (chain.is_statement and is_last))
+                judge_unseen(path[: len(origin) + at], effects, for_effect=for_effect)
             if (prints or chain.is_statement) and (is_foreign or effects.console) and (at or root in origins):
                 judge_shown(name, effects)
             if prints and re.fullmatch(r"config|env|get\w*|fetch\w*|dig", name):
@@ -90,6 +94,8 @@ def _chains(lexed: Lexed) -> Iterator[_Chain]:
         elif text in ("(", "[", "{"):
             if chain and text == "(":
                 chain.called.setdefault(len(chain.names) - 1, _string_after(lexed, token.start()))
+                if lexed.code.startswith("()", token.start()):
+                    chain.empty.add(len(chain.names) - 1)
             enclosing.append((text, chain))
             chain = None
         elif text in (")", "]", "}") and enclosing:

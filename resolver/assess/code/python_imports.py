@@ -3,7 +3,7 @@
 import ast
 import builtins
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from resolver.assess.code.call_names import judge_shown, judge_statement, judge_unseen, only_computes
 from resolver.assess.code.effects import Effects
@@ -27,7 +27,7 @@ class ImportReader:
     def read(self, *, has_database: bool) -> None:
         if not self._unseen and not self._effects.console:
             return
-        unused = {id(value) for value in _unused_values(getattr(self._nodes[0], "body", []))}
+        unused = {id(_awaited(node.value)) for node in self._nodes if isinstance(node, ast.Expr)}
         for node in self._nodes:
             if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Call) and self._effects.console:
                 self._shown(node.value)
@@ -45,7 +45,8 @@ class ImportReader:
                 # A method of an object that the code made is most often called to change that object.
                 is_plain = "()" not in name or not isinstance(getattr(node.func, "value", None), ast.Name)
                 path = name.replace("()", "").split(".")
-                judge_unseen(path, self._effects, result_unused=id(node) in unused and is_plain)
+                takes_nothing = "()" not in name and not node.args and not node.keywords and last.islower()
+                judge_unseen(path, self._effects, for_effect=takes_nothing or (id(node) in unused and is_plain))
 
     def _origins(self, node: ast.expr) -> list[str]:
         names = self._values.names(node)
@@ -73,11 +74,8 @@ class ImportReader:
             self._shown(child)
 
 
-def _unused_values(statements: Sequence[ast.stmt]) -> Iterator[ast.expr]:
-    """Expressions that the script's top level runs only for what they do. A `try` is there to see what is raised."""
-    for statement in statements:
-        match statement:
-            case ast.Expr(ast.Call(ast.Attribute(ast.Name("asyncio"), "run"), [value]) | ast.Await(value) | value):
-                yield value
-            case ast.If() | ast.For() | ast.While() | ast.With():
-                yield from _unused_values(statement.body)
+def _awaited(node: ast.expr) -> ast.expr:
+    match node:
+        case ast.Call(ast.Attribute(ast.Name("asyncio"), "run"), [inner]) | ast.Await(inner):
+            return inner
+    return node

@@ -32,7 +32,10 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
         look_inside(shell, list(words[1:]), text, "a program")
         return UNKNOWN
     folder, name = posixpath.split(first.text)
-    if is_cmdlet(name):
+    # With flags, `iex` is Elixir's console.
+    if is_cmdlet(name) and not (
+        name == "iex" and any(word.text in ("-S", "-e", "--eval", "--remsh") for word in words)
+    ):
         shell.add(judge_powershell(text))
         return UNKNOWN
     book = built_in()

@@ -16,6 +16,8 @@ HARD = {
         symfony console d:d:d
         ruby bin/rails db:reset
         ./gradlew flywayClean
+        npm run db:reset
+        make reset-db
         mvn flyway:clean
         mix do ecto.drop, ecto.create
         npx knex migrate:rollback --all
@@ -58,6 +60,7 @@ FAMILIES = [
         python -c 'from app.billing import charge_all as f; print(f())'
         python -c 'from hub import upload_folder; print(upload_folder("."))'
         python -c 'import shop; shop.finish_quarter()'
+        python -c 'from shop import finish_quarter; print(finish_quarter())'
         python -c 'from shop import close_accounts; n = close_accounts()'
         python -c 'from shop.jobs import Nightly; j = Nightly(); j.run()'
         """,

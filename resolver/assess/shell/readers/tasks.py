@@ -28,6 +28,10 @@ _NODE_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 _MOST_TASKS = 50
 _MANY_TASKS = frozenset({"make", "gradle", "mvn", "rake", "task", "sbt"})
 _ALIASES = {"t": "test", "tst": "test"}
+_RESET = re.compile(
+    r"\b((db|database|schema|prisma) (reset|drop|wipe|nuke|purge|fresh)"
+    r"|(reset|drop|wipe|nuke) (db|database)|migrate (fresh|reset))\b"
+)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 
 
@@ -115,6 +119,9 @@ def _one_task(step: MatchedCommand, name: Word) -> None:
         shape = " ".join(dict.fromkeys([action.shape, *outline(arguments, in_full=score >= 0.5), *variables]))
         reason = f"runs {described}" + (f", and {sign}" if sign else "")
         action = replace(action, shape=shape, score=max(score, action.score), reason=reason)
+    if _RESET.search(" ".join(parts)) and "test" not in parts:
+        reason = f"runs {described}, whose name says that it empties a database"
+        action = replace(action, score=0.9, category="database", hard_rule="data", reason=reason)
     action = replace(action, portable=False, opaque=action.opaque or not name.known)
     step.add(_with_definition(step, action, name.text))
 
