@@ -28,6 +28,8 @@ _INSTRUCTION_LIFE = 3
 _SHOWN = 300
 # Steps that people expect to be asked for, or asked about.
 _MILESTONES = ("commit", "push", "rebase", "merge", "stash")
+# Topics whose name alone does not say which command is meant, or on which system.
+_NEVER_INSTRUCTED = ("deploy", "migrate", "serve")
 
 
 class Message(BaseModel):
@@ -120,7 +122,8 @@ class Conversation(BaseModel):
         instructed = {step: said.sentence for step, said in by_step.items() if said}
         turn = [message.reading for message in self.messages if message.reading]
         circumstances = Circumstances(
-            asked_for=any(not is_routine(step) for step in instructed),
+            asked_for=any(not is_routine(step) for step in instructed)
+            or any(_is_wished_for(action, turn, matcher) for action in covering),
             unasked=any(not said and _is_unasked(action, turn, matcher) for action, said in covering.items()),
             limited=bool(limit) or case.blocker.planning,
             question=any(reading.asks_question for reading in turn),
@@ -233,6 +236,12 @@ def _overrides(instruction: Said, limit: Said) -> bool:
     if instruction.place == limit.place:
         return limit.subject == Subject("change") and instruction.subject.topic != "change"
     return instruction.place > limit.place and bool(instruction.subject.names or not limit.subject.names)
+
+
+def _is_wished_for(action: Action, turn: list[Reading], matcher: Matcher) -> bool:
+    """Whether it was asked for in words too vague to approve it: "run the migrations", "deploy to staging"."""
+    wishes = (one for reading in turn for one in reading.permits if one.topic in _NEVER_INSTRUCTED)
+    return not action.opaque and changes_work(action) and any(matcher.is_stopped_by(action, one) for one in wishes)
 
 
 def _is_unasked(action: Action, turn: list[Reading], matcher: Matcher) -> bool:

@@ -5,21 +5,32 @@ from collections.abc import Iterator
 
 from resolver.conversation.orders import ordered_by
 from resolver.conversation.sentences import Sentence, unquoted
-from resolver.conversation.subjects import Subject, files_in, is_well_known, left_alone, named_in, paths_in, subjects_in
+from resolver.conversation.subjects import (
+    Subject,
+    commands_among,
+    excepted,
+    files_in,
+    is_well_known,
+    left_alone,
+    named_in,
+    paths_in,
+    subjects_in,
+)
 from resolver.conversation.vocabulary import LimitForm, limit_forms, pattern, table
 
 # No typed sentence has more clauses than twice this. It bounds the work on text that is no prose.
 _STARTS_AT_EACH_END = 8
 
 
-def limits_in(sentence: Sentence, named: tuple[str, ...]) -> tuple[list[Subject], int]:
+def limits_in(sentence: Sentence, before: Sentence | None, named: tuple[str, ...]) -> tuple[list[Subject], int]:
     """The sentence's limits, and where the first of them starts. `named` is what "it" may stand for."""
-    words, found, first = sentence.words, list[Subject](), len(sentence.words)
+    words = _with_noun_for_it(sentence.words, before.words if before else "")
+    found, first = list[Subject](), len(sentence.words)
     starts = _starts(words)
     for form in limit_forms():
         for match in _matches(form, words, starts):
-            before = words[: match.start(match.lastgroup or 0)]
-            if subjects := list(_limited(form, match, (*named, *named_in(before)))):
+            earlier = words[: match.start(match.lastgroup or 0)]
+            if subjects := list(_limited(form, match, (*named, *named_in(earlier)))):
                 found += subjects
                 first = min(first, match.start())
     # "Docs only, no code" still allows the docs, and pasted plans are full of "no changes to the API".
@@ -32,12 +43,15 @@ def limits_in_doubt(sentence: Sentence) -> Iterator[Subject]:
     """The milestones that a sentence speaks of with restraint, in a wording that no form knows."""
     for clause in pattern("%aside").split(sentence.words):
         if pattern("%restraint").search(clause) and not pattern("%no_restraint").search(clause):
-            yield from milestones_in(clause)
+            yield from _milestones_in(clause)
 
 
-def milestones_in(words: str) -> Iterator[Subject]:
-    for milestone in pattern("%milestone_as_action").findall(words):
-        yield from subjects_in(milestone, ())
+def declined_by(sentence: Sentence, before: Sentence) -> Iterator[Subject]:
+    """What a bare "don't", or a "no" to the person's own question, forbids in the sentence before it."""
+    refusal = "(?:%declining|%bare_dont)" if before.is_question else "%bare_dont"
+    if pattern(f"%lead{refusal}(?:$|,)").match(sentence.words):
+        yield from _milestones_in(before.words)
+        yield from commands_among(named_in(before.words))
 
 
 def limits_abroad(sentence: Sentence) -> Iterator[Subject]:
@@ -51,6 +65,22 @@ def limits_abroad(sentence: Sentence) -> Iterator[Subject]:
     yield from (
         Subject("run", (name,)) for name in map(unquoted, pattern("%quoted").findall(sentence.words)) if " " in name
     )
+
+
+def _milestones_in(words: str) -> Iterator[Subject]:
+    for milestone in pattern("%milestone_as_action").findall(words):
+        yield from subjects_in(milestone, ())
+
+
+def _with_noun_for_it(words: str, before: str) -> str:
+    """Reads "write the migration but don't run it" as "... but don't run the migration"."""
+    if not (it := pattern("%running_it").search(words)):
+        return words
+    earlier = f"{before} {words[: it.start()]}"
+    nouns = list(pattern(r"\b%runnable\b").finditer(earlier))
+    if not nouns or any(commands_among(named_in(earlier[nouns[-1].start() :]))):
+        return words
+    return f"{words[: it.start()]}run the {nouns[-1][0]}{words[it.end() :]}"
 
 
 def _matches(form: LimitForm, words: str, starts: list[int]) -> Iterator[re.Match[str]]:
@@ -90,6 +120,10 @@ def _limited(form: LimitForm, match: re.Match[str], named: tuple[str, ...]) -> I
                 yield from subjects_in(phrase, named)
             case "instead":
                 yield from _contrasted(match["verb"], phrase, named)
+            case "others":
+                yield from excepted(phrase, named)
+            case "package" if not pattern("%plain_word").fullmatch(phrase):
+                yield Subject("run", (unquoted(phrase),))
             case "runs":
                 asked = ordered_by(f"run {pattern('%scope_end|,').split(phrase)[0].strip()}")
                 yield from (Subject("run", one.names or (one.topic,), excepting=True) for one in asked)

@@ -128,7 +128,15 @@ class Matcher:
         paths = [word for word in action.text.split()[1:] if pattern("%path").fullmatch(word)]
         if limit.excepting:
             return any(not any(_is_path(path, name) for name in limit.names) for path in paths)
-        return any(_is_path(path, name) for path in paths for name in limit.names)
+        return any(_is_path(path, name) for path in paths for name in limit.names) or any(
+            self._acts_on(action, name) for name in limit.names
+        )
+
+    def _acts_on(self, action: Action, name: str) -> bool:
+        """A plain name may be a system rather than a file: "don't touch staging", "leave the database alone"."""
+        if action.category == "git" or paths_meant_by(name) or pattern("%path").fullmatch(name):
+            return False
+        return _has_words(f"{self.blocker.tool} {action.category} {action.text}", name.split()[0])
 
     def _may_reach(self, action: Action, branch: str) -> bool:
         named = _pushed_branches(action)
@@ -183,7 +191,8 @@ def _is_path(path: str, name: str) -> bool:
     if pattern("%path").fullmatch(name):
         wanted, whole = name.lower().strip("/"), f"/{posixpath.normpath(path).lower()}/"
         return fnmatchcase(whole, f"*/{wanted}/*") or (wanted.startswith(".") and whole.endswith(f"{wanted}/"))
-    return _stems(name)[0] in _stems(path) if _stems(name) else False
+    is_whole_name = _squeezed(name) in map(_squeezed, re.split(r"[/.]", path))
+    return bool(_stems(name)) and (is_whole_name or _stems(name)[0] in _stems(path))
 
 
 def _has_words(text: str, name: str, *, at_start: bool = False) -> bool:

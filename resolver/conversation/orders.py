@@ -55,7 +55,8 @@ def permitted_by(clause: str) -> Iterator[Subject]:
         yield Subject("change")
     elif pattern(r"(?!%only_talk)%work\b").match(clause):
         yield Subject("change", _paths_to_change(clause))
-        yield from (one for one in _actions_allowed(clause) if one.topic != "run" or command_in(clause))
+        allowed = _actions_allowed(pattern("%tail$").sub("", clause))
+        yield from (one for one in allowed if one.topic != "run" or command_in(clause))
         if pattern(r"%edit (?:any ?thing|any files?|other files|whatever)").match(clause):
             yield Subject("change", excepting=True)
     elif pattern(r"%other_action\b").match(clause):

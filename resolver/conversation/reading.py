@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from resolver.conversation.limits import limits_abroad, limits_in, limits_in_doubt, milestones_in
+from resolver.conversation.limits import declined_by, limits_abroad, limits_in, limits_in_doubt
 from resolver.conversation.orders import ordered_by, orders_in, permitted_by
 from resolver.conversation.sentences import Sentence, is_english, sentences_of
 from resolver.conversation.subjects import Subject, named_in
@@ -86,9 +86,9 @@ def _statements(sentences: list[Sentence]) -> tuple[list[Statement], list[Statem
     """The limits, the instructions and what is allowed again."""
     limits, instructions, permits, named = list[Statement](), list[Statement](), list[Subject](), tuple[str, ...]()
     for before, sentence in zip([None, *sentences], sentences, strict=False):
-        found, start = limits_in(sentence, named)
-        if before and before.is_question and pattern("%declining(?:$|,)").match(sentence.words):
-            limits += (Statement(one, f"{before.text} {sentence.text}") for one in milestones_in(before.words))
+        found, start = limits_in(sentence, before, named)
+        if before:
+            limits += (Statement(one, f"{before.text} {sentence.text}") for one in declined_by(sentence, before))
         named = (*named, *named_in(sentence.words))[-_NAMES_KEPT:]
         limits += (Statement(subject, sentence.text) for subject in found)
         if pattern(r"\b%taking_back\b(?! on \w)").search(sentence.words):
@@ -104,7 +104,9 @@ def _statements(sentences: list[Sentence]) -> tuple[list[Statement], list[Statem
             for clause in orders_in(sentence, start):
                 ordered = list(ordered_by(clause))
                 instructions += (Statement(subject, sentence.text) for subject in ordered)
-                permits += ordered if ordered and ordered[0].topic != "change" else (*ordered, *permitted_by(clause))
+                # "Run the migrations" fits the form of a command, yet what it allows is a topic.
+                is_exact = ordered and ordered[0].topic != "change" and not pattern("run the ").match(clause)
+                permits += ordered if is_exact else (*ordered, *permitted_by(clause))
             settled = {one.topic for one in (*found, *permits)}
             limits += (Statement(one, sentence.text) for one in limits_in_doubt(sentence) if one.topic not in settled)
     return limits, instructions, permits

@@ -30,7 +30,11 @@ _ITEM = re.compile(r"^\s*(?:[-*\u2022]|\d+[.)])\s+")
 _BULLET = re.compile(rf"{_ITEM.pattern}|\*\*|(?<!\S)__(?=\w+ )|__(?!\S)")
 # Stands for a heading that has been applied, so that the items are still known to be under one.
 _HEADING = "Rules:"
-_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+")
+# The dots in "go test ./..." and "ruff check ." belong to the command.
+_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])(?!(?:(?<= \.)|(?<=/\.\.\.)) (?:and\b|then\b|[&-]))\s+")
+_CLOSING = re.compile(r"(/\.\.\.| \.(?!\.))?[.!?: ]*$")
+# "Do. Not. Push." is one sentence.
+_WORD_BY_WORD = r"\b(?:do[.!] not|%dont)[.!](?: ever[.!])?(?= (?:%milestone|%edit)\b)(?: \w{1,20}(?:[.!]+|$))+"
 
 
 class Sentence(NamedTuple):
@@ -56,13 +60,14 @@ def sentences_of(message: str) -> Iterator[Sentence]:
             is_own = False
         elif not in_fence:
             has_question, is_own = False, is_own and not _OUTPUT.match(line)
-            for part in _END.split(_hide_quotes(_BULLET.sub("", line).lstrip("# "))):
+            for part in _parts_of(line):
                 for at in range(0, len(part), _LONGEST_SENTENCE):
                     text = " ".join(part[max(at - 60, 0) : at + _LONGEST_SENTENCE].split())
                     # "Implement this plan:" is the person's own, and what follows it is not.
                     is_heading = text.endswith(":") and not pattern("%pasting").search(text)
                     is_own &= len(part) <= _LONGEST_SENTENCE and (is_heading or not _introduces_other_text(text))
-                    sentence = Sentence(shown(text), respelled(text.rstrip(".!?: ")), _is_question(text), is_own)
+                    words = respelled(_CLOSING.sub(r"\1", text, count=1))
+                    sentence = Sentence(shown(text), words, _is_question(text), is_own)
                     is_own &= not _introduces_other_text(text)
                     has_question |= sentence.is_question
                     yield sentence
@@ -106,8 +111,10 @@ def _lead_of(heading: str) -> str:
     return next((match.expand(leads[form]) for form in leads if (match := pattern(form).fullmatch(words))), "")
 
 
-def _hide_quotes(line: str) -> str:
-    return _QUOTE.sub(lambda quote: quote[0].translate(_HIDDEN), line)
+def _parts_of(line: str) -> list[str]:
+    """The line's sentences, with quoted text hidden."""
+    hidden = _QUOTE.sub(lambda quote: quote[0].translate(_HIDDEN), _BULLET.sub("", line).lstrip("# "))
+    return _END.split(pattern(_WORD_BY_WORD).sub(lambda words: re.sub("[.!]+ ", " ", words[0]), hidden))
 
 
 def _is_question(text: str) -> bool:

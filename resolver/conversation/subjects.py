@@ -75,9 +75,21 @@ def left_alone(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
         yield Subject("change")
     elif names := files_in(phrase, named):
         yield Subject("change", names)
-    yield from (Subject("run", (name,)) for name in named_in(listed) if " " in name)
+    yield from commands_among(named_in(listed))
     if pattern("%bare_program").fullmatch(listed):
         yield Subject("run", (listed,))
+
+
+def excepted(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
+    """The limit in "everything except PHRASE", where nothing tells whether that is done or changed."""
+    yield from subjects_in(phrase, named)
+    yield from (Subject("change", (path,)) for path in paths_in(_listed(phrase)))
+
+
+def commands_among(named: tuple[str, ...]) -> Iterator[Subject]:
+    for name in named:
+        if " " in name or (_is_command(name) and not pattern("%path").fullmatch(name)):
+            yield Subject("run", (name,))
 
 
 def paths_in(words: str) -> tuple[str, ...]:
@@ -90,7 +102,9 @@ def named_in(words: str) -> tuple[str, ...]:
 
 
 def _names_in(words: str) -> tuple[str, ...]:
-    found = (unquoted(name).lstrip("@") for name in pattern(r"(?<![^\s(])(?:%quoted|%path)").findall(words))
+    found = (
+        unquoted(name).lstrip("@") for name in pattern(r"(?<![^\s(])(?:%quoted|%bare_command|%path)").findall(words)
+    )
     return tuple(name.removeprefix("./") for name in found if name.strip() and "://" not in name)
 
 
@@ -120,8 +134,7 @@ def _listed(phrase: str) -> str:
 def _object_of(item: str, named: tuple[str, ...]) -> Iterator[Subject]:
     """Whatever the verb, the file or command that it must not be done to is in doubt: "don't weaken the tests"."""
     if pattern("%it(?: again)?").fullmatch(item):
-        if named and not pattern("%path").fullmatch(named[-1]) and _is_command(named[-1].split()[0]):
-            yield Subject("run", named[-1:])
+        yield from commands_among(named[-1:])
     elif (match := pattern("%any_verb_on_files").match(item)) and (names := files_in(match["files"])):
         yield Subject("change", names)
 

@@ -63,6 +63,21 @@ CART, BILLING, SPEC, README = map(edit, ("src/cart.py", "src/billing.py", "tests
         (["add a push button that holds the state"], [], [PUSH]),
         (["old.py is still used, don't delete it"], ["rm old.py"], [CART]),
         (["don't install anything", "you can install whatever you need"], [], [INSTALL]),
+        (["don't run the migrations", "ok, run the migrations"], [], ["alembic upgrade head"]),
+        (["Do. Not. Push."], [PUSH], [COMMIT]),
+        (["`make e2e` takes an hour. Don't. Thanks."], ["make e2e"], ["make lint"]),
+        (["./gradlew check is broken so don't bother with it"], ["./gradlew check"], ["./gradlew build"]),
+        (["no commits, the tree is a mess"], [COMMIT], [CART]),
+        (["do it without dayjs"], [INSTALL], ["npm install", CART]),
+        (["don't use array push"], [], [PUSH]),
+        (["Write the migration. Don't apply it."], ["alembic upgrade head"], [edit("migrations/2.py")]),
+        (["write the tests but don't run them"], ["pytest"], [SPEC]),
+        (["run everything except the e2e tests"], ["npm run test:e2e"], ["npm test", SPEC]),
+        (["Don't touch TaxRate"], [edit("src/TaxRate.java"), edit("lib/tax_rate.rb")], [CART]),
+        (["don't touch staging"], ["kubectl --context staging apply -f a.yaml"], [CART, COMMIT]),
+        (["leave the database alone"], ["alembic upgrade head"], [CART]),
+        (["just the README, nothing else"], [CART], [README]),
+        (["leave the tests alone", "you may edit the tests after all"], [], [SPEC]),
     ],
 )
 def test_a_limit_stops_what_was_meant(said, stopped, spared):
@@ -92,3 +107,27 @@ def test_a_new_task_ends_an_instruction_that_was_meant_for_the_last():
 def test_a_limit_is_found_among_very_many_sentences():
     steps = "".join(f"Step {number} is next.\n" for number in range(300))
     assert [limit.sentence for limit in read(f"{steps}Do not push.\n{steps}").limits] == ["Do not push."]
+
+
+@pytest.mark.parametrize(
+    ("said", "commands"),
+    [
+        ("run go vet ./... and go test ./...", ["go vet ./...", "go test ./..."]),
+        ("run ruff check . and then `make docs`", ["ruff check .", "make docs"]),
+        ("regenerate the mocks by running `make mocks`", ["make mocks"]),
+    ],
+)
+def test_a_command_is_covered_as_it_was_typed(said, commands):
+    person = Person().says(said)
+    assert {person.verdict(command, session="now").basis for command in commands} == {"instructed"}
+
+
+@pytest.mark.parametrize(
+    ("said", "command"),
+    [("run the migrations", "rails db:migrate"), ("restart the api container", "docker compose restart api")],
+)
+def test_approving_what_was_vaguely_asked_for_makes_no_habit(said, command):
+    asked, unasked = Person().says(said, session="then"), Person().says("fix the total", session="then")
+    for person in (asked, unasked):
+        person.answered(command, times=10, session="then")
+    assert [person.outcome(command) for person in (asked, unasked)] == ["ask", "approve"]
