@@ -22,7 +22,7 @@ from ledger.history import HistoryRow, ReplayRow
 from ledger.lookup import by_id, require_fit
 from ledger.tables import CORRECTED, PrecedentRow
 from resolver.conversation.history import HistoryConversations
-from resolver.masking import mask, mask_answer
+from resolver.masking import mask, mask_answer, without_digests
 from resolver.types.blocker import Answer, Blocker
 from resolver.types.case import Case
 from resolver.types.context import Circumstances
@@ -275,7 +275,8 @@ def _imported(row: ReplayRow, case: Case, rules: Rules, seen: Counter[str]) -> d
         "source": mask(row.source or "import"),
     }
     # A row without an id is named by its content and by how often that has come before in the file.
-    content = json.dumps(fields, sort_keys=True)
+    # Digests are left out, so that it has one name in every home.
+    content = without_digests(json.dumps(fields, sort_keys=True))
     seen[content] += not row.id
     return fields | {
         "id": row.id or hashlib.sha256(f"{seen[content]} {content}".encode()).hexdigest()[:16],

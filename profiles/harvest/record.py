@@ -13,7 +13,7 @@ from ledger.precedents import Precedents
 from profiles.harvest.answers import subject_of
 from profiles.harvest.events import storable
 from profiles.harvest.session import LoggedCall
-from resolver.masking import mask, mask_blocker
+from resolver.masking import mask, mask_blocker, without_digests
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
 from resolver.types.features import run_of
@@ -50,7 +50,8 @@ class LedgerView:
         given = defaultdict(list)
         for agent, session, blocker, at, automatic, status, reply in self._rows(_GIVEN):
             answer = automatic if status == "auto" else reply
-            given[agent, session].append(_Given(hash(subject_of(json.loads(blocker))), answer == "approve", at))
+            subject = subject_of(json.loads(without_digests(blocker)))
+            given[agent, session].append(_Given(hash(subject), answer == "approve", at))
         return given
 
     def refresh(self) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from resolver.assess.assessor import Assessor
+from resolver.assess.credentials import with_credentials
 from resolver.masking import mask, mask_blocker
 from resolver.types.action import Assessment
 from resolver.types.blocker import Blocker
@@ -14,8 +15,9 @@ def assess_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None 
     """Masks and assesses a blocker. Nothing past this point sees a secret."""
     # The conversation keeps what was said, and for no longer than it is needed.
     raw = raw.model_copy(update={"said": None}) if raw.said is not None else raw
-    blocker = mask_blocker(raw)
-    assessment = assessor.assess(blocker)
+    blocker = mask_blocker(raw, assessor.machine.mask_key)
+    # Shapes come from the masked text, which is all that is left when they are derived again. Risk comes from both.
+    assessment = with_credentials(assessor.assess(blocker), blocker)
     if blocker is not raw:
         assessment = _with_hidden_risk(assessment, assessor.assess(raw))
     if boundaries and (crossed := boundaries(blocker, assessment)):

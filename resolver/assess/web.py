@@ -6,6 +6,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 from resolver.assess.files import file_action
 from resolver.assess.hosts import METADATA_HOSTS, is_loopback
 from resolver.assess.scope import Scope
+from resolver.masking import ANY_MASK
 from resolver.types.action import Action
 
 _READING_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
@@ -23,7 +24,7 @@ def request_action(url: str, scope: Scope, text: str, *, method: str = "GET", ha
         return file_action("read", re.sub(r"(?i)^file:(?!//)", "file://", url), scope, text)
     try:
         # Browsers end the host at a backslash, and Python does not.
-        parts = urlsplit((url if "://" in url else f"//{url}").replace("\\", "/"))
+        parts = urlsplit(ANY_MASK.sub("masked", url if "://" in url else f"//{url}").replace("\\", "/"))
         host, port = (parts.hostname or "").rstrip("."), parts.port
     except ValueError:
         host = ""

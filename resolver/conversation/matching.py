@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from resolver.assess.credentials import without_secrets
 from resolver.conversation.subjects import Subject
 from resolver.conversation.vocabulary import paths_meant_by, pattern, topics
 from resolver.types.action import CHECKS, Action
@@ -35,6 +36,7 @@ class Matcher:
     actions_of: Callable[[str], Sequence[Action]]
 
     def is_stopped_by(self, action: Action, limit: Subject) -> bool:
+        action = without_secrets(action)
         if limit.topic == "run":
             return self._runs(action, limit)
         if action.inert:

@@ -7,12 +7,13 @@ from typing import TypeVar
 
 from pydantic import BaseModel, JsonValue
 
+from resolver.masking.masks import ANY_MASK, MASK, mask_for, without_digests
 from resolver.masking.spans import assignments, formats, phrases, programs
 from resolver.masking.spans.names import field_holds_secret, name_strength
-from resolver.masking.spans.values import MASK, ScannedText, Span
+from resolver.masking.spans.values import ScannedText, Span
 from resolver.types.blocker import Answer, Blocker
 
-__all__ = ["MASK", "mask", "mask_answer", "mask_blocker"]
+__all__ = ["ANY_MASK", "MASK", "mask", "mask_answer", "mask_blocker", "without_digests"]
 
 _Record = TypeVar("_Record", bound=BaseModel)
 
@@ -20,18 +21,20 @@ _Record = TypeVar("_Record", bound=BaseModel)
 _IDENTIFIERS = ("key", "session")
 # An agent sends the same ones with every blocker.
 _RECURRING = frozenset({"kind", "tool", "agent", "host", "project", "repo", "cwd", "branch", "home", "terminal"})
+# What would be run or called. Elsewhere a secret decides nothing, and its mask gets no digest.
+_ACTING = ("command", "target", "input")
 _SHORT = 300
 _FLAG = re.compile(r"--?([\w-]+)")
 _MAX_PASSES = 4
 
 
-def mask(text: str) -> str:
+def mask(text: str, key: bytes = b"") -> str:
     """The text without its secrets. Quotes, operators and expansions stay, so a command reads as it would run."""
     # Masking one value can change how the next is read. Repeating makes the result stable.
     for _ in range(_MAX_PASSES):
         source = ScannedText(text)
         spans = [span for finder in (formats, assignments, programs, phrases) for span in finder.find(source)]
-        masked = _replace(text, spans)
+        masked = _replace(text, spans, key)
         if masked == text:
             break
         text = masked
@@ -41,9 +44,9 @@ def mask(text: str) -> str:
 _mask_recurring = lru_cache(256)(mask)
 
 
-def mask_blocker(blocker: Blocker) -> Blocker:
+def mask_blocker(blocker: Blocker, key: bytes = b"") -> Blocker:
     """The blocker without its secrets: the same object if it had none."""
-    return _mask_record(blocker)
+    return _mask_record(blocker, key)
 
 
 def mask_answer(answer: Answer) -> Answer:
@@ -51,7 +54,7 @@ def mask_answer(answer: Answer) -> Answer:
     return _mask_record(answer)
 
 
-def _mask_record(record: _Record) -> _Record:
+def _mask_record(record: _Record, key: bytes = b"") -> _Record:
     changes = {}
     for name, value in vars(record).items():
         if value is None:
@@ -61,35 +64,35 @@ def _mask_record(record: _Record) -> _Record:
         elif name in _RECURRING and len(value) < _SHORT:
             masked = _mask_recurring(value)
         else:
-            masked = _mask_json(value)
+            masked = _mask_json(value, key if name in _ACTING else b"")
         if masked is not value and masked != value:
             changes[name] = masked
     return record.model_copy(update=changes) if changes else record
 
 
 def _mask_tokens(text: str) -> str:
-    return _replace(text, formats.find_tokens(ScannedText(text)))
+    return _replace(text, formats.find_tokens(ScannedText(text)), b"")
 
 
-def _mask_json(value: JsonValue, name: str = "") -> JsonValue:
+def _mask_json(value: JsonValue, key: bytes, name: str = "") -> JsonValue:
     if isinstance(value, dict):
-        return _mask_object(value)
+        return _mask_object(value, key)
     if isinstance(value, list):
-        return [_mask_json(item, _flag_before(value, index) or name) for index, item in enumerate(value)]
+        return [_mask_json(item, key, _flag_before(value, index) or name) for index, item in enumerate(value)]
     if name and isinstance(value, str | int) and field_holds_secret(name, str(value)):
-        return MASK
-    return mask(value) if isinstance(value, str) else value
+        return mask_for(str(value), key)
+    return mask(value, key) if isinstance(value, str) else value
 
 
-def _mask_object(fields: dict[str, JsonValue]) -> JsonValue:
+def _mask_object(fields: dict[str, JsonValue], key: bytes) -> JsonValue:
     # {"name": "DB_PASSWORD", "value": ...} is how environments, headers and forms are often listed.
     label = fields.get("name") or fields.get("key")
     masked: dict[str, JsonValue] = {}
     for name, value in fields.items():
-        key = _mask_tokens(name)
-        if key in masked:
-            key = f"{key} {len(masked)}"
-        masked[key] = _mask_json(value, label if name == "value" and isinstance(label, str) else name)
+        shown = _mask_tokens(name)
+        if shown in masked:
+            shown = f"{shown} {len(masked)}"
+        masked[shown] = _mask_json(value, key, label if name == "value" and isinstance(label, str) else name)
     return masked
 
 
@@ -102,11 +105,16 @@ def _flag_before(arguments: list[JsonValue], index: int) -> str | None:
     return flag[1] if flag and name_strength(flag[1]) else None
 
 
-def _replace(text: str, spans: Iterable[Span]) -> str:
+def _replace(text: str, spans: Iterable[Span], key: bytes) -> str:
+    merged: list[Span] = []
+    for start, end in sorted(spans):
+        if merged and start <= merged[-1][1]:
+            merged[-1] = merged[-1][0], max(end, merged[-1][1])
+        else:
+            merged.append((start, end))
     pieces: list[str] = []
     done = 0
-    for start, end in sorted(spans):
-        if start > done or not pieces:
-            pieces += (text[done:start], MASK)
-        done = max(done, end)
+    for start, end in merged:
+        pieces += (text[done:start], mask_for(text[start:end], key))
+        done = end
     return "".join(pieces) + text[done:] if pieces else text

@@ -1,6 +1,6 @@
 """What the resolver may know about a file system. It is handed in, so the resolver does no I/O."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 
@@ -73,6 +73,8 @@ class Machine:
     # Each agent's name with a folder that holds its settings, which a variable may have moved anywhere.
     agent_folders: tuple[tuple[str, str], ...] = ()
     agents: tuple[ProtectedAgent, ...] = ()
+    # Keys the digests that tell masked secrets apart.
+    mask_key: bytes = field(default=b"", repr=False)
 
     def facts_for(self, host: str | None) -> Facts:
         return self.facts if not host or host.lower() in self.names else NoFacts()

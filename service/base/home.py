@@ -93,6 +93,11 @@ class Home:
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return []
 
+    @property
+    def mask_key_file(self) -> Path:
+        """Holds the key of the digests in masks."""
+        return self.data_folder / "masking.key"
+
     def token_file(self, role: Role) -> Path:
         return self.data_folder / f"{role}.token"
 
@@ -124,17 +129,14 @@ class Home:
             yield
 
     def ensure_token(self, role: Role) -> str:
-        path = self.token_file(role)
-        if not path.exists():
-            write_privately(path, secrets.token_urlsafe(32) + "\n")
-        try:
-            path.chmod(0o600)
-            token = path.read_text(errors="replace").strip()
-        except OSError as error:
-            raise UserError(f"{path} cannot be used: {error.strerror}.") from error
-        if len(token) < SHORTEST_TOKEN or not token.isascii():
-            raise UserError(f"{path} holds no usable token. Delete it, and a new one will be made.")
-        return token
+        return _ensure_secret(self.token_file(role), "token")
+
+    def ensure_mask_key(self) -> bytes:
+        return _ensure_secret(self.mask_key_file, "key").encode()
+
+    def mask_key(self) -> bytes:
+        """The home's key, or a throwaway one if it has none: a replay or a dry run writes nothing."""
+        return self.ensure_mask_key() if self.mask_key_file.exists() else secrets.token_bytes(32)
 
     def publish(self, port: int, model: str | None) -> None:
         write_privately(self.address, json.dumps({"port": port, "pid": os.getpid(), "model": model}))
@@ -155,6 +157,20 @@ class Home:
             return address
         except (OSError, ValueError, KeyError, TypeError):
             return {}
+
+
+def _ensure_secret(path: Path, what: str) -> str:
+    """The random text in a private file, which is made if it is missing."""
+    if not path.exists():
+        write_privately(path, secrets.token_urlsafe(32) + "\n")
+    try:
+        path.chmod(0o600)
+        secret = path.read_text(errors="replace").strip()
+    except OSError as error:
+        raise UserError(f"{path} cannot be used: {error.strerror}.") from error
+    if len(secret) < SHORTEST_TOKEN or not secret.isascii():
+        raise UserError(f"{path} holds no usable {what}. Delete it, and a new one will be made.")
+    return secret
 
 
 def write_privately(path: Path, text: str, mode: int = 0o600) -> None:

@@ -64,6 +64,7 @@ class Engine:
 
     def __init__(self, home: Home, port: int | None = None, clock: Callable[[], float] = time.time) -> None:
         home.prepare()
+        home.ensure_mask_key()
         self.home, self.clock = home, clock
         self._config_file = ConfigFile(home.config, clock)
         self.profile = Profile(Store(home.profile), clock)

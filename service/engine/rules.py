@@ -75,6 +75,7 @@ def this_machine(home: Home, port: int, clock: Clock = time.time) -> Machine:
         port=port,
         agent_folders=agent_folders(home),
         agents=tuple(agent.protection for agent in all_agents()),
+        mask_key=home.mask_key(),
     )
 
 

@@ -34,6 +34,7 @@ def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress)
     places = _places(home, [*files, *map(Path, config.settings.harvest.files)])
     if not dry_run:
         home.prepare()
+        home.ensure_mask_key()
 
     def open_record() -> "LedgerView":
         from ledger.database import Database

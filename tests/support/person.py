@@ -30,7 +30,8 @@ class Person:
         self.now = 1_750_000_000.0
         self.model = model
         self.conversations = {}
-        assessor = Assessor(Machine(home="/home/dev", facts=facts or NoFacts()), OwnRules.parse(config, "config.toml"))
+        machine = Machine(home="/home/dev", facts=facts or NoFacts(), mask_key=b"a key for tests")
+        assessor = Assessor(machine, OwnRules.parse(config, "config.toml"))
         self.resolver = Resolver(assessor, replace(Policy(spot_rate=0), **policy), lambda: self.now, Random(0))
 
     def says(self, *messages, session="now", proved=True):

@@ -15,6 +15,7 @@ from resolver.assess.rulebook.book import ProgramCall, built_in
 from resolver.assess.rulebook.rule import Conditions, Form, Pattern, Score, Text, Texts
 from resolver.assess.scope import scope_of
 from resolver.assess.shell import read_command
+from resolver.masking import without_digests
 from resolver.types.action import READ_POOL, Action, Category, ConfigAnswer
 from resolver.types.blocker import Blocker
 from resolver.types.facts import Machine, NoFacts
@@ -62,7 +63,7 @@ class _About(Conditions):
         places = (project_of(blocker), (blocker.project or "").rstrip("/"))
         return (
             (not self.command or any(built_in().fits(self, call) for call in (calls[-1:] if loosens else calls)))
-            and (not self.shape or action.shape in self.shape)
+            and (not self.shape or action.shape in self.shape or without_digests(action.shape) in self.shape)
             and (not self.path or (action.rule.startswith("files.") and _covers(self.path, action.detail)))
             and (not self.tool or _any_fits(self.tool, blocker.tool))
             and (not self.words or re.search(self.words, action.text, re.IGNORECASE) is not None)

@@ -4,6 +4,8 @@ import posixpath
 import re
 from urllib.parse import urlsplit
 
+from resolver.masking import ANY_MASK
+
 _PARTS = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # For any word of a command. `marks.names_production` is for hosts and databases, and differs on `mainnet` and `proddb`.
 _PRODUCTION = re.compile(r"(?<![a-z])(prod|production|prd|live|mainnet)(?![a-z])", re.IGNORECASE)
@@ -92,6 +94,8 @@ def holds_installed_programs(folder: str) -> bool:
 def address_of(url: str) -> tuple[str, int | None] | None:
     """The host and port of a URL, with or without its scheme."""
     try:
+        # The brackets of a masked password would be taken for those of an IPv6 address.
+        url = ANY_MASK.sub("masked", url)
         parts = urlsplit(url if "://" in url else f"//{url}")
         return (parts.hostname, parts.port) if parts.hostname else None
     except ValueError:

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from resolver.masking.spans.names import ORDINARY, Strength, could_be_secret, looks_random, name_strength
+from resolver.masking.spans.names import ORDINARY, Strength, could_be_secret, is_count, looks_random, name_strength
+from resolver.masking.spans.programs import operands
 from resolver.masking.spans.values import ScannedText, Span, Value
 
 _HINTS = ("pass", "pw", "secret", "token", "key", "auth", "credential", "_pat")
@@ -23,6 +24,9 @@ _NAMES_A_SECRET = re.compile(r"(?i)pass|pw|secret|token|key")
 _REST_OF_LINE = re.compile(r"((?: [\w!@%^*+=.-]++){0,11})[ \t]*(?:\r?\n|\\n|$|(?<=\s)#|[\"'](?!\w))")
 _STRING_PREFIX = re.compile(r"[bru](?=[\"'])")
 _DEFAULT = re.compile(r"\$\{(\w++):?[-=]([^\s'\"`$(){};|&<>\\]++)\}")
+# Several settings in one argument: `--set a=1,b=2`, `-o user=me,password=x`. With `-e` the comma is part of the value.
+_IN_LIST = re.compile(r"""(?:,|\s(?!-e |--env |--build-arg|--from-literal)--?[\w-]+[ =]["']?)$""")
+_SETTING = re.compile(r"""[^\s'"`;|&<>()\\]{1,200}?(?=,[A-Za-z_][\w.\[\]-]{0,80}+=)""")
 # A value this long is not searched again for the names inside it, which keeps the time linear.
 _LONG_VALUE = 200
 
@@ -30,14 +34,14 @@ _LONG_VALUE = 200
 def find(text: ScannedText) -> Iterator[Span]:
     if not text.mentions(*_HINTS):
         return
-    done = 0
+    done, plain = 0, operands(text)
     for match in _NAME.finditer(text.raw):
         strength = name_strength(match["name"])
-        if not strength or match.start() < done or not _introduces_value(text.raw, match):
+        if not strength or match.start() < done or match.end() in plain or not _introduces_value(text.raw, match):
             continue
         prefix = _STRING_PREFIX.match(text.raw, match.end())
         start = prefix.end() if prefix else match.end()
-        value = _rest_of_argument(text, match) or text.value_at(start)
+        value = _rest_of_argument(text, match) or _setting(text, match) or text.value_at(start)
         if value is None:
             continue
         spans = _secret_spans(text, match, value, strength)
@@ -51,6 +55,13 @@ def find(text: ScannedText) -> Iterator[Span]:
 
 def _before(raw: str, match: re.Match[str]) -> str:
     return raw[max(0, match.start() - 60) : match.start()]
+
+
+def _setting(text: ScannedText, match: re.Match[str]) -> Value | None:
+    """In `--set password=x,env=eu`, the value ends where the next setting starts."""
+    is_listed = match["sign"] == "=" and match["name"][0] != "-" and _IN_LIST.search(_before(text.raw, match))
+    found = _SETTING.match(text.raw, match.end()) if is_listed else None
+    return Value(found[0], False, found.end(), tuple(text.hideable(*found.span(), whole=True))) if found else None
 
 
 def _introduces_value(raw: str, match: re.Match[str]) -> bool:
@@ -87,6 +98,8 @@ def _secret_spans(text: ScannedText, match: re.Match[str], value: Value, strengt
         strength = Strength.CERTAIN
     if not could_be_secret(value.text, strength) or (name == "--secret" and "=" in value.text.rstrip("=")):
         return ()
+    if is_count(name, value.text):
+        return ()
     if value.quoted:
         # A translation or a label: "password": "Enter your password".
         is_label = " " in value.text and sum(word in ORDINARY for word in value.text.lower().split()) > 0
@@ -99,6 +112,8 @@ def _secret_spans(text: ScannedText, match: re.Match[str], value: Value, strengt
     if following == "(" and not value.text.endswith("$") and re.fullmatch(r"[A-Za-z_][\w.:!]*", value.text):
         return ()
     if sign == "=" and name.isupper() and following not in (",", ")"):
+        return value.spans
+    if _setting(text, match):
         return value.spans
     if _CODE.fullmatch(value.text) and (_NAMES_A_SECRET.search(value.text) or not looks_random(value.text)):
         return ()

@@ -4,6 +4,8 @@ import re
 from enum import IntEnum
 from functools import lru_cache
 
+from resolver.masking.masks import ANY_MASK
+
 
 class Strength(IntEnum):
     """How much a name says about its value."""
@@ -44,11 +46,16 @@ ORDINARY = _words(
 )
 _NO_VALUE = _words("true false yes no on off none null nil undefined masked redacted required include omit")
 _PLACEHOLDER = re.compile(
-    r"\[masked\]|<[\w .-]*>|\{.*\}|%\(?\w*\)?[sdv%]|[*.…•_?-]+|[xX]{3,}|\$\w+|\$\{.*\}|(?:env|file|fd):.*|op://.*"
+    r"<[\w .-]*>|\{.*\}|%\(?\w*\)?[sdv%]|[*.…•_?-]+|[xX]{3,}|\$\w+|\$\{.*\}|(?:env|file|fd):.*|op://.*"
 )
 _PATH = re.compile(r"(?:~|\.\.?)/.*|/(?:[a-z0-9_.-]+(?:/.*)?|Users/.*)?|[\w./-]+\.(?:txt|json|pem|key|ya?ml|env)")
 _EXPANSION = re.compile(r"\$[({]|`")
 _KEY_MATERIAL = re.compile(r"[\w+/=.~:-]{16,}")
+_NUMBER = re.compile(r"\d[\d_.]{0,8}[kKM]?")
+_COUNTING = re.compile(r"-*(?:[A-Za-z]+[_.-]){0,3}?(?i:num|n|max|min|total|count|limit)(?:[_.-]|(?<=[a-z])[A-Z])")
+_TOKEN = re.compile(r"(?i)token$")
+# A flag that starts with one of these is a switch, whatever it ends in: `--ask-vault-pass`.
+_SWITCHES = _words("no ask prompt show print skip generate random rotate manage")
 _LONGEST_NAME = 80
 
 
@@ -65,7 +72,7 @@ def _name_strength(name: str) -> Strength:
         return Strength.NONE
     last, before = words[-1], words[-2] if len(words) > 1 else ""
     shouted = name.isupper()
-    if before in _NEGATIONS or last == "nopasswd":
+    if before in _NEGATIONS or last == "nopasswd" or (name.startswith("-") and words[0] in _SWITCHES):
         return Strength.NONE
     if last.endswith(_PASSWORDS + _COMPOUNDS):
         return Strength.CERTAIN
@@ -86,9 +93,13 @@ def _name_strength(name: str) -> Strength:
 
 def is_placeholder(value: str) -> bool:
     """Whether a value only stands for a secret, or says where one is."""
-    return (
-        not value.strip() or value.lower() in _NO_VALUE or bool(_PLACEHOLDER.fullmatch(value) or _PATH.fullmatch(value))
-    )
+    is_empty = not value.strip() or value.lower() in _NO_VALUE
+    return is_empty or any(form.fullmatch(value) for form in (ANY_MASK, _PLACEHOLDER, _PATH))
+
+
+def is_count(name: str, value: str) -> bool:
+    """Whether it is a size or a limit, as in `NUM_TOKEN=512`. A password can be a short number, and a token cannot."""
+    return bool(_NUMBER.fullmatch(value) and (_COUNTING.match(name) or (len(value) < 6 and _TOKEN.search(name))))
 
 
 def looks_random(value: str) -> bool:
@@ -114,6 +125,6 @@ def field_holds_secret(name: str, value: str) -> bool:
     if name.lower() in ("token", "secret"):
         # These names can be ordinary words in prose, but not as the name of a tool's argument.
         strength = Strength.CERTAIN
-    if not could_be_secret(value, strength) or _EXPANSION.search(value):
+    if not could_be_secret(value, strength) or _EXPANSION.search(value) or is_count(name, value):
         return False
     return not (is_header and "$" in value)

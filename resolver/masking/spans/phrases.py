@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from resolver.masking.spans.names import ORDINARY, could_be_secret, is_placeholder, looks_random, name_strength
+from resolver.masking.spans.programs import operands
 from resolver.masking.spans.values import ScannedText, Span
 
 _SCHEME = r"(?:bearer|basic|token|bot|apikey|api-key|key|negotiate|ntlm|oauth|ssws)"
@@ -63,11 +64,12 @@ def _in_markup(text: ScannedText) -> Iterator[Span]:
 
 
 def _in_sentences(text: ScannedText) -> Iterator[Span]:
-    done = 0
+    done, plain = 0, operands(text)
     for match in _SENTENCE.finditer(text.raw):
         if match.start() < done or text.raw[match.start() - 1 : match.start()] in ("-", "/", "$"):
             continue
-        start = match.end()
+        if (start := match.end()) in plain:
+            continue
         is_password, verb = bool(match[1]), (match[2] or "").strip()
         # Backticks may be Markdown or a shell command, so their content is masked only if it is one random word.
         in_backticks = text.raw.startswith("`", start)

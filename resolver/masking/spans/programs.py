@@ -49,6 +49,31 @@ _PROGRAMS = (
     _program("smbclient", r"smbclient", r"-U *", "%"),
 )
 _ANY_HINT = re.compile("|".join(sorted({hint for program in _PROGRAMS for hint in program.hints})))
+_TASK = r"\+?(?![Xx]-)\w[\w./:-]{0,80}:(?=\w)"
+# In these places a word only looks like a secret's value. Each pattern ends where that word starts.
+_NOT_SECRET = (
+    # The flag makes the program prompt, and a database's name follows.
+    _program(
+        "--password",
+        r"psql|pgcli|pg_[a-z]{1,12}|(?:create|drop|vacuum|reindex|cluster)(?:db|user)|(?:mysql|mariadb)[a-z_-]{0,12}",
+        r"--password +",
+    ),
+    # The file that follows a search's pattern.
+    _program(
+        "grep rg ag ack findstr",
+        r"[efz]?grep|rg|ag|ack|findstr",
+        r"(?:(?<=grep )|(?<=\b[ra]g )|(?<=\back )|(?<=findstr ))"
+        r"(?:(?:--?|/)\w\S{0,40} (?:\d{1,4} )?){0,8}+(?:-- )?[\w.:=-]{1,80} +",
+    ),
+    # A task, a refspec, an image's tag or a remote path: `api-key:revoke`, `fix-password:main`.
+    _program(
+        ":",
+        r"p?npm|yarn|bun|rake|rails|artisan|bin/console|composer|(?:\./)?gradlew?|mvn|nx|turbo|deno task|mise run"
+        r"|git (?:push|fetch|pull|show|diff|cat-file)|(?:docker|podman) (?:pull|push|tag|build|rmi)|scp|rsync|heroku",
+        _TASK,
+    ),
+    _program("make task just", r"make|task|just", rf"(?:(?<=make )|(?<=task )|(?<=just )){_TASK}"),
+)
 _READS_PASSWORD = r"(?:sudo -k?S\b|chpasswd|sudo chpasswd|[^\n;|&]{0,200}--(?:password-stdin|with-token|stdin\b))"
 _PIPED = re.compile(
     rf"""\b(?:echo(?: -n)?|printf(?: ['"]?%s(?:\\n)?['"]?)?) (?=[^\n|]{{1,300}}+\| *{_READS_PASSWORD})"""
@@ -66,6 +91,17 @@ def find(text: ScannedText) -> Iterator[Span]:
             value = text.value_at(match.end())
             if value and not is_placeholder(value.text) and text.raw[value.end : value.end + 2] in (" |", "| ", "|s"):
                 yield from value.spans
+
+
+def operands(text: ScannedText) -> set[int]:
+    """Where a program takes a plain operand, although the word before it reads as a secret's name."""
+    return {
+        before.end()
+        for program in _NOT_SECRET
+        if text.mentions(*program.hints)
+        for call in program.call.finditer(text.raw)
+        for before in program.flag.finditer(text.raw, *call.span(1))
+    }
 
 
 def _in_call(text: ScannedText, program: _Program, position: int, end: int) -> Iterator[Span]:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-MASK = "[masked]"
+from resolver.masking.masks import ANY_MASK
+
 Span = tuple[int, int]
 
 _BARE = re.compile(r"""(?:[^\s'"`;|&<>()\\]|\\[^\s'"nrt])++""")
@@ -99,10 +100,11 @@ class ScannedText:
         if not word.startswith(("{", "${")):
             # In JSON and in code, these end the list or the object.
             closed = word.rstrip(",}]")
-            closed += "]" if word.startswith(MASK, len(closed) + 1 - len(MASK)) else ""
+            last = ANY_MASK.match(word, closed.rfind("["))
+            closed += "]" if last and last.end() == len(closed) + 1 else ""
             word = closed if closed and not closed.endswith("\\") else word
-        if word.startswith(MASK) and not word.removeprefix(MASK).strip(",.}]"):
-            word = MASK
+        if (masked := ANY_MASK.match(word)) and not word[masked.end() :].strip(",.}]"):
+            word = masked[0]
         end = start + len(word)
         # One more character shows whether a final `$` starts a substitution.
         limit = end + 1 if self.raw.startswith("$(", end - 1) else end

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from resolver.masking import MASK, mask, mask_answer, mask_blocker
+from resolver.masking import MASK, mask, mask_answer, mask_blocker, without_digests
 from resolver.types.blocker import Answer, Blocker
 
 # Joined at run time, so that secret scanners leave this file alone.
@@ -51,6 +51,14 @@ SECRETS = [
     "tool --api-key=«abc» --token «abc»",
     "java -Ddb.password=«hunter2» -jar app.jar",
     "kubectl create secret generic db --from-literal=password=«swordfish»",
+    "helm upgrade api ./c --set db.password=«x»,env=eu1,api.token=«abc123»,a=b",
+    "mount -t cifs -o user=me,password=«a,b»,uid=1 //nas/a /mnt",
+    "PASSWORD=«a,b=c» docker run -e DB_PASSWORD=«a,b=c» app",
+    "psql --password 'host=db password=«hunter2»'",
+    "grep 'password: «hunter2»' notes",
+    "grep for it, the password is «hunter2»",
+    "just use password:«hunter2»",
+    "npm exec http example.com X-Api-Key:«abc123»",
     "mysql -u root -p«hunter2» shop",
     "/usr/bin/mysqldump -p'«a b»' shop",
     "sshpass -p «hunter2» ssh -p 22 host",
@@ -144,6 +152,14 @@ ORDINARY = [
     "docker login --password-stdin < token.txt",
     "docker build --secret id=npm,src=.npmrc .",
     "psql --no-password shop",
+    "psql -h db --password billing; pg_dump --password shop2; mysql --password shop",
+    "ansible-playbook --ask-vault-pass site",
+    "npm run api-key:revoke; php artisan password:rotate; make api-key:show2",
+    "git push origin fix-password:main +api-key:release2",
+    "docker pull acme/reset-api-key:1.2.3",
+    "grep -i password: .env",
+    "rg -n -A 2 api_key: config; grep -r password server2; grep -- --token src",
+    "NUM_TOKEN=512 MAX_NEW_TOKEN=1000000 MIN_PASSWORD=8 train --token 64",
     "tool --password-file pw.txt --max-tokens 4096 --token $TOKEN",
     'curl -u "me:$TOKEN" -H "Authorization: Bearer ${TOKEN}" https://example.com:8443/a@b',
     "PASSWORD=$SECRET TOKEN= PWD=/tmp SECRET_KEY=~/.keys/a CACHE_KEY=node20-linux-x64-deps make",
@@ -169,6 +185,10 @@ def test_exactly_the_secret_is_masked(marked):
     expected = re.sub("«.*?»", MASK, marked, flags=re.DOTALL)
     assert mask(re.sub("[«»]", "", marked)) == expected
     assert mask(expected) == expected
+    keyed = mask(re.sub("[«»]", "", marked), b"key")
+    assert without_digests(keyed) == expected
+    assert MASK not in keyed
+    assert mask(keyed) == mask(keyed, b"another key") == keyed
 
 
 @pytest.mark.parametrize("text", ORDINARY)
@@ -178,6 +198,7 @@ def test_ordinary_text_is_left_alone(text):
 
 PIECES = ["PASSWORD=", "--token ", "password: ", "mysql -p", "curl -u a:", "the password is ", "x://a:", "@", GITHUB]
 PIECES += ["hunter2", "x", " ", " ", "'", '"', '\\"', "\\", ";", "\n", ",", "$", "$(reboot)", "$VAR", MASK]
+PIECES += [" --set ", "psql --password ", "grep ", "[masked-0123abcd]", "]"]
 texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
 
 
@@ -189,16 +210,30 @@ def quoting_is_valid(text):
     return True
 
 
-@given(texts | st.text())
+@given(texts | st.text(), st.sampled_from([b"", b"key"]))
 @settings(max_examples=500)
-def test_masking_is_stable_and_keeps_quoting_and_substitutions(text):
-    masked = mask(text)
-    assert mask(masked) == masked
+def test_masking_is_stable_and_keeps_quoting_and_substitutions(text, key):
+    masked = mask(text, key)
+    assert mask(masked, key) == masked
     assert masked.count("$(reboot)") == text.count("$(reboot)")
     assert quoting_is_valid(masked) or not quoting_is_valid(text)
 
 
-@pytest.mark.parametrize("unit", ["password=", "password='", "mysql ", "a://b:", "eyJ", "the password is ", BEGIN])
+@pytest.mark.parametrize(
+    "unit",
+    [
+        ",password=x",
+        "grep -a ",
+        "npm a:",
+        "password=",
+        "password='",
+        "mysql ",
+        "a://b:",
+        "eyJ",
+        "the password is ",
+        BEGIN,
+    ],
+)
 def test_a_secret_is_found_after_200_kilobytes_of_near_misses(unit):
     assert GITHUB not in mask(f"{unit * (200_000 // len(unit))}\n{GITHUB}")
 
