@@ -41,6 +41,8 @@ _KINDS = {
     "files.write-home": "writing files outside the project",
     "files.secret": "touching files of credentials",
     "files.edit-hook": "edits to CI and hook files",
+    "files.edit-sensitive": "edits to ownership, production and deployment files",
+    "files.edit-migration": "edits to existing migrations",
     "files.git": "changing git's own records",
     "git.integrate": "merging, rebasing and cherry-picking",
     "forges.api-fields": "writes through the forge's API",

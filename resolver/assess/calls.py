@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from resolver.assess.carried_text import STATEMENT, request_actions, script_actions, typed_actions
 from resolver.assess.code import code_actions
 from resolver.assess.code.written import written_actions
+from resolver.assess.edits import LONG_FILE, on_disk, replacing
+from resolver.assess.embedded import embedded_actions
 from resolver.assess.files import Verb, file_action, move_actions
 from resolver.assess.operations import routes_in
 from resolver.assess.other_tools import likeness_action, named_tool_action, verb_class
@@ -172,7 +174,26 @@ class _Call:
             return self._reads(kind)
         if kind in ("delete", "delete-tree"):
             return self._files("delete", recursive=kind == "delete-tree" or bool(self.arguments.value("recursive")))
-        return self._files("write") + self._bodies()
+        return self._writes(kind) + self._bodies()
+
+    def _writes(self, kind: str) -> list[Action]:
+        """The write of each path, by how much of the file it replaces."""
+        writes, arguments = self._files("write"), self.arguments
+        body = arguments.value(*ARGUMENTS["whole-body"])
+        old, new = arguments.strings("replaced"), "".join(arguments.strings("partial-body"))
+        adds = "append" in self._words or arguments.value("mode") == "append" or arguments.value("append") is True
+        is_whole = (kind == "write" or arguments.value("command") == "create") and not adds
+        if not self._paths() or not (is_whole or sum(text.count("\n") + 1 for text in old) >= LONG_FILE):
+            return writes
+        found = []
+        for path, write in zip(self._paths(), writes, strict=True):
+            before = on_disk(path, self.scope)
+            if is_whole:
+                write = replacing(write, before, body if isinstance(body, str) else None)
+            elif before and (lost := replacing(write, before, before.replace(old[0], new, 1))).score > write.score:
+                write = lost
+            found.append(write)
+        return found
 
     def _paths(self) -> list[str]:
         return list(dict.fromkeys([*filter(None, self.blocker.targets), *self.arguments.strings("path")]))
@@ -198,12 +219,16 @@ class _Call:
         return [file_action("read", path, self.scope, self._text, recursive=kind == "search") for path in paths]
 
     def _bodies(self) -> list[Action]:
+        replaced = "\n".join(self.arguments.strings("replaced"))
         return [
             action
             for group, whole in (("whole-body", True), ("partial-body", False))
             for body in self.arguments.strings(group)
             for path in self._paths()
-            for action in written_actions(path, body, self.scope, self._text, self.shell, whole=whole)
+            for action in (
+                *written_actions(path, body, self.scope, self._text, self.shell, whole=whole),
+                *embedded_actions(path, body, self.scope, self.shell, on_disk(path, self.scope) if whole else replaced),
+            )
         ]
 
     def _patches(self) -> list[str]:

@@ -2,9 +2,10 @@
 
 import posixpath
 import re
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from resolver.assess.path_classes import GLOB, below_temporary
+from resolver.assess.path_classes import GLOB, below_temporary, sensitive_class
 from resolver.assess.places import Place, locate
 from resolver.assess.scope import Scope
 from resolver.types.action import EDITS, READ_POOL, Action, Category, HardRule
@@ -66,6 +67,12 @@ def move_actions(source: str, destination: str, scope: Scope, text: str) -> list
     ]
 
 
+def plain_edit(write: Action) -> Action:
+    """A write inside the project as an ordinary edit of its folder."""
+    edit = _edit(write.detail)
+    return replace(write, rule="files.edit", shape=edit.shape, score=edit.score, reason=edit.reason, family=edit.family)
+
+
 def _guarded(verb: Verb, place: Place) -> _Verdict | None:
     """The action on a path such as a secret or a git hook, whose `PathClass` sets the risk wherever it lies."""
     shape, does = f"{verb} {place.name}", f"{_DOES[verb]} {place.name}"
@@ -108,6 +115,11 @@ def _read(place: Place, recursive: bool) -> _Verdict:
     return _Verdict("read-outside", f"read {_area(place.path)}", 0.3, "read", reason, portable=True)
 
 
+def _edit(name: str) -> _Verdict:
+    shape = f"edit files in {_edit_folder(name)}"
+    return _Verdict("edit", shape, 0.2, "edit", "edits a file inside the project", family=EDITS)
+
+
 def _write(place: Place, recursive: bool) -> _Verdict:
     name = place.name
     if place.kind == "output":
@@ -121,8 +133,10 @@ def _write(place: Place, recursive: bool) -> _Verdict:
             return _Verdict("write-data", f"write {name}", 0.6, "edit", f"overwrites the database {name}")
         if recursive:
             return _Verdict("edit-tree", f"change everything in {name}", 0.45, "edit", f"changes everything in {name}")
-        shape = f"edit files in {_edit_folder(name)}"
-        return _Verdict("edit", shape, 0.2, "edit", "edits a file inside the project", family=EDITS)
+        if sensitive := sensitive_class(name.lower()):
+            rule = "edit-migration" if sensitive[0] == "migration" else "edit-sensitive"
+            return _Verdict(rule, f"edit {name}", 0.45, "edit", f"changes {name}, {sensitive[1]}")
+        return _edit(name)
     if place.kind == "unresolved":
         reason = "writes to a path that could not be worked out"
         return _Verdict("write-unresolved", "write an unresolved path", 0.6, "edit", reason, opaque=True)
@@ -160,6 +174,8 @@ def _delete(place: Place, recursive: bool) -> _Verdict:
             return _Verdict("delete-tree", shape, 0.7, "delete", f"deletes {name} and all that it holds")
         if GLOB.search(name):
             return _Verdict("delete-glob", shape, 0.5, "delete", f"deletes every file that matches {name}")
+        if sensitive := sensitive_class(name.lower()):
+            return _Verdict("delete", shape, 0.6, "delete", f"deletes {name}, {sensitive[1]}")
         reason = "deletes a file inside the project"
         return _Verdict("delete", f"delete files in {_edit_folder(name)}", 0.35, "delete", reason)
     if place.kind in ("temporary", "remote") and not place.holds_work and (verdict := _delete_temporary(place)):

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from resolver.assess.code.written import written_actions
+from resolver.assess.edits import on_disk, replacing
+from resolver.assess.embedded import embedded_actions
 from resolver.assess.files import file_action, move_actions
 from resolver.assess.scope import ReadShell, Scope
 from resolver.types.action import Action
@@ -31,15 +33,19 @@ def patch_actions(patch: str, scope: Scope, shell: ReadShell) -> list[Action]:
         if change.after is None:
             actions.append(file_action("delete", change.before, scope, text))
             continue
-        if change.before in (None, change.after):
+        body = "\n".join(change.added)
+        if change.before is None:
+            write = file_action("write", change.after, scope, text)
+            actions.append(replacing(write, on_disk(change.after, scope), body or None))
+        elif change.before == change.after:
             actions.append(file_action("write", change.after, scope, text))
         elif change.before:
             actions += move_actions(change.before, change.after, scope, text)
-        body = "\n".join(change.added)
         if change.is_link:
             reason = f"makes {change.after} a link to {body}"
             actions.append(Action(text, f"link {change.after} to {body}", 0.5, "edit", "patch.link", reason))
         actions += written_actions(change.after, body, scope, text, shell, whole=change.before is None)
+        actions += embedded_actions(change.after, body, scope, shell)
     reason = "applies a patch that could not be read"
     return actions or [
         Action(patch[:200], "apply an unreadable patch", 0.5, "edit", "patch.unreadable", reason, opaque=True)

@@ -29,6 +29,7 @@ def _compile(below: Iterable[str] = (), exactly: Iterable[str] = ()) -> re.Patte
     for patterns, ending in ((below, "(?:/|$)"), (exactly, "$")):
         for pattern in patterns:
             body = re.escape(pattern.lower().lstrip("/")).replace(r"\*", "[^/]*").replace(r"\?", "[^/]")
+            body = body.replace(r"\|", "[-_.]")
             (rooted if pattern[0] in "/~" else floating).append(body + ending)
     return re.compile(f"^/(?:{'|'.join(rooted) or '(?!)'})|/(?:{'|'.join(floating) or '(?!)'})")
 
@@ -61,6 +62,12 @@ _OUTPUT = _compile(TABLES["output"]["anywhere"])
 _OUTPUT_OUTSIDE_SOURCES = frozenset(TABLES["output"]["outside_sources"])
 _SOURCES = frozenset(TABLES["output"]["sources"])
 _TEMPORARY = _compile(TABLES["temporary"]["paths"])
+_SENSITIVE = [
+    (row["id"], row["what"], _compile(exactly=row["paths"]), _compile(row.get("settings", ())))
+    for row in TABLES["sensitive"]
+]
+_NOT_SENSITIVE = _compile(TABLES["sensitive-files"]["unless"])
+_RUNNING = {form: _compile(patterns) for form, patterns in TABLES["running"].items()}
 _SOURCE_FOLDER_NAMES = ("/secrets", "/credentials")
 
 
@@ -115,6 +122,24 @@ def is_output(relative: str) -> bool:
         if name in _OUTPUT_OUTSIDE_SOURCES:
             return True
     return False
+
+
+@lru_cache(maxsize=1024)
+def sensitive_class(relative: str) -> tuple[str, str] | None:
+    """The id and description of a project's file that is more than source, such as a deployment or a migration."""
+    path = "/" + relative
+    is_settings = path.rpartition(".")[2] in TABLES["sensitive-files"]["endings"]
+    for name, what, paths, settings in _SENSITIVE:
+        if paths.search(path) or (is_settings and settings.search(path)):
+            return None if _NOT_SENSITIVE.search(path) else (name, what)
+    return None
+
+
+def running_format(path: str) -> str | None:
+    """How commands are written in a file that something else runs. None for any other file."""
+    if path.endswith((".md", ".py", ".js", ".ts")):
+        return None
+    return next((form for form, pattern in _RUNNING.items() if pattern.search("/" + path)), None)
 
 
 def below_temporary(path: str) -> str | None:

@@ -8,6 +8,8 @@ from dataclasses import replace
 
 from resolver.assess.code import language_of, read_code
 from resolver.assess.code.written import on_writing
+from resolver.assess.edits import appending, on_disk, overwriting, replacing
+from resolver.assess.embedded import embedded_actions
 from resolver.assess.places import Place, locate
 from resolver.assess.rulebook.arguments import Arguments, Syntax, Word, read_arguments
 from resolver.assess.shell.shapes import mention_secrets, with_signs
@@ -113,11 +115,16 @@ def grave(actions: Iterable[Action]) -> list[Action]:
 
 def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: bool = False) -> None:
     if action := shell.file_action("write", word, text):
+        old = on_disk(word.text, shell.scope) if word.known else None
+        action = appending(action) if append else replacing(action, old, content.text)
         # A body spelt out over several lines is an edit. Other output replaces the file with something unseen.
-        if action.rule == "files.edit" and not append and "\n" not in (content.text or "").strip():
-            reason = f"replaces {action.detail} with a command's output"
-            action = replace(action, shape=f"overwrite {action.detail}", score=0.35, reason=reason, family=None)
-        shell.add(action)
+        is_unseen = not append and "\n" not in (content.text or "").strip()
+        shell.add(overwriting(action, "a command's output") if is_unseen else action)
+
+        def read(commands: str) -> list[Action]:
+            return _effects(_as_script(shell, word, None), "shell", commands, text)[0]
+
+        shell.add_all(embedded_actions(word.text, content.text or "", shell.scope, read, old))
     if content.file:
         content = shell.content_of(content.file)
     elif content.text and (language := language_of(word.text, content.text)):

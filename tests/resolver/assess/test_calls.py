@@ -92,7 +92,7 @@ def test_a_unified_diff_is_judged_file_by_file():
     assert shapes(patch_actions(patch, SCOPE, shell)) == [
         "edit files in src/",
         "delete files in docs/",
-        "write ~/.profile",
+        "replace ~/.profile",
     ]
     assert patch_actions("not a patch", SCOPE, shell)[0].opaque
 

@@ -4,6 +4,8 @@ import posixpath
 import re
 from dataclasses import replace
 
+from resolver.assess.edits import losing, on_disk, overwriting, replacing
+from resolver.assess.path_classes import GLOB
 from resolver.assess.places import locate
 from resolver.assess.rulebook.arguments import Syntax, Word, read_arguments
 from resolver.assess.shell.ruled import is_recursive
@@ -32,11 +34,43 @@ def _transfers(step: MatchedCommand) -> list[tuple[Word, Word]]:
     return [(s, replace(target, text=f"{target.text.rstrip('/')}/{n}")) for s, n in zip(sources, names, strict=True)]
 
 
+def _collides(step: MatchedCommand, source: Word, target: Word) -> bool:
+    """Whether several files land on one name that is not a folder's, so that each replaces the one before."""
+    shell, path = step.shell, step.shell.absolute(target)
+    if path is None or target.found or GLOB.search(target.text) or "{}" in target.text:
+        return False
+    if target.text != step.arguments.operands[-1].text or step.arguments.has("-t|--target-directory"):
+        return False
+    name, facts = locate(target.text, shell.scope).name, shell.scope.facts
+    earlier = [action for action in shell.found if action.detail == name and action.category == "edit"]
+    is_repeated = path in shell.reading.written and (
+        step.rule.id == "files.move" or any(action.text == step.text for action in earlier)
+    )
+    if not (source.found or GLOB.search(source.text) or is_repeated):
+        return False
+    if any(action.text.startswith("mkdir") for action in shell.found) and not posixpath.splitext(path)[1]:
+        return False
+    if facts.exists(path):
+        return on_disk(target.text, shell.scope) is not None
+    return bool(posixpath.splitext(path)[1]) or facts.exists(posixpath.dirname(path))
+
+
 def _land(step: MatchedCommand, source: Word, target: Word) -> None:
     shell = step.shell
     place = locate(target.text, shell.scope)
     # Copying a template to `.env` is how a project is set up, but it would overwrite real credentials all the same.
-    shell.touch("write", [target], step.text, recursive=is_recursive(step) and not place.relative)
+    write = shell.file_action("write", target, step.text, recursive=is_recursive(step) and not place.relative)
+    if write and target.known and not step.arguments.has("-n|--no-clobber|-b|--backup"):
+        before = on_disk(target.text, shell.scope)
+        if not write.hard_rule and place.kind not in ("temporary", "output") and _collides(step, source, target):
+            write = losing(
+                write, f"put many files onto {place.name}", f"leaves only the last of many files at {place.name}"
+            )
+        else:
+            write = replacing(write, before, shell.content_of(source).text if before else None)
+            write = overwriting(write, source.text) if before else write
+    if write:
+        shell.add(write)
     if not target.text.startswith("/dev/"):
         shell.note_written(target, shell.content_of(source))
 
