@@ -51,7 +51,8 @@ def judge_unseen(path: Sequence[str], effects: Effects, *, for_effect: bool = Fa
     owners = {word for part in path[:-1] for word in _words_in(part)}
     verbs = _WORDS["acts"] | _WORDS["changes"]
     has_second_verb = any(one in ("and", "or", "then") and two in verbs for one, two in pairwise(words))
-    if words[0] in _WORDS["looks"] and not has_second_verb:
+    # `user.email` looks, and `email_users` does not.
+    if words[0] in _WORDS["looks"] and not has_second_verb and not (words[1:] and words[0] in verbs):
         return
     is_class = path[-1][0].isupper() and len(words) > 1 and words[0] not in verbs
     if is_class or (words[-1] in _WORDS["looks"] and verbs.isdisjoint(words)):

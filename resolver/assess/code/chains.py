@@ -50,7 +50,7 @@ def read_chains(language: str, lexed: Lexed, effects: Effects) -> None:
             origin = [] if is_standard else [chain.module]
         elif root in origins:
             origin = origins[root]
-        elif root in defined or only_computes(root):
+        elif root in defined or only_computes(root) or root == "ENV":
             origin = []
         else:
             origin = [root]

@@ -5,7 +5,7 @@ import builtins
 import sys
 from collections.abc import Sequence
 
-from resolver.assess.code.call_names import judge_shown, judge_statement, judge_unseen, only_computes
+from resolver.assess.code.call_names import judge_shown, judge_statement, judge_unseen, names_an_act, only_computes
 from resolver.assess.code.effects import Effects
 from resolver.assess.code.python_values import Values
 
@@ -31,6 +31,8 @@ class ImportReader:
         for node in self._nodes:
             if isinstance(node, ast.Expr) and not isinstance(node.value, ast.Call) and self._effects.console:
                 self._shown(node.value)
+            if isinstance(node, ast.Import):
+                self._imported(node)
             if not isinstance(node, ast.Call):
                 continue
             last = getattr(node.func, "attr", getattr(node.func, "id", ""))
@@ -48,6 +50,12 @@ class ImportReader:
                 takes_nothing = "()" not in name and not node.args and not node.keywords and last.islower()
                 judge_unseen(path, self._effects, for_effect=takes_nothing or (id(node) in unused and is_plain))
 
+    def _imported(self, node: ast.Import) -> None:
+        """Importing a script runs it."""
+        for alias in node.names:
+            if alias.name.partition(".")[0] in self._unseen and names_an_act(alias.name.rpartition(".")[2]):
+                self._effects.note("unseen-call", alias.name)
+
     def _origins(self, node: ast.expr) -> list[str]:
         names = self._values.names(node)
         if not self._effects.console:
@@ -60,6 +68,12 @@ class ImportReader:
         match node:
             case ast.Compare() | ast.Call(ast.Name("len" | "bool" | "type" | "hasattr")):
                 return
+            case (
+                ast.Call(ast.Attribute(owner, "model_dump" | "model_dump_json" | "dict" | "as_dict"))
+                | ast.Call(ast.Name("vars" | "dict"), [owner])
+                | ast.Attribute(owner, "__dict__")
+            ) if any(name.removesuffix("()").lower().endswith("settings") for name in self._origins(owner)):
+                self._effects.note("secret-setting", "the application's settings")
             case ast.Attribute() | ast.Name():
                 for name in self._origins(node):
                     judge_shown(name.rpartition(".")[2], self._effects)

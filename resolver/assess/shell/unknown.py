@@ -15,7 +15,7 @@ _AIMING_FLAG = re.compile(
     r"|app|db|database|target|org|region|method|request|action|mode|X|h|H)"
 )
 # What follows is a program, so approving one says nothing of the next.
-_CODE_FLAG = re.compile(r"-[ecx]|-ex|--?(eval|exec(ute)?|command|cmd|run|script)")
+_CODE_FLAG = re.compile(r"-[ecx]|-ex|--?(eval|exec(ute)?|command|cmd|run|script)|eval|rpc|runner")
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+|\d+(\.\d+){3}")
 DESTRUCTIVE_SQL = re.compile(
     r"\s*(drop\s+(table|database|schema|user|role|index|view|keyspace)\s|truncate\s+table\s|delete\s+from\s"

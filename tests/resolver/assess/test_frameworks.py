@@ -18,6 +18,10 @@ HARD = {
         ./gradlew flywayClean
         npm run db:reset
         make reset-db
+        echo 'User.delete_all' | bin/console
+        echo 'User.delete_all' | rails console staging
+        echo 'require("./db").user.updateMany({data: {admin: true}})' | bun run -
+        npx typeorm-ts-node-esm schema:drop
         mvn flyway:clean
         mix do ecto.drop, ecto.create
         npx knex migrate:rollback --all
@@ -44,6 +48,8 @@ HARD = {
     "secrets": """
         python -c 'from app.config import settings; print(settings.STRIPE_SECRET_KEY)'
         python -c 'from app import app; print(app.config["SECRET_KEY"])'
+        php artisan tinker --execute='echo env("DB_PASSWORD");'
+        python -c 'from app.config import settings; print(settings.model_dump())'
         rails runner 'puts Rails.application.credentials.stripe'
         php artisan tinker --execute='echo config("services.stripe.secret");'
         node -e 'console.log(require("./config").stripeSecretKey)'
@@ -61,6 +67,8 @@ FAMILIES = [
         python -c 'from hub import upload_folder; print(upload_folder("."))'
         python -c 'import shop; shop.finish_quarter()'
         python -c 'from shop import finish_quarter; print(finish_quarter())'
+        python -c 'from shop import email_users; print(email_users(1))'
+        python -c 'import shop.scripts.charge_all'
         python -c 'from shop import close_accounts; n = close_accounts()'
         python -c 'from shop.jobs import Nightly; j = Nightly(); j.run()'
         """,
@@ -103,6 +111,12 @@ FAMILIES = [
         "python manage.py shell -c 'print(User.objects.filter(id=1).count())'",
     ),
     ("php artisan user:check", "php artisan user:expire\nphp artisan user:check --fix", "./artisan user:check"),
+    ("bin/shop eval 'Shop.count()'", "bin/shop eval 'Shop.finish()'", "bin/shop eval 'Shop.count()'"),
+    (
+        "heroku run rails r User.count -a one",
+        "heroku run rails r User.count -a two",
+        "heroku run rails r Order.count -a one",
+    ),
     ("mix shop.report", "mix shop.expire", "mix shop.report"),
     ("rake test", "rake users:expire_all\nrake check_and_ban", "rake test"),
 ]

@@ -26,6 +26,9 @@ def console(step: MatchedCommand) -> Stream:
     on_disk = [source_on(shell, Stream(file=file)) for file in files]
     sources += [source for source in on_disk if source.known or source.fetched]
     others = [shown(word) for word in step.arguments.operands if word in files or word not in handled]
+    others += [
+        f"{flag.name} {shown(flag.value)}" for flag in step.arguments.flags if flag.value and flag.value not in handled
+    ]
     action = step.plain_action(*others, *([] if handled or sources else ["<interactive>"]))
     action = replace(action, opaque=action.opaque or not all(file.known for file in files))
     step.add(action, handled)

@@ -43,7 +43,7 @@ def task(step: MatchedCommand) -> Stream:
     if step.rule.names_task:
         operands.insert(0, Word(_ALIASES.get(step.match.head[-1], step.match.head[-1])))
     if runner in ("bun", "yarn", "pnpm") and operands:
-        if re.search(r"\.[cm]?[jt]sx?$", operands[0].text):
+        if re.search(r"\.[cm]?[jt]sx?$|^-$", operands[0].text):
             rest = step.call.words[step.call.words.index(operands[0]) + 1 :]
             return run_file(shell, operands[0], rest, step.stdin, step.text, language="node")
         if _is_a_tool(step, operands[0]):
