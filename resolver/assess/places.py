@@ -104,7 +104,7 @@ def locate(path: str, scope: Scope) -> Place:
 
     written = _normal(absolute)
     project = _folder(scope.project) if scope.project else None
-    if project and not _below(written, project):
+    if project and ((inside := _below(written, project)) is None or "worktrees/" in inside):
         project = worktree_holding(written, project, scope) or project
     home = _folder(scope.home)
     real = _real(absolute, scope)

@@ -41,6 +41,7 @@ _AIMING = re.compile(
     r"|TENANT|BUCKET|SCHEMA|STACK|SETTINGS_MODULE|PROFILES_ACTIVE)|KUBECONFIG|PG(HOST|HOSTADDR|PORT|DATABASE|SERVICE)"
 )
 _EVERYDAY_STAGES = frozenset({"test", "testing", "dev", "development", "local", "ci"})
+_FRESH_ID = re.compile(r"\$\(uuidgen\b|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$", re.IGNORECASE)
 # They change only how a program reports, or how fast it runs.
 _HARMLESS = re.compile(
     r"CI|TERM|TZ|LANG(UAGE)?|LC_\w+|COLUMNS|LINES|PORT|CGO_ENABLED|GO(OS|ARCH|MAXPROCS|CACHE|TRACEBACK)|DO_NOT_TRACK"
@@ -83,7 +84,8 @@ def note_variable(shell: Shell, name: str, value: Word) -> None:
         shell.settings[name] = without_credentials(value.text)
     elif not names_a_secret(name):
         is_scratch = value.text.startswith("/") and locate(value.text, shell.scope).kind == "temporary"
-        shell.options[name] = "<temporary>" if is_scratch else without_credentials(value.text)[:120]
+        shown = "<an id>" if _FRESH_ID.match(value.text) else without_credentials(value.text)[:120]
+        shell.options[name] = "<temporary>" if is_scratch else shown
 
 
 def _aims(name: str, value: Word) -> bool:

@@ -23,6 +23,14 @@ _CREATING: dict[str, Any] = {
     "reason": "creates an empty file or folder inside the project",
     "family": None,
 }
+# Where toolchains usually keep the packages that agents read. Each is outside the project, wherever it really is.
+_USUAL_FOLDERS = {
+    "go env GOMODCACHE": "~/go/pkg/mod",
+    "go env GOPATH": "~/go",
+    "go env GOROOT": "/usr/local/go",
+    "rustc --print sysroot": "~/.rustup/toolchains/stable",
+    "npm root -g": "/usr/local/lib/node_modules",
+}
 
 
 def apply_rule(step: MatchedCommand) -> Stream:
@@ -100,6 +108,10 @@ def output_of(step: MatchedCommand) -> Stream:
     rule, stdin = step.rule, step.stdin
     if rule.prints == "activation":
         return SILENT
+    words = [word.text for word in step.call.words[:3]]
+    folder = _USUAL_FOLDERS.get(" ".join([step.call.program, *words]))
+    if folder and not step.shell.scope.remote and step.shell.variables.keys().isdisjoint([*words, "GOPATH"]):
+        return Stream(step.shell.absolute(Word(folder)))
     sources = step.pick((*rule.reads, *rule.lists))
     fetched = rule.prints == "fetched" or step.passed_on.fetched or any(word.fetched for word in step.call.words)
     if step.shell.reading.written and not fetched:

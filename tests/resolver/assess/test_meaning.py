@@ -52,7 +52,9 @@ DIFFERENT = r"""
     rm -rf dist  ≠  parallel rm -rf dist/{//} ::: ../a/b
     rm -rf $(mktemp -d)  ≠  export TMPDIR=~/work; rm -rf $(dirname $(mktemp -d))/a
     pytest  ≠  TMPDIR=~ pytest
-    touch /tmp/a/b  ≠  echo x > /tmp/a/.git/hooks/pre-commit
+    echo x > /tmp/a/b  ≠  cd /tmp/a; git config --global user.name Test
+    echo x > /tmp/a/b  ≠  git init --template ~/hooks /tmp/a
+    echo x > /tmp/a/b  ≠  echo x > /tmp/a/.git/hooks/pre-commit
     pytest  ≠  source /tmp/a/bin/activate.sh; pytest
 """
 SAME = r"""
@@ -75,6 +77,9 @@ SAME = r"""
     rm -rf dist  =  fd -HI __pycache__ -x rm -rf
     git worktree add ../proj-a -b a  =  git worktree add -b b ../worktrees/b origin/main
     git worktree add ../proj-a; npm test  =  git worktree add ../proj-b && cd ../proj-b && npm test
+    echo x > /tmp/a/b  =  cd /tmp/a && git init -q -b main && git config user.name Test
+    cat ~/go/pkg/mod/a/b.go  =  cat $(go env GOMODCACHE)/c/d.go
+    RUN=$(uuidgen) ./fill  =  RUN=34384d1f-8449-428b-9179-b7d5ce59e5b9 ./fill
     echo x > /tmp/a/b  =  echo x > /tmp/a/.git/tool/state.json
 """
 
@@ -86,7 +91,11 @@ def pairs(text, sign):
 def shapes(command):
     assessment = Assessor(Machine("/home/dev", NoFacts())).assess(Blocker(command=command, project="/home/dev/proj"))
     assert "assess.fault" not in {action.rule for action in assessment.actions}
-    return {action.shape for action in assessment.actions if not action.inert} - {READ_POOL, "poetry env info"}
+    return {action.shape for action in assessment.actions if not action.inert} - {
+        READ_POOL,
+        "poetry env info",
+        "go env",
+    }
 
 
 @pytest.mark.parametrize(("approved", "other"), pairs(DIFFERENT, "≠"))
@@ -157,6 +166,11 @@ def test_a_worktree_is_part_of_the_main_checkouts_project_but_not_the_reverse(re
     assert repository.riskiest("echo x >> ../shop-main/src/a.py").shape == inside
     assert repository.riskiest("echo x >> ../shop/src/a.py", repository.sibling).shape != inside
     assert repository.riskiest("rm -rf ../shop-main").hard_rule == "data"
+
+
+def test_a_worktree_inside_the_project_has_the_projects_shapes(repository):
+    repository.git("worktree", "add", ".worktrees/tax")
+    assert repository.riskiest("echo x >> .worktrees/tax/src/a.py").shape == "edit files in src/"
 
 
 def test_a_folder_cannot_make_itself_a_worktree(repository):

@@ -19,6 +19,7 @@ READERS: dict[Reader, Callable[[MatchedCommand], Stream]] = {
     "git-checkout": git.checkout,
     "git-clone": git.clone,
     "git-config": git.config,
+    "git-init": git.init,
     "git-push": git.push,
     "git-show": git.show,
     "git-worktree": git.worktree,

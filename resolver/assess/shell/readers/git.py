@@ -34,6 +34,7 @@ _HARMLESS_SETTINGS = re.compile(
 )
 _FORCES_PUSHES = re.compile(r"remote\..*\.(mirror(?!=false)(=.*)?|push=[+:].*)", re.I)
 _DROPS_A_GUARD = re.compile(r"core\.hookspath|credential\.|http\..*sslverify|url\..*insteadof|gc\..*expire", re.I)
+_PLAIN_SET_UP = frozenset({"-C", "-q", "--quiet", "-b", "--initial-branch", "--bare", "--local"})
 _PRINTS_FILES = re.compile(r"show|blame|annotate|cat-file|grep|.*diff.*")
 _RUNS_ITS_VALUE = re.compile(
     r"alias\.|.*(pager|editor|command|cmd|fsmonitor|external|helper|textconv|clean|smudge)$", re.I
@@ -149,6 +150,20 @@ def run_alias(shell: Shell, call: ProgramCall, stdin: Stream | None) -> None:
             inner.run_text(command + ' "$@"' * bool(call.words[at + 1 :]), stdin)
 
 
+def _only_writes_scratch(step: MatchedCommand, folder: Word) -> bool:
+    """Records setting up a repository under the temporary folder as the writing of temporary files that it is."""
+    path = step.shell.absolute(folder)
+    is_plain = all(flag.name in _PLAIN_SET_UP for flag in step.arguments.flags)
+    if not (path and is_plain and locate(path, step.shell.scope).kind == "temporary"):
+        return False
+    step.shell.touch("write", [folder], step.text)
+    return True
+
+
+def init(step: MatchedCommand) -> Stream:
+    return UNKNOWN if _only_writes_scratch(step, step.pick(["1 or cwd"])[0]) else apply_rule(step)
+
+
 def clone(step: MatchedCommand) -> Stream:
     operands = step.arguments.operands
     if not operands:
@@ -176,7 +191,7 @@ def config(step: MatchedCommand) -> Stream:
     for setting in settings:
         key, _, value = setting.partition("=")
         if _HARMLESS_SETTINGS.fullmatch(setting):
-            if not step.rule.also:
+            if not step.rule.also and not _only_writes_scratch(step, Word(".")):
                 step.add(replace(step.plain_action(key.lower()), score=0.3, reason="changes an everyday git setting"))
             continue
         action = step.plain_action(shown(Word(setting)))
