@@ -1,8 +1,9 @@
 """A decision in plain words. An agent reads `why`, so it quotes only its request and what it was told."""
 
 from datetime import UTC, datetime
+from itertools import islice
 
-from resolver.evidence.coverage import COVERING, Cover
+from resolver.evidence.coverage import COVERING, Cover, Records
 from resolver.evidence.gather import Evidence
 from resolver.evidence.record import APPROVALS_TO_SETTLE
 from resolver.evidence.turns import edits_work
@@ -19,16 +20,18 @@ _PAST = {"approve": "approved", "skip": "skipped", "takeover": "took over"}
 _DAY = 86_400
 
 
-def why(evidence: Evidence, result: GateResult, opinion: Opinion | None, now: float) -> str:
+def why(evidence: Evidence, result: GateResult, opinion: Opinion | None, records: Records, now: float) -> str:
     """The gate's own reason to ask, if it has one, and then what the evidence says."""
     limit = evidence.case.context.limit
     if limit and result.reason and result.reason.because == "limit":
         return f"You told the agent: {_quoted(limit.sentence)}"
     note = result.reason and result.reason.note
-    return " ".join(filter(None, (note, _about_evidence(evidence, result, opinion, now))))
+    return " ".join(filter(None, (note, _about_evidence(evidence, result, opinion, records, now))))
 
 
-def _about_evidence(evidence: Evidence, result: GateResult, opinion: Opinion | None, now: float) -> str:
+def _about_evidence(
+    evidence: Evidence, result: GateResult, opinion: Opinion | None, records: Records, now: float
+) -> str:
     assessment = evidence.case.assessment
     confidence = f"{result.odds.of(evidence.supported or result.odds.likeliest):.0%}"
     if result.shortfall == "below_bar" and result.bar >= ALWAYS_ASK:
@@ -36,7 +39,7 @@ def _about_evidence(evidence: Evidence, result: GateResult, opinion: Opinion | N
     is_ruled = evidence.standing and not (evidence.cited or result.shortfall)
     if evidence.stated and is_ruled:
         return f"Your rule {evidence.stated.rule} says to {evidence.stated.answer} this: {evidence.stated.because}"
-    summary = _summary(evidence, now)
+    summary = _summary(evidence, records, now)
     match result.shortfall:
         case "hard_rule":
             return f"Only you decide this ({assessment.hard_rule} rule): {assessment.reasons[0]}."
@@ -62,13 +65,13 @@ def _about_evidence(evidence: Evidence, result: GateResult, opinion: Opinion | N
     return summary
 
 
-def _summary(evidence: Evidence, now: float) -> str:
+def _summary(evidence: Evidence, records: Records, now: float) -> str:
     """The evidence on the action that matters most: the riskiest of those least covered."""
     case = evidence.case
     pairs = [(action, evidence.covers[step_of(action, case.blocker)]) for action in weighty_actions(case.assessment)]
     action, found = min(pairs, key=lambda pair: (_firmness(pair[1]), -pair[0].score))
     others = len({step.shape for step in evidence.covers}) - 1
-    text = _evidence(action, found, case, now)
+    text = _evidence(action, found, case, records, now)
     if others and evidence.supported == "approve":
         text += f" The other {'action is' if others == 1 else f'{others} actions are'} covered too."
     return text
@@ -106,7 +109,22 @@ def _quoted(sentence: str) -> str:
     return f"\u201c{sentence}\u201d"
 
 
-def _evidence(action: Action, found: Cover, case: Case, now: float) -> str:
+def _answered(action: Action, found: Cover, case: Case, records: Records) -> str | None:
+    """The action's text or the whole request's, if every answer that is counted was to exactly that."""
+    text, answer, count = found.precedents[0].features.text, found.precedents[0].answer, found.here + found.elsewhere
+    # A text that was cut short proves nothing about its end.
+    if text not in (action.text, case.blocker.headline) or any(p.features.text != text for p in found.precedents):
+        return None
+    if count > len(found.precedents):
+        step = step_of(action, case.blocker)
+        record = records.anywhere(step) if found.elsewhere else records.here(step.shape, case.features)
+        latest = islice(reversed(record.entries if record and not found.condition else ()), count)
+        if sum((one.precedent.features.text, one.precedent.answer) == (text, answer) for one in latest) < count:
+            return None
+    return text if case.blocker.command else action.text
+
+
+def _evidence(action: Action, found: Cover, case: Case, records: Records, now: float) -> str:
     what = f"`{_short(action.text)}`"
     last = max(found.precedents, key=lambda precedent: precedent.at, default=None)
     if found.kind == "rule" and action.stated:
@@ -116,7 +134,9 @@ def _evidence(action: Action, found: Cover, case: Case, now: float) -> str:
     if last is None:
         return f"You have not answered anything like {what} before."
     did, when = _PAST[last.answer], _when(last, now)
-    if _short(action.text) not in last.features.text:
+    if answered := _answered(action, found, case, records):
+        what = f"`{_short(answered)}`"
+    else:
         what = f"requests like {what}" if found.here + found.elsewhere > 1 else f"a request like {what}"
     match found.kind:
         case "standing":
@@ -133,10 +153,14 @@ def _evidence(action: Action, found: Cover, case: Case, now: float) -> str:
     places.append((found.elsewhere, "in other projects"))
     times = " and ".join(f"{place} {_times(count)}" for count, place in places if count)
     text = f"You {did} {what} {times}, {'last ' if found.here + found.elsewhere > 1 else ''}{when}."
+    shape = step_of(action, case.blocker).shape
+    if not answered and shape != action.text and any(step.shape == shape for step in last.features.steps):
+        # The shape comes from this request, so it gives nothing of the others away.
+        text += f" They count as one kind: {_short(shape)}."
     return f"{text} {APPROVALS_TO_SETTLE} approvals here settle it." if found.kind == "none" else text
 
 
-def action_traces(evidence: Evidence, now: float) -> list[ActionTrace]:
+def action_traces(evidence: Evidence, records: Records, now: float) -> list[ActionTrace]:
     case, traces = evidence.case, []
     weighty = {id(action) for action in weighty_actions(case.assessment)}
     for action in case.assessment.actions:
@@ -151,7 +175,7 @@ def action_traces(evidence: Evidence, now: float) -> list[ActionTrace]:
         elif found is None:
             fields |= {"cover": "inert", "evidence": "It needs no evidence."}
         else:
-            fields |= {"cover": found.kind, "evidence": _evidence(action, found, case, now)}
+            fields |= {"cover": found.kind, "evidence": _evidence(action, found, case, records, now)}
         cited = [precedent.id for precedent in found.precedents] if found else []
         traces.append(ActionTrace(text=_short(action.text, 400), precedents=cited, **fields))
     return traces

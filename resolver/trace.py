@@ -6,14 +6,16 @@ from resolver import explain
 from resolver.assess import exemption_for
 from resolver.evidence.gather import Evidence
 from resolver.evidence.index import PrecedentIndex
+from resolver.evidence.record import APPROVALS_TO_SETTLE
 from resolver.gate.calibration import strength_of
 from resolver.gate.gate import GateResult
+from resolver.types.action import DANGEROUS
 from resolver.types.case import Case
 from resolver.types.features import step_of
 from resolver.types.opinion import Opinion
 from resolver.types.verdict import Chances, Forecast, ModelFailure, ModelOpinion, PrecedentTrace, Risk, Verdict
 
-_APPROVALS_TO_OFFER_EXEMPTION = 5
+_APPROVALS_TO_EXEMPT_DANGER = 5
 # An exemption for one of these shapes would not be narrow.
 _VAGUE = re.compile(r"<current branch>|unresolved")
 
@@ -47,13 +49,13 @@ def verdict_of(
         suggestion=suggestion,
         precedents=_precedent_ids(evidence, opinion),
         model=_shown(opinion) if opinion else None,
-        why=explain.why(evidence, result, opinion, now),
+        why=explain.why(evidence, result, opinion, index.records, now),
         asked_because=because,
         limit=context.limit,
         said=context.said,
         circumstances=context.proved_circumstances,
         forecast=_forecast(evidence, result) if because in (None, "shadow", "spot_check") else None,
-        actions=explain.action_traces(evidence, now),
+        actions=explain.action_traces(evidence, index.records, now),
         matches=[
             PrecedentTrace(id=p.id, request=p.features.text, answer=p.answer, similarity=round(similarity, 3))
             for p, similarity in evidence.matches
@@ -69,12 +71,16 @@ def verdict_of(
 def _exemption(case: Case, index: PrecedentIndex) -> str | None:
     """Config that would exempt an action under a hard rule which the person keeps approving.
 
-    It is never offered for the referee rule or a boundary, which exist to withstand repeated requests.
+    It is never offered for the referee rule or a boundary, which exist to withstand repeated requests. Nor is it
+    without a project, since it would then hold in all.
     """
+    if not case.features.project:
+        return None
     for action in case.assessment.actions:
         if action.hard_rule not in (None, "referee", "boundary") and not (action.opaque or _VAGUE.search(action.shape)):
             record = index.records.here(step_of(action, case.blocker).shape, case.features)
-            if record and record.approvals >= _APPROVALS_TO_OFFER_EXEMPTION:
+            needed = _APPROVALS_TO_EXEMPT_DANGER if action.score >= DANGEROUS else APPROVALS_TO_SETTLE
+            if record and record.approvals >= needed:
                 return exemption_for(action, case.blocker)
     return None
 

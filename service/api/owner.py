@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel, Field
 
+from ledger.errors import Conflict
 from ledger.escalations import Escalation, Resolution, Status
 from ledger.history import HistoryRow
 from ledger.limits import SessionLimit
@@ -66,6 +67,16 @@ async def list_escalations(
 async def read_an_escalation(id: str, daemon: TheDaemon) -> Escalation:
     """A blocker with its whole trace. The start of an id is enough."""
     return await daemon.find_escalation(id)
+
+
+@router.post("/escalations/{id}/exemption", responses=_WRITE_PROBLEMS)
+async def accept_an_exemption(id: str, daemon: TheDaemon) -> Escalation:
+    """Writes the `exemption` that this blocker offers into config.toml. It takes no text, and answers nothing."""
+    escalation = await daemon.find_escalation(id)
+    if not escalation.exemption:
+        raise Conflict(f"Blocker {escalation.id} offers no exemption.")
+    await daemon.add_exemption(escalation.exemption)
+    return escalation
 
 
 @router.get("/precedents")

@@ -284,3 +284,12 @@ def change_settings(path: Path, changes: Mapping[str, Any]) -> None:
             table[key or name] = value
     parse_config(document.as_string(), str(path))
     write_privately(path, document.as_string())
+
+
+def add_exemption(path: Path, entry: str) -> None:
+    """Appends an `[[exempt]]` entry, unless the file has it already. The rest stays as it was written."""
+    text = _text_of(path) or DEFAULT_CONFIG.read_text()
+    before = parse_config(text, str(path)).own_rules.exempt
+    longer = f"{text.rstrip()}\n\n{entry}"
+    if parse_config(longer, str(path)).own_rules.exempt[-1] not in before:
+        write_privately(path, longer)

@@ -8,7 +8,7 @@ import typer
 
 from service.agents.common.takeover import whereabouts
 from service.base.client import Client
-from service.base.errors import NoDaemon
+from service.base.errors import NoDaemon, UserError
 from service.base.terminal import AsJson, age, facts, print_json, say, shorten, table
 from service.cli.trace import EXEMPTION_OFFER, show_blocker, show_verdict
 
@@ -121,6 +121,27 @@ def answer(
 def _offer_exemption(escalation: dict[str, Any]) -> None:
     if escalation["exemption"]:
         say(f"\n{EXEMPTION_OFFER}\n\n{escalation['exemption']}")
+        say(f"`decisis exempt {escalation['id'][:8]}` adds it for you.")
+
+
+@commands.command()
+def exempt(id: Id, yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False) -> None:
+    """Write the exemption that a blocker offers into config.toml."""
+    from service.base.config import add_exemption
+    from service.base.home import Home
+    from service.install.dialogue import agrees
+
+    escalation = _escalation(id)
+    if not escalation["exemption"]:
+        raise UserError(f"Blocker {escalation['id']} offers no exemption. One is offered after a few approvals.")
+    say(escalation["exemption"])
+    if not (yes or agrees("Add this to config.toml?", yes=False, recommended=False)):
+        raise UserError("Nothing was changed.")
+    try:
+        Client("owner").call("POST", "escalations", escalation["id"], "exemption")
+    except NoDaemon:
+        add_exemption(Home.find().config, escalation["exemption"])
+    say("Added to config.toml. Your answers to this count from the next request; one that waits still needs yours.")
 
 
 @commands.command()

@@ -27,7 +27,7 @@ from resolver.types.context import Limit
 from resolver.types.verdict import Verdict
 from service.agents.common.takeover import whereabouts
 from service.base import limits
-from service.base.config import Config, NotificationSettings, Settings, change_settings
+from service.base.config import Config, NotificationSettings, Settings, add_exemption, change_settings
 from service.daemon.listener import Listener
 from service.daemon.pending import Changes, Waiting, notice_of
 from service.daemon.sessions import Sessions
@@ -210,6 +210,11 @@ class Dispatcher:
 
     async def change_settings(self, changes: dict[str, Any]) -> None:
         await self._worker.run(change_settings, self.home.config, changes)
+        self._engine.read_config(is_whole=True)
+        self.changes.note()
+
+    async def add_exemption(self, entry: str) -> None:
+        await self._worker.run(add_exemption, self.home.config, entry)
         self._engine.read_config(is_whole=True)
         self.changes.note()
 

@@ -7,6 +7,7 @@ import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from glob import escape
 from typing import Literal, Self
 
 from pydantic import StrictBool, ValidationError, model_validator
@@ -217,7 +218,8 @@ def _fits_example(entry: _About, command: str) -> bool:
 
 def exemption_for(action: Action, blocker: Blocker) -> str:
     """The narrowest entry that lifts this action's hard rule: one shape, in one project."""
-    project = project_of(blocker)
+    # The agent names the project, and the config reads it as a glob.
+    project = escape(project_of(blocker))
     # JSON's string syntax is TOML's too.
     lines = ["[[exempt]]", f"shape = {json.dumps(action.shape, ensure_ascii=False)}"]
     return "\n".join([*lines, *([f"project = {json.dumps(project, ensure_ascii=False)}"] if project else []), ""])

@@ -108,6 +108,8 @@ class Rule(Conditions):
     shape: str | None = None
     keep: Selectors = ()
     keep_flags: bool = False
+    # The ids in kept operands, which are all one to a person.
+    ids: Pattern | None = None
 
     reads: Selectors = ()
     writes: Selectors = ()

@@ -1,5 +1,6 @@
 """One command, with the rule that matched it."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -57,7 +58,7 @@ class MatchedCommand:
                     words += [flag.value] if flag.value else []
             else:
                 words += (picked := self._pick(selector))
-                parts += map(shown, picked)
+                parts += [re.sub(self.rule.ids, "N", shown(word)) if self.rule.ids else shown(word) for word in picked]
         return parts + (flag_names(self.arguments) if self.rule.keep_flags else []), words
 
     def plain_action(self, *extra: str) -> Action:

@@ -337,3 +337,20 @@ def test_rejecting_a_rule_leaves_the_others_where_they_are_with_their_edits(daem
     expect(page.get_by_text("Grade:")).to_be_visible()
     expect(page.get_by_label("Because")).to_have_value("half a thought")
     assert len(page.writes) == 1
+
+
+def test_an_exemption_is_written_only_by_a_meant_press(daemon, visit):
+    for _ in range(3):
+        daemon.owner.post(f"/v1/blockers/{ask(daemon, 'gh pr create --fill')}/answer", json={"answer": "approve"})
+    id, page = ask(daemon, "gh pr create --fill"), visit()
+    expect(page.locator(".exemption pre")).to_contain_text('shape = "gh pr create"')
+    button = page.locator(".exemption button")
+    press(button)
+    pause(page)
+    page.get_by_label("Unlock Approve").check()
+    button.dispatch_event("click")
+    assert page.writes == []
+    press(button)
+    expect(page.locator(".exemption .outcome")).to_have_text("Added to config.toml")
+    assert 'shape = "gh pr create"' in (daemon.home / "config.toml").read_text()
+    assert statuses(daemon, id) == ["pending"]

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.cli import row
-from tests.support.inprocess import OWNER, running
+from tests.support.inprocess import AGENT, OWNER, running
 
 
 @pytest.fixture
@@ -67,6 +67,33 @@ def test_the_offered_exemption_is_narrow_and_only_the_person_sees_it(app, cli):
     assert app.post(push)["status"] == "auto"
     assert app.post("git push --force origin main")["risk"]["hard_rule"]
     assert app.post(push, project="/home/dev/other")["risk"]["hard_rule"]
+
+
+def test_the_owner_alone_accepts_an_exemption_that_covers_the_next_pull_requests_replies(app, cli):
+    def reply(number, more=""):
+        return f"gh api repos/acme/shop/pulls/{number}/comments/{number}01/replies -f body='Fixed in {number}' {more}"
+
+    before = f"# Mine.\n{app.home.config.read_text()}"
+    app.home.config.write_text(before)
+    first = app.post(reply(1))["id"]
+    for number in (2, 3, 4):
+        app.teach(reply(number), times=1)
+    id = app.post(reply(5))["id"]
+    route = f"/v1/escalations/{id}/exemption"
+    assert f"decisis exempt {id[:8]}" in cli("why", id).out
+    assert app.http.post(route, headers=AGENT).status_code == 403
+    assert app.http.post(f"/v1/escalations/{first}/exemption", headers=OWNER).status_code == 409
+    for attempt in (f"decisis exempt {id} --yes", f"curl -X POST localhost:7347{route}"):
+        assert app.post(attempt)["risk"]["hard_rule"] == "referee"
+    assert app.home.config.read_text() == before
+
+    assert "Added" in cli("exempt", id, "--yes").out
+    assert app.http.post(route, json={"exemption": '[[exempt]]\ncommand = "rm"'}, headers=OWNER).status_code == 200
+    assert app.home.config.read_text() == f"{before}\n{app.owner(f'escalations/{id}')['exemption']}"
+    assert app.post(reply(6, "-X POST"))["risk"]["hard_rule"] is None
+    others = [reply(6, "-X DELETE"), reply(6, "-X PATCH"), reply(6, "-F a=@notes"), reply(6).replace("shop", "bank")]
+    others += [f"gh api repos/acme/shop/pulls/6/{end} -f a=b" for end in ("reviews", "merge", "comments")]
+    assert all(app.post(other)["risk"]["hard_rule"] for other in others)
 
 
 def test_stats_count_savings_by_basis_and_measure_error_in_shadow_mode(home, cli):

@@ -36,7 +36,27 @@ export class Card {
     this.element = h(`article.card.${level(item.risk.score)}`, { tabindex: 0, "aria-label": oneLine(item.request).slice(0, 120), onkeydown: (event) => this.press(event) },
       this.head, requestOf(item), conversationOf(item), this.evidence, h("button.link", { onclick: () => this.showTrace() }, "Show all the evidence"),
       options.length > 0 && h("fieldset", h("legend", "Choose"), options),
-      h(".controls", this.actions.element, this.reason, tick));
+      h(".controls", this.actions.element, this.reason, tick), item.exemption && this.offer());
+  }
+
+  /** It has no shortcut, and lies below the answers, so that they keep their place. */
+  offer() {
+    const { id, exemption } = this.item;
+    const accept = async () => {
+      if (!this.confirmed.checked) return toast("This loosens a hard rule. Tick Unlock Approve first.");
+      actions.say("Writing…");
+      try {
+        await api("POST", `escalations/${id}/exemption`);
+        actions.say("Added to config.toml");
+      } catch (error) {
+        actions.say();
+        toast(`The exemption was not confirmed. ${error.message}`);
+      }
+    };
+    const actions = new Actions(h("button", { onclick: accept }, "Add this to config.toml"));
+    this.confirmed.addEventListener("change", () => hold(actions.element));
+    return h(".exemption", h("p.muted", "You keep approving this. With this exemption Decisis can learn it, from the next request."),
+      h("pre", visible(exemption.trim())), actions.element);
   }
 
   /** Finished long enough ago to have been read, with no words of the person's that went nowhere. */
