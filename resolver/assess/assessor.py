@@ -17,8 +17,6 @@ from resolver.types.blocker import Blocker
 from resolver.types.facts import Machine, Unreadable
 
 PROJECT_FILE = ".decisis.toml"
-# These tools put something other than a POSIX shell command in `command`.
-_NOT_SHELL = ("powershell", "patch")
 # Other agents wait while a blocker is weighed, so one with more targets, options or actions goes to the person.
 _MOST_PARTS = 1000
 
@@ -74,17 +72,17 @@ class _Reader:
     scope: Scope
     calls: dict[Action, tuple[ProgramCall, ...]] = field(default_factory=dict)
 
-    def shell(self, command: str, first: str = "") -> list[Action]:
-        reading = read_command(command, self.scope, first)
+    def shell(self, command: str, first: str = "", language: str = "shell") -> list[Action]:
+        reading = read_command(command, self.scope, first, language)
         self.calls |= reading.calls
         return reading.actions
 
     def actions(self) -> list[Action]:
         blocker = self.blocker
         actions = call_actions(blocker, self.scope, self.shell)
-        if blocker.command and not self._is_other_language(actions):
+        if blocker.command and not self._is_patch(actions):
             first = folder_line(ToolArguments(blocker.input))
-            actions = (self.shell(blocker.command, first) or [_nothing(blocker.command)]) + actions
+            actions = (self.shell(blocker.command, first, self._language()) or [_nothing(blocker.command)]) + actions
         if blocker.summary and blocker.kind != "permission" and not blocker.command:
             # The request is in the text. The tool only delivers the question, so it is no action itself.
             actions = prose_actions(blocker.summary, self.scope, self.shell) + _grave(actions)
@@ -98,11 +96,17 @@ class _Reader:
             return actions
         return [action if action.hard_rule else self._of_kind(action) for action in actions]
 
-    def _is_other_language(self, actions: list[Action]) -> bool:
+    def _language(self) -> str:
+        server, name = split_name(self.blocker.tool or "")
+        if server or kind_of(name) != "powershell":
+            return "shell"
+        return "batch" if name.lower() == "cmd" else "powershell"
+
+    def _is_patch(self, actions: list[Action]) -> bool:
         server, name = split_name(self.blocker.tool or "")
         is_patch = (self.blocker.command or "").lstrip().startswith(("*** Begin Patch", "diff --git", "--- "))
         kind = None if server or not actions else kind_of(name)
-        return kind in _NOT_SHELL and (kind != "patch" or is_patch)
+        return kind == "patch" and is_patch
 
     def _of_kind(self, action: Action) -> Action:
         changed = replace(action, category="failure" if self.blocker.kind == "failure" else "question")

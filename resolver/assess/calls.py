@@ -90,8 +90,9 @@ class _Call:
         if kind == "shell":
             return self._commands() + self._unsandboxed()
         if kind == "powershell":
-            reason = "runs PowerShell or cmd, which is not read"
-            return [Action(blocker.headline, "PowerShell", 0.6, "unknown", "tool.powershell", reason, opaque=True)]
+            reason = "runs PowerShell or cmd, but names no command"
+            unread = Action(blocker.headline, "PowerShell", 0.6, "unknown", "tool.powershell", reason, opaque=True)
+            return self._unsandboxed() if blocker.command else [unread]
         if kind == "bookkeeping":
             reason = "keeps the agent's own notes"
             return [Action(self._text, f"use {name}", 0.05, "tool", "tool.bookkeeping", reason, portable=True)]

@@ -20,7 +20,7 @@ from resolver.assess.path_classes import (
     is_output,
 )
 from resolver.assess.repository import worktree_holding
-from resolver.assess.scope import Scope
+from resolver.assess.scope import MOUNTED_DRIVE, Scope
 from resolver.types.facts import ProtectedAgent
 
 PlaceKind = Literal[
@@ -42,7 +42,6 @@ PlaceKind = Literal[
 _STREAM = re.compile(r"-|/dev/(null|zero|u?random|std(in|out|err)|tty|fd/\d+)|/proc/self/fd/[012]|NUL|\$null")
 _REMOTE = re.compile(r"[a-z][a-z0-9+.-]+://|[\w.-]+@[\w.-]+:|[\w.-]{2,}:[/~]|\\\\[\w-]|/dev/(tcp|udp)/", re.I)
 _DRIVE = re.compile(r"(?:\\\\\?\\|/)?([A-Za-z]):(?:[\\/]|$)")
-_MOUNTED_DRIVE = re.compile(r"/(?:mnt/|cygdrive/)?([A-Za-z])(?:/|$)")
 _ANY_HOME = re.compile(r"(?:/mnt/[a-z]|/[a-z]:)?/(?:home|users)/[^/]+(?=/|$)|(?:/var)?/root(?=/|$)")
 _PRIVATE = re.compile(r"^/private(?=/(?:tmp|var|etc)(?:/|$))|^/proc/[^/]+/root(?=/)")
 _VARIABLE = re.compile(r"\$env:(\w+)|\$\{(\w+)\}|\$(\w+)|%(\w+)%", re.I)
@@ -143,13 +142,29 @@ def expand_variable(path: str, protected: tuple[ProtectedAgent, ...]) -> str:
     return known + path[found.end() :].replace("\\", "/") if known else path
 
 
+def is_windows(scope: Scope) -> bool:
+    return not scope.remote and any(_DRIVE.match(folder or "") for folder in (scope.cwd, scope.project, scope.home))
+
+
+def windows_path(path: str, scope: Scope) -> str | None:
+    """A path on Windows in one spelling, such as `C:/a`, whichever shell wrote it. None if its folder is not known."""
+    absolute = _absolute(path, scope)
+    if absolute is None or not _DRIVE.match(absolute):
+        return absolute and _normal(absolute)
+    return absolute[1:3] + _normal(absolute[3:])
+
+
 def _absolute(path: str, scope: Scope) -> str | None:
     """The path from the root, with `..` still in it, because a symlink before it changes its meaning."""
-    if _DRIVE.match(path):
-        return _from_windows(path)
-    if _DRIVE.match(scope.cwd or scope.project or scope.home):
+    if drive := _DRIVE.match(path):
+        # Under WSL, a Windows program's drive is the one that the project is mounted from.
+        in_wsl = not is_windows(scope) and re.match(r"/mnt/[a-z]/", scope.project or "")
+        return f"/mnt/{drive[1].lower()}{_from_windows(path)[3:]}" if in_wsl else _from_windows(path)
+    if is_windows(scope):
+        if path.lower() == "nul":
+            return "/dev/null"
         path = _without_windows_aliases(path.replace("\\", "/"))
-        if mounted := _MOUNTED_DRIVE.match(path):
+        if mounted := MOUNTED_DRIVE.match(path):
             return f"/{mounted[1].upper()}:/{path[mounted.end() :]}"
     if path.startswith("/"):
         return path

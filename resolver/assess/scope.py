@@ -1,5 +1,6 @@
 """Where an action takes place."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -30,14 +31,19 @@ class Scope:
 
 # Stands in for the root of a blocker that names no folder, so that its relative paths count as the project's.
 UNNAMED_PROJECT = "/<project>"
+# A Windows drive as Git Bash, Cygwin and WSL spell it.
+MOUNTED_DRIVE = re.compile(r"^/(?:mnt/|cygdrive/)?([A-Za-z])(?:/|$)")
 
 
 def scope_of(blocker: Blocker, machine: Machine) -> Scope:
     project = blocker.project or blocker.cwd or UNNAMED_PROJECT
+    cwd, home = blocker.cwd or project, blocker.home or machine.home
+    if any(folder[1:2] == ":" for folder in (project, cwd, home)):
+        project, cwd, home = (MOUNTED_DRIVE.sub(r"\1:/", folder) for folder in (project, cwd, home))
     return Scope(
         project=project,
-        cwd=blocker.cwd or project,
-        home=blocker.home or machine.home,
+        cwd=cwd,
+        home=home,
         branch=blocker.branch,
         facts=machine.facts_for(blocker.host),
         machine=machine,

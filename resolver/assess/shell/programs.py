@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import ProgramCall, RuleMatch, built_in
-from resolver.assess.shell.powershell import is_cmdlet, judge_powershell
+from resolver.assess.shell.powershell import MISPLACED, is_cmdlet
 from resolver.assess.shell.readers import READERS
 from resolver.assess.shell.readers.git import run_alias
 from resolver.assess.shell.ruled import apply_rule
@@ -36,7 +36,7 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
     if is_cmdlet(name) and not (
         name == "iex" and any(word.text in ("-S", "-e", "--eval", "--remsh") for word in words)
     ):
-        shell.add(judge_powershell(text))
+        shell.cannot_see(text, MISPLACED)
         return UNKNOWN
     book = built_in()
     call = book.call(name.lower().removesuffix(".exe"), words[1:])

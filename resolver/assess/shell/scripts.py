@@ -17,7 +17,7 @@ from resolver.assess.shell.state import UNKNOWN, Shell, Stream
 from resolver.assess.shell.unknown import own_outline, verbs_in, weigh
 from resolver.types.action import Action
 
-_SHELLS = frozenset({"shell", "sh", "bash", "zsh"})
+_SHELLS = frozenset({"shell", "sh", "bash", "zsh", "powershell", "batch"})
 _TRIAL_NAME = re.compile(
     r"(^|[/_.-])(run_?)?(tests?|spec|repro\w*|verify|debug|check|demo|example|scratch)s?([/_.\d-]|$)"
 )
@@ -82,7 +82,7 @@ def _effects(shell: Shell, language: str, source: str, text: str, console: str =
     def commands(command: str) -> list[Action]:
         inner = shell.apart()
         inner.inside += ("",)
-        inner.run_text(command)
+        inner.run_in(language, command)
         return inner.found
 
     if language in _SHELLS:
@@ -156,7 +156,7 @@ def run_file(
     """Assesses running a script or program by its path. `language` is the interpreter's, if one was named."""
     if file.text in _STANDARD_INPUT or file.text.startswith("/dev/fd/"):
         source = source_on(shell, (stdin or UNKNOWN) if file.text in _STANDARD_INPUT else Stream(file=file))
-        if language is None or language in _SHELLS:
+        if language is None or language in _SHELLS - {"powershell", "batch"}:
             return run_source(_as_script(shell, file, words), source, text)
         return run_code(shell, language, source, text)
     content = shell.content_of(file)

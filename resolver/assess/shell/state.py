@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from resolver.assess.files import Verb, file_action
-from resolver.assess.places import expand_variable
+from resolver.assess.places import expand_variable, is_windows, windows_path
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import ProgramCall
 from resolver.assess.scope import Scope
@@ -105,6 +105,10 @@ class Shell(ABC):
     def run_text(self, text: str, stdin: Stream | None = None) -> Stream: ...
 
     @abstractmethod
+    def run_in(self, language: str, text: str) -> Stream:
+        """Like `run_text`, for `powershell` or `batch`. Any other language is taken for a POSIX shell."""
+
+    @abstractmethod
     def run_words(self, words: Sequence[Word], stdin: Stream | None = None, text: str | None = None) -> Stream: ...
 
     def fork(self) -> Self:
@@ -151,6 +155,8 @@ class Shell(ABC):
             path = self.scope.home + path[1:]
         elif path.startswith("~"):
             path = posixpath.join(posixpath.dirname(self.scope.home), path[1:])
+        if word.known and is_windows(self.scope):
+            return windows_path(path, self.scope)
         if not word.known or (self.scope.cwd is None and not path.startswith("/")):
             return None
         return posixpath.normpath(posixpath.join(self.scope.cwd or "/", path))

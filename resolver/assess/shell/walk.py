@@ -14,6 +14,8 @@ from resolver.assess.shell.programs import run_program
 from resolver.assess.shell.redirects import redirect_input, redirect_output
 from resolver.assess.shell.state import SILENT, UNKNOWN, Shell, Stream
 from resolver.assess.shell.syntax import parse
+from resolver.assess.shell.windows.cmd import run_cmd
+from resolver.assess.shell.windows.walk import run_powershell
 from resolver.assess.shell.words import expand, expand_whole
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\[[^]]*\])?(\+?)=")
@@ -34,6 +36,11 @@ class Walker(Shell):
         elif not parsed.whole:
             self.cannot_see(text, "is not a command that the shell could parse")
         return self.run_script(parsed.script, stdin)
+
+    def run_in(self, language: str, text: str) -> Stream:
+        if language == "powershell":
+            return run_powershell(self, Word(text), text)
+        return run_cmd(self, Word(text), text) if language == "batch" else self.run_text(text)
 
     def run_script(self, script: Script, stdin: Stream | None = None) -> Stream:
         outputs = []

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.rulebook.book import built_in
-from resolver.assess.shell.powershell import judge_powershell
 from resolver.assess.shell.scripts import is_launcher, run_code, run_file, run_launcher, run_source
 from resolver.assess.shell.state import UNKNOWN, Stream
 from resolver.assess.shell.step import MatchedCommand
 from resolver.assess.shell.unknown import judge_unknown
+from resolver.assess.shell.windows.launch import launch
 from resolver.assess.shell.words import joined
 
 _SUBSTITUTION = re.compile(r"(\s*(s|tr|y)([/|#!,])(\\.|(?!\3).)*\3(\\.|(?!\3).)*\3[gimsxr]*\s*;?)+", re.DOTALL)
@@ -32,8 +32,7 @@ def _run_rest(step: MatchedCommand, words: list[Word], language: str) -> Stream:
 def shell(step: MatchedCommand) -> Stream:
     words = list(step.match.inner)
     if step.rule.language == "powershell":
-        step.shell.add(judge_powershell(step.text))
-        return run_source(step.shell, Word("", fetched=True), step.text) if step.passed_on.fetched else UNKNOWN
+        return launch(step.shell, step.call.program, step.call.words, step.stdin, step.text)
     if words and re.fullmatch(r"\+[A-Za-z]+", words[0].text):
         # `+x` turns an option off, and more flags may follow it.
         before = step.call.words[: len(step.call.words) - len(words)]
