@@ -165,7 +165,7 @@ def _arguments(given: Any) -> Any:
         except ValueError:
             return given
     if isinstance(given, dict) and isinstance(words := given.get("command"), list):
-        is_script = len(words) == 3 and words[1] in ("-c", "-lc", "-Command")
+        is_script = len(words) == 3 and words[1] in ("-c", "-lc")
         return given | {"command": words[2] if is_script else shlex.join(map(str, words))}
     return given
 

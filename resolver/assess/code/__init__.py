@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import shlex
 
 from resolver.assess.code.effects import Effects
 from resolver.assess.code.patterns import read_by_patterns
@@ -60,6 +61,8 @@ def code_actions(language: str, source: str, scope: Scope, text: str, shell: Rea
     """What the code does beyond computing, printing and reading the project. `language` may name an interpreter."""
     if _language_of_program(language) == "shell":
         return shell(source)
+    if language == "powershell":
+        return shell(shlex.join(["pwsh", "-Command", source]))
     return read_code(language, source, scope, text, shell).actions()
 
 

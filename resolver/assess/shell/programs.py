@@ -31,7 +31,7 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
         shell.cannot_see(text, "runs a program whose name is only known at run time", 0.7)
         look_inside(shell, list(words[1:]), text, "a program")
         return UNKNOWN
-    folder, name = posixpath.split(first.text)
+    folder, name = posixpath.split(first.text.replace("\\", "/") if first.text[1:3] == ":\\" else first.text)
     # With flags, `iex` is Elixir's console.
     if is_cmdlet(name) and not (
         name == "iex" and any(word.text in ("-S", "-e", "--eval", "--remsh") for word in words)

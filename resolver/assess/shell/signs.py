@@ -28,6 +28,7 @@ _INSTALLED = re.compile(
     r"(/usr(/local)?(/go)?|/opt/[\w./@-]+|/snap|/nix/store/[^/]+|/home/linuxbrew/\.linuxbrew|/run/current-system/sw)?/s?bin"
     r"|(~|/home/[^/]+|/Users/[^/]+|/root)/(\.[\w./@-]+|go|\w*conda\d?[\w./-]*)/(bin|shims)"
     r"|/usr/lib(exec)?/git-core"
+    r"|(?i:(c:|(/mnt|/cygdrive)?/c)/(windows/system32(/windowspowershell/v1\.0)?|program files( \(x86\))?/.+))"
     r"|(?!/tmp/)(.*/)?(\.?venv[\w.-]*/(bin|Scripts)|\.?env/bin|node_modules/\.bin|vendor/bin)"
 )
 

@@ -67,6 +67,8 @@ HARD = {
         r"gci ~\Documents | ? { $_.Length -gt 1kb } | % { ri $_.FullName }",
         "gc list.txt | Remove-Item",
         "gci | Remove-Item -Recurse",
+        "gci dist -Name | Remove-Item",
+        "cd -; rm -r dist",
         "cd ..; rm -r other",
         "if (Test-Path a) { cd .. }; rm -r dist",
         "$d = 'dist'; 1..2 | % { rm -r $d; $d = $HOME }",
@@ -84,6 +86,9 @@ HARD = {
     "secrets": [
         r"type $env:USERPROFILE\.ssh\id_rsa",
         "gci env:",
+        "more .env",
+        "$env:API_KEY > a.txt",
+        "Set-Content a.txt $env:API_KEY",
         "$env:GITHUB_TOKEN",
         'Write-Host "is $env:API_KEY"',
         "sls KEY .env",
@@ -139,6 +144,11 @@ def test_what_cannot_be_read_is_opaque(command):
     assert any(action.opaque for action in actions(command))
 
 
+def test_hard_rules_hold_after_a_line_that_cannot_be_read():
+    found = actions("param([string]$Name)\ngit push --force")
+    assert any(action.opaque for action in found) and "git-work" in {action.hard_rule for action in found}
+
+
 def test_the_registry_is_no_folder_of_the_project():
     assert {a.rule for a in actions(r"Set-ItemProperty HKLM:\Software\Shop -Name A -Value 1")} == {
         "windows.registry-write"
@@ -154,6 +164,7 @@ def test_the_registry_is_no_folder_of_the_project():
         "cd src && cd .. && rm /mnt/c/Users/dev/shop/src/a.js",
         r"cd 'c:\Users\dev\shop\src' && rm a.js",
         r"powershell.exe -NoProfile -Command 'Remove-Item src\a.js'",
+        r"'C:\WINDOWS\System32\WindowsPowerShell\v1.0\powershell.exe' -Command 'del src\a.js'",
         "cmd //c del //q src/a.js",
         r"cd src; Remove-Item .\a.js",
     ],

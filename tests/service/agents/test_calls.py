@@ -109,7 +109,7 @@ def test_after_a_restart_no_card_is_shared(home):
 @pytest.mark.parametrize(("agent", "event", "tool"), GUARDS)
 def test_what_a_guard_cannot_read_goes_to_the_person(app, agent, event, tool):
     unreadable = [
-        {"tool_name": "PowerShell", "tool_input": {"command": f"{PUSH} origin main"}},
+        {"tool_name": "PowerShell", "tool_input": {"command": "Invoke-Thing"}},
         {"tool_input": {"command": f"echo {'a' * 540_000}; {PUSH}"}},
         {"tool_input": {"command": PUSH, "description": "\ud83d"}},
         {"tool_input": {"command": '"$(cat name)" now'}},
@@ -120,6 +120,13 @@ def test_what_a_guard_cannot_read_goes_to_the_person(app, agent, event, tool):
     call = claude("npm test", event, tool_name=tool)
     assert [guard(app, agent, call | fields) for fields in unreadable] == ["ask"] * len(unreadable)
     assert (guard(app, agent, call), pending(app)) == (None, [])
+
+
+@pytest.mark.parametrize(("agent", "event", "tool"), GUARDS)
+def test_a_guard_reads_powershell(app, agent, event, tool):
+    call = claude("npm test", event, tool_name="PowerShell")
+    commands = ["Get-Content a.txt; npm test", f"{PUSH} origin main"]
+    assert [guard(app, agent, call | {"tool_input": {"command": one}}) for one in commands] == [None, "ask"]
 
 
 def test_an_internal_error_is_logged_and_named_and_a_guard_then_asks(app, monkeypatch, caplog):

@@ -149,8 +149,13 @@ def _list(call: _Call) -> Stream:
     list_names(call.shell, folders, call.text)
     patterns = call.given.get("filter") or call.given.get("include") or [Word("*")]
     depth = "**/" if {"recurse", "depth"} & call.given.keys() else ""
-    if not all(word.known for word in (*folders, *patterns)):
+    # -Name gives names without their folder.
+    if "name" in call.given or not all(word.known for word in (*folders, *patterns)):
         return Stream(local=True)
+    if depth:
+        folders = [
+            replace(folder, text=re.sub(r"(?=[^/]*\*[^/]*\w$)", depth, folder.text, count=1)) for folder in folders
+        ]
     names = [name.text if name.text == "*" else depth + as_path(name).text for name in patterns]
     return Stream(paths=tuple(everything_in(folder, name) for folder in folders for name in names), local=True)
 
@@ -170,6 +175,7 @@ def _write(call: _Call, *, append: bool = False) -> Stream:
     content = call.stdin or UNKNOWN
     if "value" in call.given:
         value = joined(call.given["value"], "\n")
+        call.twin("echo", [value])
         content = Stream(value.text, fetched=value.fetched, secret=value.secret, exact=value.known)
     for path in call.paths():
         write_file(call.shell, path, content, call.text, append=append or "append" in call.given)
@@ -232,7 +238,9 @@ _JUDGES: dict[str, Callable[[_Call], Stream]] = {
     "copy": lambda call: _transfer(call, f"cp {call.flag('recurse', '-r')}"),
     "create": _create,
     "delete": lambda call: call.twin(f"rm {call.flag('recurse', '-r')} {call.flag('force', '-f')}", call.paths()),
-    "enter": lambda call: call.twin("cd", call.paths("~")),
+    "enter": lambda call: call.twin(
+        "cd", [replace(w, known=w.known and w.text not in ("./-", "+")) for w in call.paths("~")]
+    ),
     "join": _join,
     "list": _list,
     "look": _look,

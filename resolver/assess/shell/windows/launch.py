@@ -15,7 +15,7 @@ from resolver.assess.shell.words import joined
 
 # In the order in which an abbreviation is matched.
 _OPTIONS = (
-    "command", "file", "encodedcommand", "ec", "executionpolicy", "ep", "workingdirectory", "wd", "windowstyle",
+    "command", "file", "encodedcommand", "ec", "executionpolicy", "ep", "windowstyle", "workingdirectory", "wd",
     "outputformat", "inputformat", "noprofile", "nologo", "noninteractive", "noexit", "login", "sta", "mta",
 )  # fmt: skip
 _IGNORED_VALUES = ("executionpolicy", "ep", "windowstyle", "outputformat", "inputformat")

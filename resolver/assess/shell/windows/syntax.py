@@ -13,6 +13,7 @@ from resolver.assess.shell.windows.nodes import Operation, Script, Statement, Va
 
 LONGEST = 100_000
 _DEEPEST = 40
+_MOST_FAULTS = 50
 # PowerShell takes typographic quotes and dashes for plain ones.
 _PLAIN = str.maketrans("\u2018\u2019\u201a\u201b\u201c\u201d\u201e\u2013\u2014\u2015\r", "''''\"\"\"---\n")
 _ESCAPES = dict(zip("0abefnrtv", "\0\a\b\x1b\f\n\r\t\v", strict=True))
@@ -33,16 +34,22 @@ class UnparsableError(Exception):
 
 
 def parse(text: str) -> tuple[Script, str | None]:
-    """The statements before the first fault, and that fault if there is one."""
+    """The statements that could be made out, and the first fault if there is one."""
     script: Script = []
     if len(text) > LONGEST:
         return script, f"is PowerShell of over {LONGEST:,} characters, which is too long to read"
-    try:
-        for statement in _Parser(text).statements(r"\Z"):
-            script.append(statement)
-    except UnparsableError as error:
-        return script, str(error)
-    return script, None
+    parser, faults = _Parser(text), list[str]()
+    while len(faults) < _MOST_FAULTS:
+        try:
+            for statement in parser.statements(r"\Z"):
+                script.append(statement)
+            break
+        except UnparsableError as error:
+            faults.append(str(error))
+            # Reading goes on from the next statement, so that hard rules hold there too.
+            parser.depth = 0
+            parser.take(r"[^\n;]*")
+    return script, faults[0] if faults else None
 
 
 class _Parser:

@@ -48,8 +48,12 @@ def run_powershell(shell: Shell, source: Word, text: str, stdin: Stream | None =
     output = _Walker(shell, text).script(script)
     shell.inside = outer
     if output.secret:
-        run_twin(shell, "echo", [Word("", secret=True)], None, text)
+        _reveal(shell, text)
     return output
+
+
+def _reveal(shell: Shell, text: str) -> None:
+    run_twin(shell, "echo", [Word("", secret=True)], None, text)
 
 
 def _unknown(words: Sequence[Word] = ()) -> Words:
@@ -166,6 +170,8 @@ class _Walker:
             assert not isinstance(first, nodes.Parameter)
             targets = [(operator, as_path(joined(self._value(target)))) for operator, target in stage.redirects]
             output = self._command(first, stage, output) if stage.is_command else _stream(self._value(first))
+            if output.secret and (targets or stage is not pipeline.stages[-1]):
+                _reveal(self.shell, stage.source)
             for operator, path in targets:
                 is_output = operator[0] in ">1*"
                 if path.text:
@@ -193,6 +199,9 @@ class _Walker:
         ):
             # Windows PowerShell has these two as aliases.
             name = "invoke-webrequest"
+        if name in ("more", "sort", "diff") and stdin is None:
+            # These open the files that they are given: `more` everywhere, the others outside Windows.
+            return run_native(shell, [program, *words], stdin, text)
         if name in CMDLETS:
             return run_cmdlet(shell, name, arguments, stdin, text)
         if name in ("invoke-expression", "iex"):
@@ -205,7 +214,11 @@ class _Walker:
             return self._computed(name, arguments, outputs, stdin or UNKNOWN, text)
         if judge_effect(shell, name, words, stdin, text):
             return UNKNOWN
-        if name in _UNREAD or (re.fullmatch(r"[a-z]+-\w+", name) and name.partition("-")[0] in _VERBS):
+        if (
+            name in _UNREAD
+            or name in ("cd..", "cd\\", "cd~")
+            or (re.fullmatch(r"[a-z]+-\w+", name) and name.partition("-")[0] in _VERBS)
+        ):
             shell.cannot_see(text, f"runs {name}, a PowerShell command that no rule knows")
             return _stream(_unknown([*values, *words_of(stdin or UNKNOWN)]))
         if re.search(r"[\\/]scripts[\\/]activate(\.ps1)?$", name):
