@@ -57,6 +57,8 @@ def assign(shell: Shell, name: str, words: tuple[Word, ...], text: str, *, expor
     shell.variables[name] = words
     value = joined(words)
     exported = exported or name in shell.settings or name in shell.options
+    # After `set -a`, or an `export` in an earlier command, a plain assignment reaches programs too.
+    exported = exported or (name.isupper() and chooses_mode(name) and not shell.inside)
     if (exported or name == "PROMPT_COMMAND") and _COMMANDS.fullmatch(name):
         if value.text not in _HARMLESS_COMMANDS:
             _steer(shell, name, value, text)

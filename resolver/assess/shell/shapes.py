@@ -69,14 +69,25 @@ def _choices(action: Action, arguments: Arguments) -> Iterator[str]:
     for at in {*(flag.position for flag in arguments.flags), *passed_on}:
         name, joined, value = words[at].text.partition("=")
         if len(name) < 4:
+            # Loose scripts share one shape, which has no flags of its own.
+            yield from [name] if action.rule == "code.script" and name in ("-n", "-y") else []
             continue
         if not joined and at + 1 < len(words) and not words[at + 1].text.startswith("-"):
             value = words[at + 1].text
         if _AIMS.fullmatch(name) or (name in _AIMS_OUTSIDE_CHECKS and not action.family):
             if "=" not in value.partition("?")[0] and (value := shown(Word(value))) not in action.shape.split():
                 yield f"{name}={value}" if value else name
+        elif joined and name[:2] in ("-D", "-P") and _is_telling_property(name[2:], action):
+            yield f"{name}={shown(Word(value))}"
         elif not action.family and action.rule != "shell.dry-run" and (chooses_mode(name) or is_weighty_flag(name)):
             yield f"{name}={value.lower()}" if value.lower() in _SWITCH_VALUES else name
+
+
+def _is_telling_property(name: str, action: Action) -> bool:
+    """For the JVM's `-Dname=value` and Gradle's `-Pname=value`."""
+    last = name.rpartition(".")[2]
+    aims = last in ("url", "active") or bool(_AIMS.fullmatch(f"--{last}"))
+    return aims or (not action.family and (chooses_mode(last) or is_weighty_flag(last)))
 
 
 def _test_names(action: Action, arguments: Arguments) -> set[str]:

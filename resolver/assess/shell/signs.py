@@ -56,10 +56,10 @@ _WIDENING = frozenset({
 # A flag or variable with one of these in its name chooses between a rehearsal and the real thing.
 _MODES = frozenset({
     "dry", "dryrun", "noop", "simulate", "simulation", "pretend", "whatif", "preview", "rehearse", "sandbox",
-    "readonly", "real", "really", "execute",
+    "readonly", "real", "really", "execute", "mock", "mocks",
 })  # fmt: skip
 _WHOLE_MODES = re.compile(
-    r"(no )?(check|plan|commit|write|mock|fake|(test|safe|check) (mode|only)|read only|what if)|no (op|act)"
+    r"(no )?(check|plan|commit|write|fake|(test|safe|check) (mode|only)|read only|what if)|no (op|act)"
 )
 
 

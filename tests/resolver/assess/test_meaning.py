@@ -19,6 +19,11 @@ DIFFERENT = r"""
     NOOP=1; export NOOP; ./fill  ≠  ./fill
     LIMIT=1 node scripts/fill.js  ≠  LIMIT=90000 node scripts/fill.js
     AWS_PROFILE=dev terraform plan  ≠  terraform plan
+    set -a; DRY_RUN=1; ./fill  ≠  set -a; DRY_RUN=0; ./fill
+    pytest  ≠  USE_MOCK=0 pytest
+    python fix.py -n  ≠  python fix.py
+    mvn exec:java -DdryRun=true  ≠  mvn exec:java -DdryRun=false
+    git revert HEAD  ≠  git revert HEAD~20..HEAD
     python fix.py --dry-run  ≠  python fix.py
     python fix.py --db scratch  ≠  python fix.py --db shop
     ./bin/tool rows --check  ≠  ./bin/tool rows
