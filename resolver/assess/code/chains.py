@@ -10,11 +10,13 @@ from resolver.assess.code.lexing import Lexed
 from resolver.assess.code.tables import TABLES
 
 _TOKEN = re.compile(
-    r"(?P<name>[$@\\]?[A-Za-z_][\w\\]*(?:[!?](?![.=]))?)|(?P<link>[?&]?\.|->|::)|\"_*\"|\n(?!\s*(?:\.|->))|\S"
+    r"(?P<name>[$@\\]?[A-Za-z_][\w\\]*(?:[!?](?![.=]))?)|(?P<link>[?&]?\.|->|::)|\"_*\"|\n(?!\s{0,80}(?:\.|->))|\S"
 )
-_STATEMENT = re.compile(r"(?:[^;\n]|\n(?=\s*(?:[.)}|]|->))|(?<=[({,])\n)+")
-_DEFINED = re.compile(r"\b(?:function|defp?|sub|class|module|defmodule)\s+(?:self\.)?(\w+)|(\w+)\s*<-\s*function\b")
-_BOUND = re.compile(r"(\{[^{}]{0,500}\}|[$\w]+)\s*(?:=(?![=>~])|<-|\bfrom\b)\s*(?:(?:await|new)\s+|\()*$")
+_STATEMENT = re.compile(r"(?:[^;\n]|\n(?=\s{0,80}(?:[.)}|]|->))|(?<=[({,])\n)+")
+_DEFINED = re.compile(r"\b(?:function|defp?|sub|class|module|defmodule)\s+(?:self\.)?(\w+)|\b(\w+) *<-\s*function\b")
+_BOUND = re.compile(r"(\{[^{}]{0,500}\}|(?<![$\w])[$\w]+)\s*(?:=(?![=>~])|<-|\bfrom\b)\s*(?:(?:await|new)\s+|\()*$")
+# A quick look first, since most names follow no assignment.
+_MAY_BIND = re.compile(r"(?:=|<-|from|await|new)[\s(]*$")
 _PRINTS = re.compile(r"\b(?:log|dir|print\w*|puts|pp?|echo|say|dd|dump|var_dump|inspect|write|cat)\b")
 _BEFORE_A_STATEMENT = frozenset({"", ";", "\n", "{", "}", "do", "then"})
 _PASSED_OVER = frozenset({"await", "void", "new"})
@@ -54,7 +56,8 @@ def read_chains(language: str, lexed: Lexed, effects: Effects) -> None:
             origin = []
         else:
             origin = [root]
-        if bound := _BOUND.search(code, max(0, chain.start - 200), chain.start + 4 * (root == "from")):
+        end = chain.start + (len(root) if root == "from" else 0)
+        if _MAY_BIND.search(code, max(0, end - 12), end) and (bound := _BOUND.search(code, max(0, end - 200), end)):
             for name in re.findall(r"[$\w]+", bound[1]):
                 origins[name] = [*origin[:1], *chain.names[1:], name][-_LONGEST_CHAIN:] if origin else []
         if not origin:
