@@ -152,10 +152,10 @@ def _list(call: _Call) -> Stream:
     # -Name gives names without their folder.
     if "name" in call.given or not all(word.known for word in (*folders, *patterns)):
         return Stream(local=True)
-    if depth:
-        folders = [
-            replace(folder, text=re.sub(r"(?=[^/]*\*[^/]*\w$)", depth, folder.text, count=1)) for folder in folders
-        ]
+    for at, folder in enumerate(folders):
+        parent, slash, name = folder.text.rpartition("/")
+        if "*" in name and name.strip("*"):
+            folders[at] = replace(folder, text=parent + slash + depth + name)
     names = [name.text if name.text == "*" else depth + as_path(name).text for name in patterns]
     return Stream(paths=tuple(everything_in(folder, name) for folder in folders for name in names), local=True)
 

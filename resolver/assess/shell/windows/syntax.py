@@ -7,6 +7,7 @@ and `$HOME\\Documents`. The tests compare this parser with PowerShell's own.
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from resolver.assess.shell.windows import nodes
 from resolver.assess.shell.windows.nodes import Operation, Script, Statement, Value
@@ -14,6 +15,8 @@ from resolver.assess.shell.windows.nodes import Operation, Script, Statement, Va
 LONGEST = 100_000
 _DEEPEST = 40
 _MOST_FAULTS = 50
+# Other agents wait while a command is read.
+_MOST_WORDS = 5000
 # PowerShell takes typographic quotes and dashes for plain ones.
 _PLAIN = str.maketrans("\u2018\u2019\u201a\u201b\u201c\u201d\u201e\u2013\u2014\u2015\r", "''''\"\"\"---\n")
 _ESCAPES = dict(zip("0abefnrtv", "\0\a\b\x1b\f\n\r\t\v", strict=True))
@@ -52,14 +55,19 @@ def parse(text: str) -> tuple[Script, str | None]:
     return script, faults[0] if faults else None
 
 
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE | re.DOTALL)
+
+
 class _Parser:
     def __init__(self, text: str) -> None:
         self.written = text.replace("\r\n", "\n")
         self.text = self.written.translate(_PLAIN)
-        self.at = self.depth = 0
+        self.at = self.depth = self.words = 0
 
     def sees(self, pattern: str) -> re.Match[str] | None:
-        return re.compile(pattern, re.IGNORECASE | re.DOTALL).match(self.text, self.at)
+        return _compiled(pattern).match(self.text, self.at)
 
     def take(self, pattern: str, after: str = "") -> re.Match[str] | None:
         """Moves past `after` and then `pattern`, or stays put if `pattern` is not there."""
@@ -79,8 +87,14 @@ class _Parser:
         line = self.text.count("\n", 0, self.at) + 1
         return UnparsableError(f"is PowerShell whose syntax could not be read, on line {line}")
 
+    def count_word(self) -> None:
+        self.words += 1
+        if self.words > _MOST_WORDS:
+            raise UnparsableError("is PowerShell that is too long to follow")
+
     @contextmanager
     def nested(self) -> Iterator[None]:
+        self.count_word()
         self.depth += 1
         if self.depth > _DEEPEST:
             raise UnparsableError("is PowerShell that is too deeply nested to follow")
@@ -204,6 +218,7 @@ class _Parser:
 
     def piece(self, plain: str) -> Value:
         """The next part of text in which variables are expanded."""
+        self.count_word()
         if self.take(r"\$\("):
             return self.group()
         if found := self.take(_VARIABLE):
