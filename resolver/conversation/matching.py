@@ -166,7 +166,7 @@ def changes_work(action: Action) -> bool:
 
 def _described(action: Action) -> str:
     """A file's name says nothing of the topic: editing deploy/notes.md deploys nothing."""
-    return action.rule if path_of(action) else f"{action.rule} {action.shape}"
+    return action.rule.partition("-")[0] if path_of(action) else f"{action.rule} {action.shape}"
 
 
 def _is_same(action: Action, meant: Action) -> bool:

@@ -9,7 +9,7 @@ from resolver.evidence.index import PrecedentIndex
 from resolver.evidence.refusals import meant_not_now
 from resolver.evidence.session_cover import with_conversation
 from resolver.evidence.similar_calls import SimilarCallModel
-from resolver.evidence.turns import is_judged_by_turn
+from resolver.evidence.turns import edits_work, is_judged_by_turn
 from resolver.types.action import ConfigAnswer
 from resolver.types.blocker import Decision
 from resolver.types.case import Case
@@ -71,7 +71,10 @@ def gather(case: Case, index: PrecedentIndex, now: float) -> Evidence:
     if not (case.context.is_proved and is_covered):
         approval = min(approval, evidence.odds.approve)
     elif evidence.instructed:
-        approval = min(approval, index.instructed.rate(case.features.category, "approve"))
+        # Asking for an edit does not say how to make it. Asking for a command does.
+        approval = min(
+            approval if edits_work(case.features) else 1, index.instructed.rate(case.features.category, "approve")
+        )
     return replace(
         evidence, odds=evidence.odds.given("approve", approval), turn=turn if approval < evidence.odds.approve else None
     )
@@ -81,7 +84,7 @@ def _gathered(case: Case, index: PrecedentIndex) -> Evidence:
     features = case.features
     covers = {step: cover(step, features, index.records) for step in features.steps}
     stated = _apply_rules(case, covers)
-    covers = with_conversation(case, covers, index.records)
+    covers = with_conversation(case, covers, index)
     parts = {step: step_odds(step, features, index) for step in features.steps}
     odds = jointly(list({step.shape: odds for step, odds in parts.items()}.values()))
 

@@ -27,6 +27,8 @@ class PrecedentIndex:
     def __init__(self, precedents: Iterable[Precedent] = (), text_search: TextSearch | None = None) -> None:
         """`precedents` come oldest first."""
         self.records = Records()
+        # The answers to what the person had asked for. They count only when the person asks again.
+        self.when_asked = Records()
         self.text_search = text_search or TextSearch()
         self.similar_calls = SimilarCallModel()
         self.holds = HoldRates()
@@ -52,6 +54,7 @@ class PrecedentIndex:
         if turn and features.answerable and not turn.limited:
             if turn.asked_for:
                 self.instructed.add(features.category, "approve", answer == "approve", False)
+                self._file_when_asked(precedent)
             if is_judged_by_turn(features, turn):
                 self.turns.add(self.refusals.signals(features, turn, at), refused=answer != "approve")
         if features.answerable and not (turn and (turn.limited or is_judged_by_turn(features, turn))):
@@ -79,6 +82,11 @@ class PrecedentIndex:
     def settles(self, features: Features) -> bool:
         """Whether approvals settle it, so that weighing it needs no search."""
         return features.answerable and all(is_settled(step, features, self.records) for step in features.steps)
+
+    def _file_when_asked(self, precedent: Precedent) -> None:
+        for step in precedent.features.steps:
+            record = self.when_asked.shapes[precedent.features.project][step.shape]
+            record.add(Entry(precedent, step.detail), step.definition)
 
     def _was_refused(self, step: Step, features: Features) -> bool:
         record = self.records.here(step.shape, features)

@@ -1,6 +1,7 @@
 """What covers an action because of the person's own, proved words in this session."""
 
-from resolver.evidence.coverage import SETTLING, Cover, Records, is_no_milder
+from resolver.evidence.coverage import SETTLING, Cover, Records, cover, is_no_milder
+from resolver.evidence.index import PrecedentIndex
 from resolver.evidence.turns import is_ordinary
 from resolver.types.action import CHECKS, EDITS, READ_POOL
 from resolver.types.case import Case
@@ -11,14 +12,16 @@ _CITED = 5
 _PART_OF_ANY_WORK = (READ_POOL, INERT_SHAPE, "read temporary files", "write temporary files")
 
 
-def with_conversation(case: Case, covers: dict[Step, Cover], records: Records) -> dict[Step, Cover]:
+def with_conversation(case: Case, covers: dict[Step, Cover], index: PrecedentIndex) -> dict[Step, Cover]:
     """The covers, with those that fall short replaced where an instruction or the task at hand makes up for it."""
     if not (case.context.is_proved and case.features.answerable and case.features.kind == "permission"):
         return covers
     return {
         step: found
         if found.kind in SETTLING
-        else _instructed(step, found, case) or _on_task(step, found, case, records)
+        else _instructed(step, found, case)
+        or _asked_again(step, found, case, index)
+        or _on_task(step, found, case, index.records)
         for step, found in covers.items()
     }
 
@@ -33,6 +36,15 @@ def _instructed(step: Step, found: Cover, case: Case) -> Cover | None:
         if (refusal.circumstances and refusal.circumstances.asked_for) or (is_routine(step) and is_this_session):
             return None
     return Cover("instructed")
+
+
+def _asked_again(step: Step, found: Cover, case: Case, index: PrecedentIndex) -> Cover | None:
+    """Words too vague to instruct ("deploy it") are enough once the person has settled what they mean by them."""
+    turn = case.context.circumstances
+    if not (turn and turn.asked_for) or found.kind == "contested":
+        return None
+    settled = cover(step, case.features, index.when_asked)
+    return settled if settled.kind == "settled" else None
 
 
 def _on_task(step: Step, found: Cover, case: Case, records: Records) -> Cover:

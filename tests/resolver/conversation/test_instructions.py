@@ -140,3 +140,11 @@ def test_a_settled_refusal_and_an_instruction_go_to_the_person():
     person.answered(PUSH, "skip", times=6)
     assert person.outcome(PUSH) == "skip"
     assert person.says("push it").outcome(PUSH, session="now") == "ask"
+
+
+def test_vague_words_are_enough_once_the_person_has_approved_what_they_mean_three_times():
+    person = Person().says("run the migrations", session="then").says("please run the migrations")
+    assert person.outcome("make migrate", session="now") == "ask"
+    person.answered("make migrate", times=3, session="then")
+    assert person.outcome("make migrate", session="now") == "approve"
+    assert person.says("rename the total", session="other").outcome("make migrate", session="other") == "ask"
