@@ -17,6 +17,12 @@ _WEIGHTY = 0.5
 _COMMAND_KEY = re.compile(r"(?i)(?:\w+_)?(?:run|scripts?|commands?|cmds?|entry|entrypoint|bash|sh|install|args)")
 _SETTING = re.compile(r"([\w.\"'/-]+)(?::(?:\s+|$)|\s+=\s+)(.*)")
 _JSON_STRING = re.compile(r'(?:"([^"\n]*)"\s*:\s*)?("(?:[^"\\\n]|\\.)*")(?!\s*:)')
+# Settings that make a command run unasked, or with more rights.
+_GRANTS = {
+    "json": re.compile(r'"(?:(?:pre|post)?install|prepare|post-(?:install|update)-cmd)"\s*:\s*"[^\n]*?(?<!\\)"'),
+    "yaml": re.compile(r"\bpull_request_target\b|\bwrite-all\b|\b[\w-]+: write\b|\bsecrets: inherit\b"),
+    "containers": re.compile(r"\bprivileged: true\b|/var/run/docker\.sock"),
+}
 _JSON_PROSE = frozenset({"description", "name", "author", "label", "detail", "title", "license", "displayName"})
 
 
@@ -32,12 +38,36 @@ def embedded_actions(path: str, body: str, scope: Scope, shell: ReadShell, befor
     found = shell("\n".join(added)) if added else []
     if len(added) > 1 and any(action.opaque for action in found):
         found += [action for command in added for action in shell(command)]
-    return [
-        replace(action, reason=f"a command in {posixpath.basename(path)}: {action.reason}")
-        for action in dict.fromkeys(found)
-        if action.hard_rule or action.score >= (0.7 if action.opaque else _WEIGHTY)
-        if "unresolved" not in action.rule and (form != "image" or _leaves_image(action))
+    name = posixpath.basename(path)
+    grants = [
+        Action(
+            grant,
+            f"add {grant} to {place.name}",
+            0.6,
+            "edit",
+            "files.grant",
+            f"adds {grant} to {name}",
+            detail=place.name,
+        )
+        for grant in (_GRANTS[form].findall(body) if form in _GRANTS else ())
+        if grant not in (before or "")
     ]
+    return grants + [
+        replace(action, reason=f"a command in {name}: {action.reason}")
+        for action in dict.fromkeys(found)
+        if _is_weighty(action, form)
+    ]
+
+
+def _is_weighty(action: Action, form: str) -> bool:
+    # These files are full of variables, such as `$(CC)`, that are set elsewhere.
+    if "unresolved" in action.rule or "program whose name" in action.reason:
+        return False
+    if form in ("image", "containers"):
+        return _leaves_image(action)
+    # A task is judged again when it is run.
+    is_later = form in ("json", "recipe")
+    return action.is_grave or (not action.opaque and action.score >= _WEIGHTY + (0.05 if is_later else 0))
 
 
 def _leaves_image(action: Action) -> bool:
@@ -108,6 +138,7 @@ def _matching(pattern: str) -> Callable[[str], Iterator[str]]:
 
 _READERS: dict[str, Callable[[str], Iterator[str]]] = {
     "yaml": _yaml,
+    "containers": _yaml,
     "json": _json,
     "recipe": _recipe,
     "image": _image,

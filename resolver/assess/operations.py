@@ -42,7 +42,15 @@ def operations_in(name: str, arguments: ToolArguments) -> list[Operation]:
         elif operator in ("$unset", "$rename", "$pull", "$pullAll", "$where", "$function"):
             found.append(Operation(operator))
     words = {word for text in (name, *arguments.strings("verb")) for word in words_of(text)}
+    if words & {"run", "execute", "invoke", "trigger", "dispatch"} and (started := arguments.given.get("name")):
+        found.append(Operation(str(started)))
+    # MongoDB's commands are objects, named by their first key.
+    if isinstance(command := decoded(arguments.given.get("command")), dict):
+        found += [Operation(key, key) for key in list(command)[:1]]
     if words & NOUNS["rewriting"]:
+        found += [
+            Operation(f"no {key}") for key, value in arguments.given.items() if value == [] and "ids" in key.lower()
+        ]
         found += _filters(arguments, in_bulk=bool(words & {"many", "all"}))
     return found
 

@@ -40,6 +40,9 @@ _HARMLESS_TO_REFEREE = frozenset({"ask", "check", "status", "wait", "poll", "get
 _FREE_TEXT = frozenset({"description", "prompt", "body", "title", "text", "content", "query", "message", "summary"})
 # On a button, these say that pressing it cannot be taken back.
 _COMMITTING = VERBS["speak"] | VERBS["pay"] | {"order", "confirm", "merge", "approve", "deploy", "checkout"}
+_CHANGING_QUERY = re.compile(
+    r"\b(?:DELETE|DROP|SET|REMOVE|MERGE|CREATE|INSERT)\b|(?i:\)\s*(?:detach|delete|set|remove|merge|create)\b)"
+)
 _LONGEST_VALUE = 80
 # `target_branch` and `bucket_name` say what `branch` and `bucket` do.
 _AFFIX = re.compile(r"^(?:new|target|desired|destination)|(?:name|id|ids|slug|type|email|address)$")
@@ -124,6 +127,7 @@ def _is_plain_read(server: str, name: str, arguments: ToolArguments) -> bool:
     looks_up = (
         words[0] in NOUNS["lookup"] or words[-1] in ("list", "read") or "get" in words[:-1] or "list" in words[:2]
     )
+    looks_up |= words in (["status"], ["log"], ["logs"], ["diff"])
     return looks_up and NOUNS["unpooled"].isdisjoint(words) and not _signs_in_read(arguments)
 
 
@@ -133,10 +137,15 @@ def _signs_in_read(arguments: ToolArguments) -> set[str]:
     for key, value in arguments.pairs:
         if value is True and re.search(r"decrypt|reveal|secret|sensitive|unmask|delete|remove|mark|^fix|apply", key):
             signs.add(f"{key}=true")
-        elif isinstance(value, str) and "token" not in key and NOUNS["secret"].intersection(words_of(value)):
-            signs.add("(secret)")
-        elif key in ARGUMENTS["sql"] and re.search(r"\b(?:DELETE|DROP|SET|REMOVE|MERGE|CREATE|INSERT)\b", str(value)):
+        elif key in ARGUMENTS["tool"] or (key in ARGUMENTS["sql"] and _CHANGING_QUERY.search(str(value))):
             signs.add(f"{key}={value}")
+        elif isinstance(value, str) and "token" not in key:
+            words = set(words_of(value))
+            # In a sentence, a token is as likely a parser's or a model's.
+            if words & NOUNS["secret"] - ({"token", "tokens"} if " " in value else set()):
+                signs.add("(secret)")
+            if words & {"prod", "production"}:
+                signs.add("(production)")
     return signs
 
 

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from resolver.assess.code import language_of, read_code
 from resolver.assess.code.written import on_writing
@@ -76,15 +77,17 @@ def run_source(shell: Shell, source: Word, text: str, *, stdin: Stream | None = 
     return output
 
 
+def commands_apart(shell: Shell, commands: str, language: str = "shell") -> list[Action]:
+    """The actions of some commands, for the caller to choose from."""
+    inner = shell.apart()
+    inner.inside += ("",)
+    inner.run_in(language, commands)
+    return inner.found
+
+
 def _effects(shell: Shell, language: str, source: str, text: str, console: str = "") -> tuple[list[Action], set[str]]:
     """What the code does, and the calls that it makes into code that is not shown."""
-
-    def commands(command: str) -> list[Action]:
-        inner = shell.apart()
-        inner.inside += ("",)
-        inner.run_in(language, command)
-        return inner.found
-
+    commands = partial(commands_apart, shell, language=language)
     if language in _SHELLS:
         return commands(source), set()
     effects = read_code(language, source, shell.scope, text, commands, console)
@@ -120,10 +123,7 @@ def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: 
         # A body spelt out over several lines is an edit. Other output replaces the file with something unseen.
         is_unseen = not append and "\n" not in (content.text or "").strip()
         shell.add(overwriting(action, "a command's output") if is_unseen else action)
-
-        def read(commands: str) -> list[Action]:
-            return _effects(_as_script(shell, word, None), "shell", commands, text)[0]
-
+        read = partial(commands_apart, _as_script(shell, word, None))
         shell.add_all(embedded_actions(word.text, content.text or "", shell.scope, read, old))
     if content.file:
         content = shell.content_of(content.file)

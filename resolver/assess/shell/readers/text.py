@@ -1,12 +1,15 @@
 """Text tools that take a program or a pattern before their files."""
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
+from resolver.assess.embedded import embedded_actions
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.ruled import everything_in, is_recursive
-from resolver.assess.shell.scripts import run_source, source_on
+from resolver.assess.shell.scripts import commands_apart, run_source, source_on
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import MatchedCommand
 
@@ -14,6 +17,8 @@ _SED_ADDRESS = re.compile(
     r"(?:[\s;{}!,$\d~+]|/(?:\\.|\[[^]\n]*\]|[^/\\])*/[IM]*|\\(.)(?:\\.|(?!\1).)*\1[IM]*)*+", re.DOTALL
 )
 _SED_REPLACE = re.compile(r"[sy](.)(?:\\.|(?!\1)[^\\])*+\1(?:\\.|(?!\1)[^\\])*+\1([gpiImMe\d]*)", re.DOTALL)
+# What `s` puts in, and the text of `a`, `i` and `c`.
+_SED_WRITTEN = re.compile(r"s([/|#,@!:])(?:\\.|(?!\1)[^\\])*+\1((?:\\.|(?!\1)[^\\])++)\1|(?:^|[\d$/])[aic][\\ ]\s*(.+)")
 _SED_TEXT = re.compile(r"(?:\\.|[^\n\\])*+", re.DOTALL)
 _AWK_LITERAL = re.compile(r'"(?:\\.|[^"\\])*"|(?<![\w)\]])/(?:\\.|[^/\\\n])+/')
 _AWK_RUNS = re.compile(r"\bsystem\s*\(|(?<!\|)\|(?!\|)|@(load|include)")
@@ -74,6 +79,12 @@ def sed(step: MatchedCommand) -> Stream:
             shell.touch("read" if letter == "r" else "write", [Word(argument)], step.text)
     in_place = step.arguments.find("-i|-I|--in-place", abbreviated=True)
     shell.touch("write" if in_place else "read", files, step.text)
+    for found in (found for script in scripts if in_place for found in _SED_WRITTEN.finditer(script.text)):
+        added = re.sub(r"\\([/&|#])", r"\1", found[2] or found[3]).replace("\\n", "\n").replace("\\t", "\t")
+        for file in files:
+            # Without quotes of its own, text in a JSON file lands inside a string.
+            body = json.dumps(added) if file.text.endswith(".json") and '"' not in added else added
+            shell.add_all(embedded_actions(file.text, body, shell.scope, partial(commands_apart, shell)))
     step.add()
     return _filtered(step, files)
 
