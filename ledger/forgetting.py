@@ -81,7 +81,9 @@ def _erase_words(session: Session, conversations: list[ConversationRow], chosen:
 
 
 def _blank_fields(rules: Rules) -> dict[str, Any]:
-    return dict.fromkeys(("reason", "choices", "corrects", "definitions", "escalation_id", "circumstances")) | {
+    return dict.fromkeys(
+        ("reason", "choices", "corrects", "definitions", "escalation_id", "circumstances", "reach", "meant")
+    ) | {
         "blocker": _BLANK.model_dump_json(exclude_defaults=True),
         "request": rules.features_of(_BLANK).to_json(),
         "rules": rules.fingerprint,

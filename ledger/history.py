@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from resolver.types.blocker import Answer, Blocker, Decision
+from resolver.types.blocker import Answer, Blocker, Decision, Reach
 from resolver.types.context import Circumstances
 
 _AUTOMATIC_SOURCES = frozenset({"auto", "automatic", "decisis", "model", "expired", "timeout", "withdrawn"})
@@ -24,6 +24,7 @@ class HistoryRow(Blocker):
     reason: str | None = None
     choices: list[str] | None = None
     always: bool = False
+    reach: Reach | None = None
     at: Annotated[datetime, AfterValidator(_zoned)] | None = Field(default=None, description="UTC unless it says.")
     id: str | None = Field(default=None, min_length=1, max_length=200, coerce_numbers_to_str=True)
     source: str | None = Field(default=None, description="Where the answer was given.")
@@ -32,6 +33,9 @@ class HistoryRow(Blocker):
     corrects: Decision | None = Field(default=None, description="The overruled or amended answer.")
     definitions: dict[str, str] | None = Field(default=None, description="Digests of the tasks as they were seen.")
     circumstances: Circumstances | None = Field(default=None, description="The turn in which it was answered.")
+    meant: list[str] | None = Field(
+        default=None, description="For a refusal from a log: the parts that it was meant for, which may be none."
+    )
 
     @property
     def blocker(self) -> Blocker:
@@ -46,7 +50,9 @@ class HistoryRow(Blocker):
     def reply(self) -> Answer | None:
         if self.answer is None:
             return None
-        return Answer(answer=self.answer, reason=self.reason, choices=self.choices, always=self.always)
+        return Answer(
+            answer=self.answer, reason=self.reason, choices=self.choices, always=self.always, reach=self.reach
+        )
 
     def to_line(self) -> str:
         return self.model_dump_json(exclude_defaults=True)

@@ -23,7 +23,7 @@ from ledger.lookup import by_id, require_fit
 from ledger.tables import CORRECTED, PrecedentRow
 from resolver.conversation.history import HistoryConversations
 from resolver.masking import mask, mask_answer, without_digests
-from resolver.types.blocker import Answer, Blocker
+from resolver.types.blocker import Answer, Blocker, Reach
 from resolver.types.case import Case
 from resolver.types.context import Circumstances
 from resolver.types.features import Features
@@ -101,7 +101,7 @@ class Precedents:
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
                 "SELECT number, change, retracted, rules != ?1, id, at, request, answer, reason, choices, always,"
-                f" circumstances FROM precedents {which}"
+                f" circumstances, reach, meant FROM precedents {which}"
             )
             changed: dict[int, Precedent | None] = {}
             outdated: set[int] = set()
@@ -117,10 +117,10 @@ class Precedents:
                         if not is_outdated:
                             raise DamagedRow(self._database.path) from error
                         request = self.rederive([number], rules)[number].features
-                    choices, always, turn = rest
+                    choices, always, turn, reach, meant = rest
                     chosen = tuple(sorted(json.loads(choices))) if choices else ()
                     fields = id, at, request, intern(answer), reason, chosen, always == 1, _circumstances(turn)
-                    changed[number] = tuple.__new__(Precedent, fields)
+                    changed[number] = tuple.__new__(Precedent, (*fields, _reach(reach), _meant(meant)))
                     if is_outdated:
                         outdated.add(number)
         return ChangeSet(Cursor(latest), changed, outdated)
@@ -211,7 +211,7 @@ class Precedents:
             if row.retracted:
                 raise Conflict(f"Precedent {row.id} was retracted, and cannot be amended.")
             require_fit(Blocker.model_validate_json(row.blocker), answer)
-            update = answer_fields(mask_answer(answer)) | {"version": row.version + 1}
+            update = answer_fields(mask_answer(answer)) | {"version": row.version + 1, "meant": None}
             if (update["answer"], update["choices"]) != (row.answer, row.choices):
                 update |= {"corrects": row.answer, "at": next_moment(session, now)}
             row.sqlmodel_update(update | {"change": last_change(session) + 1})
@@ -225,7 +225,8 @@ def add_answer(session: Session, now: float, answer: Answer, **fields: Any) -> N
 
 
 def answer_fields(answer: Answer) -> dict[str, Any]:
-    return answer.model_dump() | {"choices": json_or_none(answer.choices)}
+    reach = answer.reach.model_dump_json() if answer.reach else None
+    return answer.model_dump() | {"choices": json_or_none(answer.choices), "reach": reach}
 
 
 def next_moment(session: Session, now: float) -> float:
@@ -248,6 +249,14 @@ def _rederived(row: PrecedentRow, rules: Rules) -> Rederived:
 @lru_cache(1024)
 def _circumstances(stored: str | None) -> Circumstances | None:
     return Circumstances.model_validate_json(stored) if stored else None
+
+
+def _reach(stored: str | None) -> Reach | None:
+    return Reach.model_validate_json(stored) if stored else None
+
+
+def _meant(stored: str | None) -> tuple[str, ...] | None:
+    return tuple(json.loads(stored)) if stored else None
 
 
 def circumstances_json(turn: Circumstances | None) -> str | None:
@@ -276,7 +285,7 @@ def _imported(row: ReplayRow, case: Case, rules: Rules, seen: Counter[str]) -> d
     }
     # A row without an id is named by its content and by how often that has come before in the file.
     # Digests are left out, so that it has one name in every home.
-    content = without_digests(json.dumps(fields, sort_keys=True))
+    content = without_digests(json.dumps({k: v for k, v in fields.items() if v or k != "reach"}, sort_keys=True))
     seen[content] += not row.id
     return fields | {
         "id": row.id or hashlib.sha256(f"{seen[content]} {content}".encode()).hexdigest()[:16],
@@ -286,6 +295,7 @@ def _imported(row: ReplayRow, case: Case, rules: Rules, seen: Counter[str]) -> d
         "definitions": json_or_none(definitions_of(request) if row.definitions is None else row.definitions),
         "request": request.to_json(),
         "rules": rules.fingerprint,
+        "meant": None if row.meant is None else json.dumps([*map(mask, row.meant)]),
         "circumstances": circumstances_json(row.circumstances or case.context.proved_circumstances),
     }
 
@@ -307,5 +317,9 @@ def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
 def _history_row(row: PrecedentRow) -> HistoryRow:
     stored = row.model_dump(include={"id", "answer", "reason", "always", "source", "version", "retracted", "corrects"})
     parsed = {"choices": json.loads(row.choices or "null"), "definitions": json.loads(row.definitions or "null")}
-    parsed["circumstances"] = _circumstances(row.circumstances)
+    parsed |= {
+        "circumstances": _circumstances(row.circumstances),
+        "reach": _reach(row.reach),
+        "meant": _meant(row.meant),
+    }
     return HistoryRow(**json.loads(row.blocker), **stored, **parsed, at=datetime.fromtimestamp(row.at, UTC))

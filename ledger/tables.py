@@ -68,6 +68,9 @@ class PrecedentRow(SQLModel, table=True):
     rules: str
     # JSON: the turn of the conversation in which it was answered.
     circumstances: str | None = None
+    # JSON: how far the answer reaches, and what a refusal from a log was meant for.
+    reach: str | None = None
+    meant: str | None = None
 
 
 class ConversationRow(SQLModel, table=True):

@@ -141,6 +141,8 @@ def _evidence(action: Action, found: Cover, case: Case, records: Records, now: f
     match found.kind:
         case "standing":
             return f"You said always to {last.answer} {what} in this project, {when}."
+        case "confirmed":
+            return f"You confirmed {what} as routine in this project, {when}."
         case "contested":
             return f"You {did} {what} {when}."
         case "changed":

@@ -11,7 +11,7 @@ from resolver.types.precedent import Precedent
 from resolver.types.verdict import CoverKind
 
 # The kinds of cover that settle an action, and the wider set that can support approving it. `CoverKind` explains each.
-SETTLING = frozenset({"rule", "standing", "settled", "instructed"})
+SETTLING = frozenset({"rule", "standing", "settled", "confirmed", "instructed"})
 COVERING = SETTLING | {"routine", "seen", "alike", "broad", "kin"}
 
 # What an approval in another project is worth here.

@@ -63,7 +63,7 @@ def examples_of(matches: list[Match], features: Features) -> tuple[Example, ...]
 
 def gather(case: Case, index: PrecedentIndex, now: float) -> Evidence:
     """The evidence of the person's precedents and rules, with its odds corrected for the turn of the conversation."""
-    evidence, turn = _gathered(case, index), case.context.circumstances
+    evidence, turn = _gathered(case, index, now), case.context.circumstances
     if turn is None or evidence.standing or evidence.supported == "skip" or not is_judged_by_turn(case.features, turn):
         return evidence
     approval = index.turns.approval(index.refusals.signals(case.features, turn, now))
@@ -80,9 +80,9 @@ def gather(case: Case, index: PrecedentIndex, now: float) -> Evidence:
     )
 
 
-def _gathered(case: Case, index: PrecedentIndex) -> Evidence:
+def _gathered(case: Case, index: PrecedentIndex, now: float) -> Evidence:
     features = case.features
-    covers = {step: cover(step, features, index.records) for step in features.steps}
+    covers = {step: _cover(step, features, index, now) for step in features.steps}
     stated = _apply_rules(case, covers)
     covers = with_conversation(case, covers, index)
     parts = {step: step_odds(step, features, index) for step in features.steps}
@@ -90,7 +90,8 @@ def _gathered(case: Case, index: PrecedentIndex) -> Evidence:
 
     if stated and stated.answer == "skip":
         return Evidence(case, covers, [], [], odds.given("skip", 1), "skip", standing=True, stated=stated)
-    if features.answerable and (refusals := cover_by_refusals(features, index.records)):
+    refusals = index.grants.skip(features, index.records, now) or cover_by_refusals(features, index.records)
+    if features.answerable and refusals:
         skipped = _settled(case, dict.fromkeys(covers, refusals), "skip", odds, index, None)
         # The person's habit and their instruction disagree, so they decide.
         return replace(skipped, supported=None, standing=False, settled=False) if case.context.instructed else skipped
@@ -113,6 +114,12 @@ def _gathered(case: Case, index: PrecedentIndex) -> Evidence:
     return Evidence(case, covers, matches, cited, odds, supported, needs_model=needs_model, stated=stated)
 
 
+def _cover(step: Step, features: Features, index: PrecedentIndex, now: float) -> Cover:
+    found = cover(step, features, index.records)
+    granted = index.grants.approval(step, features, index.records, now) if found.kind != "standing" else None
+    return granted if granted and (granted.kind == "standing" or found.kind not in SETTLING) else found
+
+
 def _apply_rules(case: Case, covers: dict[Step, Cover]) -> ConfigAnswer | None:
     """Marks the steps that the person's config answers, and returns the rule to cite. One "skip" skips the whole."""
     ruled: dict[Step, ConfigAnswer | None] = {}
@@ -124,7 +131,8 @@ def _apply_rules(case: Case, covers: dict[Step, Cover]) -> ConfigAnswer | None:
     cited = None
     for step, stated in ruled.items():
         # A refusal of this very thing is narrower and newer than a general rule.
-        refused = covers[step].kind == "contested" and step.detail in covers[step].precedents[0].features.detail
+        refusal = covers[step].precedents[0] if covers[step].kind == "contested" else None
+        refused = refusal and refusal.meant is None and step.detail in refusal.features.detail
         if stated and not refused and case.blocker.kind == "permission":
             covers[step], cited = Cover("rule"), stated
     return cited

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from resolver.evidence.coverage import Records, cover_by_refusals, is_settled
+from resolver.evidence.grants import USUAL, Grants, reach_of
 from resolver.evidence.hold_rates import HoldRates
 from resolver.evidence.record import Entry, Record
 from resolver.evidence.refusals import Refusals
@@ -27,6 +28,7 @@ class PrecedentIndex:
     def __init__(self, precedents: Iterable[Precedent] = (), text_search: TextSearch | None = None) -> None:
         """`precedents` come oldest first."""
         self.records = Records()
+        self.grants = Grants()
         # The answers to what the person had asked for. They count only when the person asks again.
         self.when_asked = Records()
         self.text_search = text_search or TextSearch()
@@ -44,40 +46,59 @@ class PrecedentIndex:
             self.learn(precedent)
 
     def learn(self, precedent: Precedent) -> None:
-        _, at, features, answer, _, _, always, turn = precedent
-        steps, records = features.steps, self.records
-        unsettled, is_alike = [], False
-        for step in steps:
-            is_alike |= step.by_likeness
-            if not is_settled(step, features, records):
-                unsettled.append(step)
-        if turn and features.answerable and not turn.limited:
-            if turn.asked_for:
-                self.instructed.add(features.category, "approve", answer == "approve", False)
-                self._file_when_asked(precedent)
-            if is_judged_by_turn(features, turn):
-                self.turns.add(self.refusals.signals(features, turn, at), refused=answer != "approve")
-        if features.answerable and not (turn and (turn.limited or is_judged_by_turn(features, turn))):
-            # An answer to a settled matter is a test of whether settled matters hold.
-            if not unsettled:
-                self.holds.add(features.category, "approve", answer == "approve", self.refusals.is_recent(features, at))
-            elif cover_by_refusals(features, records):
-                self.holds.add(features.category, "skip", answer == "skip", False)
+        self.newest, self.size = max(self.newest, precedent.at), self.size + 1
+        reach = reach_of(precedent)
+        if precedent.meant is not None:
+            self._learn_logged_refusal(precedent, precedent.meant)
+        elif precedent.always or not reach:
+            self._learn_answer(precedent, is_standing=reach == USUAL)
+        if reach and not (precedent.always and reach == USUAL):
+            self.grants.add(precedent, reach)
+
+    def _learn_answer(self, precedent: Precedent, *, is_standing: bool) -> None:
+        features, turn, is_approval = precedent.features, precedent.circumstances, precedent.answer == "approve"
+        steps = features.steps
+        unsettled = [step for step in steps if not self._is_settled(step, features, precedent.at)]
+        if features.answerable and not (turn and turn.limited):
+            self._measure(precedent, was_settled=not unsettled)
+        # Approving what was asked for is no leave to do it unasked.
+        was_asked_for = turn and turn.asked_for and features.answerable and is_approval and not precedent.always
         # Approving a chain approves every part. Refusing it is put down to the parts that were in doubt.
-        for step in steps if answer == "approve" else unsettled or _riskiest(features):
-            # Approving what was asked for is no leave to do it unasked.
-            was_asked_for = turn and turn.asked_for and features.answerable and answer == "approve" and not always
+        for step in steps if is_approval else unsettled or _riskiest(features):
             if not was_asked_for or is_routine(step) or self._was_refused(step, features):
-                self._file(precedent, step)
-        if len(steps) > 1 and (shape := features.shape) != steps[0].shape:
-            self._file_whole(precedent, shape)
-        if is_alike:
+                self._file(precedent, step, is_standing=is_standing)
+        self._file_whole(precedent, is_standing=is_standing)
+        if any(step.by_likeness for step in steps):
             self.similar_calls.add(precedent)
         self.refusals.add(precedent)
         self.text_search.add(precedent)
-        if at > self.newest:
-            self.newest = at
-        self.size += 1
+
+    def _measure(self, precedent: Precedent, *, was_settled: bool) -> None:
+        """Counts the answer as a test of whatever would have answered in the person's place."""
+        features, turn, at, answer = precedent.features, precedent.circumstances, precedent.at, precedent.answer
+        if turn and turn.asked_for:
+            self.instructed.add(features.category, "approve", answer == "approve", False)
+            self._file_when_asked(precedent)
+        if turn and is_judged_by_turn(features, turn):
+            self.turns.add(self.refusals.signals(features, turn, at), refused=answer != "approve")
+        elif was_settled:
+            self.holds.add(features.category, "approve", answer == "approve", self.refusals.is_recent(features, at))
+        elif cover_by_refusals(features, self.records):
+            self.holds.add(features.category, "skip", answer == "skip", False)
+
+    def _learn_logged_refusal(self, precedent: Precedent, meant: tuple[str, ...]) -> None:
+        """It counts against what it was meant for, and in no rate: the approvals that would balance it are unknown."""
+        if meant:
+            features = precedent.features
+            for step in [step for step in features.steps if step.detail in meant] or _riskiest(features):
+                self.records.shapes[features.project][step.shape].add(Entry(precedent, step.detail))
+            self._file_whole(precedent, is_standing=False)
+            self.text_search.add(precedent)
+
+    def _is_settled(self, step: Step, features: Features, now: float) -> bool:
+        if is_settled(step, features, self.records):
+            return True
+        return bool(self.grants) and self.grants.approval(step, features, self.records, now) is not None
 
     def settles(self, features: Features) -> bool:
         """Whether approvals settle it, so that weighing it needs no search."""
@@ -92,22 +113,24 @@ class PrecedentIndex:
         record = self.records.here(step.shape, features)
         return record is not None and step.detail in record.refused
 
-    def _file(self, precedent: Precedent, step: Step) -> None:
+    def _file(self, precedent: Precedent, step: Step, *, is_standing: bool) -> None:
         shape, detail, _, _, portable, family, definition, _, _ = step
         project, shapes = precedent.features.project, self.records.shapes
         record, entry = shapes[project][shape], _entry((precedent, detail))
-        if record.add(entry, definition) and len(record.entries) <= _FIRST_ANSWERS:
+        if record.add(entry, definition, is_standing=is_standing) and len(record.entries) <= _FIRST_ANSWERS:
             self._count(record, step, precedent)
         if portable:
             shapes[None][shape].add(entry)
         if family:
             self.records.families[project][family].add(_entry((precedent, shape)))
 
-    def _file_whole(self, precedent: Precedent, shape: str) -> None:
+    def _file_whole(self, precedent: Precedent, *, is_standing: bool) -> None:
         """A chain has a record of its own from its first refusal."""
         features = precedent.features
+        if len(features.steps) == 1 or (shape := features.shape) == features.steps[0].shape:
+            return
         if precedent.answer != "approve" or self.records.here(shape, features):
-            self.records.shapes[features.project][shape].add(Entry(precedent, features.detail))
+            self.records.shapes[features.project][shape].add(Entry(precedent, features.detail), is_standing=is_standing)
 
     def _count(self, record: Record, step: Step, precedent: Precedent) -> None:
         decision = DECISIONS.index(precedent.answer)

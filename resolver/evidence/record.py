@@ -45,10 +45,12 @@ class Record:
         "definitions",
         "entries",
         "refused",
+        "refused_at",
         "refused_branches",
         "shared",
         "standing",
         "standing_skips",
+        "unsettled_at",
     )
 
     def __init__(self) -> None:
@@ -62,6 +64,8 @@ class Record:
         self.refused: dict[str, Precedent] = {}
         # Branches whose latest answer was a refusal, with its place among the entries.
         self.refused_branches: dict[str | None, int] = {}
+        # The times of the last refusal, and of the last one that ended the run of approvals.
+        self.refused_at = self.unsettled_at = float("-inf")
         self.standing: Precedent | None = None
         # By the request's shape and detail. Each lasts until that very thing gets another answer.
         self.standing_skips: dict[tuple[str, str], Precedent] = {}
@@ -69,7 +73,7 @@ class Record:
         # What this record added to `PrecedentIndex.first_answers`, by decision, so that the odds count it only once.
         self.shared = [0] * len(DECISIONS)
 
-    def add(self, entry: Entry, definition: str | None = None) -> bool:
+    def add(self, entry: Entry, definition: str | None = None, *, is_standing: bool = False) -> bool:
         """Whether the answer is new here: it counts once, however many of its actions have this shape."""
         (precedent, detail), entries = entry, self.entries
         is_new = precedent is not self._last
@@ -88,21 +92,21 @@ class Record:
             if definition:
                 self.definitions |= {definition}
         else:
-            self.refused[detail] = precedent
+            self.refused[detail], self.refused_at = precedent, precedent.at
             # A refused edit in a conversation is about that edit. The turn model minds what comes after it.
             if not (precedent.circumstances and edits_work(precedent.features) and meant_not_now(precedent)):
-                self.approvals = 0
+                self.approvals, self.unsettled_at = 0, precedent.at
                 self.refused_branches[precedent.features.branch] = len(entries) - 1
         self._choices = precedent.choices
         standing = self.standing
-        if precedent.always:
+        if is_standing:
             self.standing = precedent
         elif standing and (standing.answer, standing.choices) != (precedent.answer, precedent.choices):
             self.standing = None
         if precedent.answer != "skip":
             if self.standing_skips:
                 self._end_standing_skips(detail)
-        elif precedent.always:
+        elif is_standing:
             self.standing_skips[precedent.features.shape, precedent.features.detail] = precedent
         return is_new
 

@@ -77,6 +77,19 @@ class Blocker(BaseModel):
         return f"{call}: {self.summary}" if call else self.summary
 
 
+class Reach(BaseModel):
+    """Which other requests an answer is for."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    what: Literal["exact", "kind", "family"] = Field(
+        description="This very request; any of its shape; or its whole family, such as all edits in the project."
+    )
+    where: Literal["session", "hour", "project", "everywhere"] = Field(
+        default="project", description="`session` and `hour` are within this project too."
+    )
+
+
 class Answer(BaseModel):
     """A person's answer to a blocker."""
 
@@ -86,6 +99,9 @@ class Answer(BaseModel):
     reason: str | None = Field(default=None, description="The person's words, passed to the agent.")
     choices: list[str] | None = Field(default=None, description="The options chosen, for a question.")
     always: bool = Field(default=False, strict=True, description="A standing answer, for this project.")
+    reach: Reach | None = Field(
+        default=None, description="How far `always` goes. Without `always`, it confirms a routine as ordinary evidence."
+    )
 
     @model_validator(mode="after")
     def _can_be_stored(self) -> Self:

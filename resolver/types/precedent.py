@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from resolver.types.blocker import Decision
+from resolver.types.blocker import Decision, Reach
 from resolver.types.context import Circumstances
 from resolver.types.features import Features
 
@@ -19,6 +19,10 @@ class Precedent(NamedTuple):
     choices: tuple[str, ...] = ()
     always: bool = False
     circumstances: Circumstances | None = None
+    reach: Reach | None = None
+    # Only for a refusal from a log that shows no approvals beside it: the details of the actions that it was meant
+    # for. Empty if it only steered the conversation.
+    meant: tuple[str, ...] | None = None
 
 
 class Match(NamedTuple):

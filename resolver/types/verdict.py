@@ -13,6 +13,7 @@ CoverKind = Literal[
     "rule",  # a rule in the person's config
     "standing",  # the person said "always"
     "settled",
+    "confirmed",  # part of the routine that the person confirmed
     "instructed",  # the person asked for it in this session
     "routine",  # ordinary work on the person's task, of a kind that they have approved
     "seen",  # answered alike at least twice

@@ -44,7 +44,18 @@ class Person:
         conversation = self.conversations.get(case.blocker.session)
         return self.resolver.listen(case, conversation) if conversation else case
 
-    def answered(self, request, answer="approve", times=1, reason=None, choices=(), always=False, **fields):
+    def answered(
+        self,
+        request,
+        answer="approve",
+        times=1,
+        reason=None,
+        choices=(),
+        always=False,
+        reach=None,
+        meant=None,
+        **fields,
+    ):
         """Adds history, and returns its ids."""
         case, ids = self.case(request, **fields), []
         for _ in range(times):
@@ -52,7 +63,7 @@ class Person:
             ids.append(f"p{self.resolver.index.size}")
             turn = case.context.proved_circumstances
             self.resolver.index.learn(
-                Precedent(ids[-1], self.now, case.features, answer, reason, choices, always, turn)
+                Precedent(ids[-1], self.now, case.features, answer, reason, choices, always, turn, reach, meant)
             )
         return ids
 

@@ -50,7 +50,9 @@ def turns_of(
             reply, id = mask_answer(row.reply), row.id or f"line-{line}"
             choices = tuple(sorted(reply.choices or ()))
             turn = row.circumstances or case.context.proved_circumstances
-            precedent = Precedent(id, at, case.features, reply.answer, reply.reason, choices, reply.always, turn)
+            meant = None if row.meant is None else tuple(row.meant)
+            given = reply.answer, reply.reason, choices, reply.always
+            precedent = Precedent(id, at, case.features, *given, turn, reply.reach, meant)
         yield Turn(row, case, at, precedent)
 
 
