@@ -14,6 +14,7 @@ from pydantic import StrictBool, ValidationError, model_validator
 
 from resolver.assess.rulebook.book import ProgramCall, built_in
 from resolver.assess.rulebook.rule import Conditions, Form, Pattern, Score, Text, Texts
+from resolver.assess.rulebook.wider_shapes import is_form_of
 from resolver.assess.scope import scope_of
 from resolver.assess.shell import read_command
 from resolver.masking import without_digests
@@ -53,6 +54,14 @@ class _About(Conditions):
             raise ValueError("conditions on flags and operands need a command")
         return self
 
+    def names_shape_of(self, action: Action) -> bool:
+        # A tool server's reads share one shape, and each has a name of its own too.
+        own_name = action.detail if action.rule == "tool.read" else action.shape
+        return not {action.shape, without_digests(action.shape), own_name}.isdisjoint(self.shape)
+
+    def _is_wider_than(self, action: Action) -> bool:
+        return any(is_form_of(action, named) for named in self.shape)
+
     def is_about(self, action: Action, blocker: Blocker, calls: Sequence[ProgramCall], *, loosens: bool) -> bool:
         """An entry that allows more must name the command itself. A stricter one also covers what it runs."""
         if loosens and (action.opaque or (not self.shape and _IN_ANOTHER_SETTING.match(action.shape))):
@@ -64,7 +73,7 @@ class _About(Conditions):
         places = (project_of(blocker), (blocker.project or "").rstrip("/"))
         return (
             (not self.command or any(built_in().fits(self, call) for call in (calls[-1:] if loosens else calls)))
-            and (not self.shape or action.shape in self.shape or without_digests(action.shape) in self.shape)
+            and (not self.shape or self.names_shape_of(action) or (not loosens and self._is_wider_than(action)))
             and (not self.path or (action.rule.startswith("files.") and _covers(self.path, action.detail)))
             and (not self.tool or _any_fits(self.tool, blocker.tool))
             and (not self.words or re.search(self.words, action.text, re.IGNORECASE) is not None)
@@ -185,7 +194,7 @@ class OwnRules(Form):
             action = replace(action, stated=_READ_ONLY)
         for rule in self.rule:
             if is_about(rule, loosens=rule.answer == "approve"):
-                action = _under_rule(action, rule)
+                action = _under_rule(action, rule, is_named=not rule.shape or rule.names_shape_of(original))
         if boundary := next(filter(is_about, self.boundary), None):
             reason = f"crosses your boundary {boundary.id}: {boundary.because}"
             action = replace(action, hard_rule=action.hard_rule or "boundary", reason=reason, inert=False)
@@ -194,7 +203,10 @@ class OwnRules(Form):
         return action
 
 
-def _under_rule(action: Action, rule: OwnRule) -> Action:
+def _under_rule(action: Action, rule: OwnRule, *, is_named: bool) -> Action:
+    if rule.answer == "skip" and not is_named:
+        reason = f"is a form of what your rule {rule.id} skips: {rule.because}"
+        return replace(action, hard_rule=action.hard_rule or "boundary", reason=reason, inert=False)
     if rule.score is not None and rule.score > action.score:
         stated = None if action.stated is _READ_ONLY else action.stated
         # A shape of its own, so that approvals of its milder neighbours do not cover it.

@@ -153,3 +153,22 @@ def test_the_documented_examples_hold():
     assert examples
     for example in examples:
         assert OwnRules.parse(example, "config.toml") != OwnRules()
+
+
+@pytest.mark.parametrize("kind", [("boundary",), ("rule", 'answer = "skip"')])
+@pytest.mark.parametrize(
+    ("released_shape", "request_"),
+    [
+        ("run manage.py migrate", "python manage.py migrate"),
+        ("run scripts/backfill.py", "DRY_RUN=0 python scripts/backfill.py"),
+        ("edit files in infra/prod/", edit("infra/prod/main.tf")),
+        ("write ~/.bashrc", "echo x >> ~/.bashrc"),
+        ("tracker: get_issue", {"tool": "mcp__tracker__get_issue", "summary": "look", "input": {"id": 7}}),
+    ],
+)
+def test_what_tightens_still_holds_when_its_shape_has_become_finer(kind, released_shape, request_):
+    person = Person(entry(*kind, f'shape = "{released_shape}"'))
+    for one in (request_, "npm test"):
+        person.answered(one, always=True)
+    assert person.outcome(request_) != "approve"
+    assert person.outcome("npm test") == "approve"
