@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from profiles.claims import Claim, Match
 from profiles.words import one_line, stems
+from resolver.assess.rulebook.wider_shapes import is_form_of
 from resolver.types.action import Action
 from resolver.types.blocker import Blocker
 
@@ -79,9 +80,9 @@ def names_something(words: str) -> bool:
 
 def _fits(match: Match, action: Action) -> bool:
     if shape := match.where.get("shape"):
-        return action.shape == shape.partition(" → ")[0]
+        return is_form_of(action, shape.partition(" → ")[0])
     kind = match.where.get("kind", "")
-    return kind == action.rule or kind.partition(": ")[2] == action.shape
+    return kind == action.rule or is_form_of(action, kind.partition(": ")[2])
 
 
 @lru_cache(maxsize=1024)
