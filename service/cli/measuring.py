@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from service.base.errors import UserError
 from service.base.home import Home
 from service.base.terminal import AsJson, ModelName, print_json, progress, warn
 
@@ -20,6 +21,7 @@ def replay(
     model: ModelName = None,
     seed: Annotated[int, typer.Option(help="Seeds the spot checks.")] = 0,
     last: Annotated[int | None, typer.Option(min=1, help="Score only the last N rows; the rest are history.")] = None,
+    from_own: Annotated[bool, typer.Option("--continue", help="Start from a copy of your own precedents.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Decide your past answers again on a throwaway ledger, and compare with simpler ways to answer."""
@@ -27,11 +29,14 @@ def replay(
     from service.base.config import load_config
     from service.cli.figures import show_report
     from service.cli.local import own_rows, rows_in
-    from service.tasks.replay.setup import prepare
+    from service.tasks.replay.setup import own_history, prepare
 
+    if from_own and not file:
+        raise UserError("--continue needs a FILE of rows to decide after your own precedents.")
     home = Home.find()
     config, rows = load_config(home.config), rows_in(file) if file else own_rows()
-    bench = prepare(home, config, rows, model=model, seed=seed, last=last, track=progress, warn=warn)
+    history = own_history(home) if from_own else []
+    bench = prepare(home, config, rows, model=model, seed=seed, last=last, track=progress, warn=warn, history=history)
     if as_rows:
         verdicts = bench.run(bench.policy if bar is None else bench.policy.at_bar(bar))
         for (line, _), verdict in zip(rows, verdicts, strict=True):

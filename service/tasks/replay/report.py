@@ -13,6 +13,7 @@ from resolver.consult.consult import Model, ModelError, Reply
 from resolver.consult.prompt import Prompt
 from resolver.types.blocker import Decision
 from resolver.types.policy import Policy
+from resolver.types.precedent import Precedent
 from resolver.types.verdict import Verdict
 from service.tasks.replay import controls
 from service.tasks.replay.run import Turn
@@ -73,6 +74,8 @@ class Bench:
     run: Callable[[Policy], Iterable[Verdict | None]]
     model: Model | None
     track: Track
+    # What every method knows before the first turn.
+    history: Sequence[Precedent] = ()
 
     def report(self, bar: float | None) -> ReplayReport:
         bars = BARS if bar is None else (bar,)
@@ -102,13 +105,22 @@ class Bench:
         point.calibration_error = sum(map(abs, gaps.values())) / max(len(scored), 1)
         return point
 
+    def _people(self, make: Callable[[], controls.Control]) -> defaultdict[str | None, controls.Control]:
+        def taught() -> controls.Control:
+            control = make()
+            for precedent in self.history:
+                control.learn(precedent)
+            return control
+
+        return defaultdict(taught)
+
     def _control(self, method: str, make: Callable[[], controls.Control], bar: float | None) -> Point:
-        guesses = self.track(controls.play(self.turns, defaultdict(make), bar or 1), len(self.turns), method)
+        guesses = self.track(controls.play(self.turns, self._people(make), bar or 1), len(self.turns), method)
         return self._point(method, bar, [controls.answer_at(guess, bar or 1) for guess in guesses])
 
     def _models(self, method: str, make: Callable[[], controls.Control], bars: Sequence[float]) -> list[Point]:
         """One call a row serves every bar, because these controls are told every answer. That only favours them."""
-        guesses = list(self.track(controls.play(self.turns, defaultdict(make), None), len(self.turns), method))
+        guesses = list(self.track(controls.play(self.turns, self._people(make), None), len(self.turns), method))
         return [self._point(method, bar, [controls.answer_at(guess, bar) for guess in guesses]) for bar in bars]
 
     def _point(self, method: str, bar: float | None, answers: Sequence[Decision | None]) -> Point:

@@ -64,25 +64,37 @@ def groups_of(turns: Sequence[Turn]) -> Iterator[list[Turn]]:
             yield list(members)
 
 
+class Learned(NamedTuple):
+    """A precedent, with what a later row of the same id is compared with."""
+
+    precedent: Precedent
+    version: int = 1
+    retracted: bool = False
+
+
 class _Person:
-    def __init__(self, assessor: Assessor, policy: Policy, seed: int) -> None:
+    def __init__(self, assessor: Assessor, policy: Policy, seed: int, history: Sequence[Learned]) -> None:
         self.now = 0.0
         self.resolver = Resolver(assessor, policy, lambda: self.now, Random(seed))
-        self._learned: dict[str, Turn] = {}
+        self._learned = {one.precedent.id: one for one in history}
+        self._relearn()
 
     def learn(self, turn: Turn) -> None:
         """Rows merge by id, as in an import."""
         assert turn.precedent is not None
-        earlier = self._learned.get(turn.precedent.id)
+        id, new = turn.precedent.id, Learned(turn.precedent, turn.row.version, turn.row.retracted)
+        earlier = self._learned.get(id)
         if earlier is None:
-            self._learned[turn.precedent.id] = turn
-            if not turn.row.retracted:
-                self.resolver.index.learn(turn.precedent)
-        elif not earlier.row.retracted and (turn.row.retracted or turn.row.version > earlier.row.version):
-            del self._learned[turn.precedent.id]
-            self._learned[turn.precedent.id] = turn
-            live = [one.precedent for one in self._learned.values() if one.precedent and not one.row.retracted]
-            self.resolver.index = PrecedentIndex(live)
+            self._learned[id] = new
+            if not new.retracted:
+                self.resolver.index.learn(new.precedent)
+        elif not earlier.retracted and (new.retracted or new.version > earlier.version):
+            del self._learned[id]
+            self._learned[id] = new
+            self._relearn()
+
+    def _relearn(self) -> None:
+        self.resolver.index = PrecedentIndex(one.precedent for one in self._learned.values() if not one.retracted)
 
     def resolve(self, turn: Turn, ask_model: AskModel | None) -> Verdict:
         self.now = turn.at
@@ -93,16 +105,24 @@ class _Person:
 
 
 def replay(
-    turns: Sequence[Turn], assessor: Assessor, policy: Policy, seed: int, ask_model: AskModel | None = None
+    turns: Sequence[Turn],
+    assessor: Assessor,
+    policy: Policy,
+    seed: int,
+    ask_model: AskModel | None = None,
+    history: Sequence[Learned] = (),
 ) -> Iterator[Verdict | None]:
-    """A verdict for each turn, or None for known history. An answer is learned only if the person was asked."""
+    """A verdict for each turn, or None for known history. An answer is learned only if the person was asked.
+
+    Each person starts with the precedents in `history`.
+    """
     people: dict[str | None, _Person] = {}
     for group in groups_of(turns):
         asked: list[tuple[_Person, Turn, Verdict]] = []
         for turn in group:
             name = turn.row.person
             # Each person's spot checks are drawn apart from the others'.
-            person = people.get(name) or people.setdefault(name, _Person(assessor, policy, seed + len(people)))
+            person = people.get(name) or people.setdefault(name, _Person(assessor, policy, seed + len(people), history))
             if turn.row.known:
                 if turn.precedent:
                     person.learn(turn)

@@ -2,8 +2,10 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 
 from ledger.history import ReplayRow
+from ledger.precedents import Cursor, Rederived
 from profiles.store import Store
 from profiles.use import Profile
 from resolver.assess import Assessor
@@ -13,10 +15,26 @@ from resolver.types.verdict import Verdict
 from service.base.config import Config
 from service.base.errors import UserError
 from service.base.home import Home
+from service.engine.engine import Engine
 from service.engine.rules import this_machine
 from service.model.queue import usable_model
 from service.tasks.replay import run
 from service.tasks.replay.report import Bench, Remembering, Track
+
+
+def own_history(home: Home) -> list[run.Learned]:
+    """The person's precedents as their daemon would load them, oldest first."""
+    if not home.ledger.exists():
+        return []
+    with closing(Engine(home, home.running_port())) as engine:
+        stored = engine.precedents.since(Cursor(), engine.rules)
+        assert stored is not None
+        fresh = dict[int, Rederived]()
+        for number in stored.outdated:
+            fresh |= engine.precedents.rederive([number], engine.rules)
+        versions = {row.id: row.version for row in engine.precedents.corrections()}
+    live = (one._replace(features=fresh[n].features) if n in fresh else one for n, one in stored.changed.items() if one)
+    return [run.Learned(one, versions.get(one.id, 1)) for one in sorted(live, key=lambda one: one.at)]
 
 
 def prepare(
@@ -29,6 +47,7 @@ def prepare(
     last: int | None,
     track: Track,
     warn: Callable[[str], None],
+    history: Sequence[run.Learned] = (),
 ) -> Bench:
     """Assesses the rows, ready to be replayed. With `last`, all but that many are only history, and are not scored."""
     settings = config.settings
@@ -46,6 +65,6 @@ def prepare(
 
     def verdicts(policy: Policy) -> Iterator[Verdict | None]:
         ask = (lambda evidence: consult(judge, profile.brief(evidence, with_private=is_local))) if judge else None
-        return run.replay(turns, assessor, policy, seed, ask)
+        return run.replay(turns, assessor, policy, seed, ask, history)
 
-    return Bench(turns, settings.policy, verdicts, judge, track)
+    return Bench(turns, settings.policy, verdicts, judge, track, [one.precedent for one in history])

@@ -48,3 +48,12 @@ def test_spot_checks_follow_the_seed_and_spare_probes_and_unattended_agents(stat
 def test_replay_leaves_the_real_ledger_alone(statuses, home):
     statuses(row(), row())
     assert not home.exists()
+
+
+def test_continue_starts_from_a_copy_of_the_own_ledger(statuses, cli, history):
+    cli("import", history(*[row(id=id) for id in "abc"]))
+    before, other = cli("export").out, row(command="make docs")
+    assert statuses(row(), other, flags=["--continue"]) == ["auto", "pending"]
+    assert statuses(row(id="a", known=True, retracted=True), row(), flags=["--continue"])[-1] == "pending"
+    assert (statuses(row()), cli("export").out) == (["pending"], before)
+    assert "needs a FILE" in cli("replay", "--continue").err
