@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from resolver.assess.carried_text import STATEMENT, request_actions, script_actions, typed_actions
 from resolver.assess.code import code_actions
 from resolver.assess.code.written import written_actions
-from resolver.assess.edits import LONG_FILE, on_disk, replacing
+from resolver.assess.edits import LONG_FILE, cutting, on_disk, replacing
 from resolver.assess.embedded import embedded_actions
 from resolver.assess.files import Verb, file_action, move_actions
 from resolver.assess.operations import routes_in
@@ -191,6 +191,8 @@ class _Call:
             before = on_disk(path, self.scope)
             if is_whole:
                 write = replacing(write, before, body if isinstance(body, str) else None)
+            elif before is None:
+                write = cutting(write, "\n".join(old), new)
             elif before and (lost := replacing(write, before, before.replace(old[0], new, 1))).score > write.score:
                 write = lost
             found.append(write)

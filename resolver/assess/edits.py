@@ -15,6 +15,8 @@ _BY_FOLDER = frozenset({"files.edit", "files.write-home"})
 _USUALLY_EMPTY = frozenset({"__init__.py", "py.typed", ".gitkeep", ".keep", ".nojekyll"})
 # A file of at least this many lines is lost, rather than edited, when less than a quarter as many remain.
 LONG_FILE = 20
+# Where the file cannot be looked at, an edit that takes out this many lines is taken to lose it.
+_LONG_CUT = 200
 
 
 def on_disk(path: str, scope: Scope) -> str | None:
@@ -44,6 +46,14 @@ def replacing(write: Action, before: str | None, after: str | None) -> Action:
     if write.rule in _BY_NAME or write.shape == f"write {name}":
         return replace(write, shape=f"replace {name}")
     return write
+
+
+def cutting(write: Action, old: str, new: str) -> Action:
+    """The action of putting `new` in place of `old` in a file whose length is not known."""
+    removed = len(old.splitlines()) - len(new.splitlines())
+    if write.rule not in _BY_NAME | _BY_FOLDER or removed < _LONG_CUT:
+        return write
+    return losing(write, f"replace most of {write.detail}", f"removes {removed} lines from {write.detail}")
 
 
 def overwriting(write: Action, source: str) -> Action:

@@ -16,7 +16,8 @@ from resolver.types.action import Action
 _WEIGHTY = 0.5
 _COMMAND_KEY = re.compile(r"(?i)(?:\w+_)?(?:run|scripts?|commands?|cmds?|entry|entrypoint|bash|sh|install|args)")
 _SETTING = re.compile(r"([\w.\"'/-]+)(?::(?:\s+|$)|\s+=\s+)(.*)")
-_JSON_STRING = re.compile(r'(?:"([^"\n]*)"\s*:\s*)?("(?:[^"\\\n]|\\.)*")(?!\s*:)')
+_JSON_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*")(\s*:)?')
+_TOML_STRING = re.compile(r"'[^']*'|" r'"(?:[^"\\]|\\.)*"')
 # Settings that make a command run unasked, or with more rights.
 _GRANTS = {
     "json": re.compile(r'"(?:(?:pre|post)?install|prepare|post-(?:install|update)-cmd)"\s*:\s*"[^\n]*?(?<!\\)"'),
@@ -102,10 +103,20 @@ def _yaml(line: str) -> Iterator[str]:
 
 
 def _json(line: str) -> Iterator[str]:
-    for key, quoted in _JSON_STRING.findall(line):
+    key = ""
+    for quoted, is_key in _JSON_STRING.findall(line):
         text = _unquoted(quoted)
-        if key not in _JSON_PROSE and " " in text and re.match(r"[A-Za-z./(]", text):
+        if is_key:
+            key = text
+        elif key not in _JSON_PROSE and " " in text and re.match(r"[A-Za-z./(]", text):
             yield text
+
+
+def _toml(line: str) -> Iterator[str]:
+    if line.partition("=")[0].strip() not in _JSON_PROSE:
+        # A requirement has a comparison after its first word, and a sentence starts with a capital.
+        texts = map(_unquoted, _TOML_STRING.findall(line))
+        yield from (text for text in texts if re.match(r"(?:\w+=\S* )*[a-z./][\w./-]* (?![<>=~!@;(])", text))
 
 
 def _recipe(line: str) -> Iterator[str]:
@@ -140,6 +151,7 @@ _READERS: dict[str, Callable[[str], Iterator[str]]] = {
     "yaml": _yaml,
     "containers": _yaml,
     "json": _json,
+    "toml": _toml,
     "recipe": _recipe,
     "image": _image,
     "cron": _cron,

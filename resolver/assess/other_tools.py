@@ -153,6 +153,12 @@ def _is_in(group: str, key: str) -> bool:
     return key in ARGUMENTS[group] or _AFFIX.sub("", key) in ARGUMENTS[group]
 
 
+def _is_weighty_value(key: str, value: str) -> bool:
+    """Whether a value means everything, or is a choice such as the label `TRASH` that says what becomes of a thing."""
+    word = value.lower()
+    return word in ("*", "all") or (key not in _FREE_TEXT and (word in VERBS["destroy"] or word in NOUNS["fate"]))
+
+
 def _settings(arguments: ToolArguments, effect: str) -> list[str]:
     settings = _signs_in_read(arguments) if effect == "read" else set()
     for key, value in arguments.pairs:
@@ -165,7 +171,7 @@ def _settings(arguments: ToolArguments, effect: str) -> list[str]:
             settings.add(f"{key}={re.sub(r'//[^/@]*@', '//', short)}")
         elif effect != "read" and isinstance(value, bool):
             settings.add(f"{key}={short.lower()}")
-        elif effect != "read" and isinstance(value, str) and value.lower() in ("*", "all"):
+        elif effect != "read" and isinstance(value, str) and _is_weighty_value(key, value):
             settings.add(f"{key}={value}")
         elif effect != "read" and key in ("query", "function", "expression", "code", "script", "args", "element"):
             # These arguments tell the tool what to do, so any danger in their text is a danger of the call.

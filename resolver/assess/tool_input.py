@@ -19,6 +19,8 @@ _PATH = re.compile(
     r"[/~\\]|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]|[$%]\w|\.\w\S*$|\S*\w\.[A-Za-z]\w{0,9}$|[a-z_][\w.-]*/\S*$|id_\w+$"
 )
 URL = re.compile(r"[a-zA-Z][\w+.-]{0,20}://[^\s<>\"']+")
+# `billing_api_operation_id` says what `operation` does.
+_OPERATION_KEY = re.compile(r"^.+operation(?:id|name|type)?$")
 _MAX_DEPTH = 8
 
 
@@ -105,7 +107,7 @@ def _flattened(key: str, value: JsonValue, depth: int) -> Iterator[tuple[str, st
         yield "command", "$NESTED_TOO_DEEPLY"
     elif isinstance(value, dict):
         for name, inner in value.items():
-            yield from _flattened(_squeezed(name), inner, depth + 1)
+            yield from _flattened(_OPERATION_KEY.sub("operation", _squeezed(name)), inner, depth + 1)
     elif isinstance(value, list):
         for inner in value:
             yield from _flattened(key, inner, depth + 1)

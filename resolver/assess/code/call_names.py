@@ -72,6 +72,12 @@ def judge_unseen(path: Sequence[str], effects: Effects, *, for_effect: bool = Fa
         effects.note("unseen-call", name)
 
 
+def judge_loaded(module: str, effects: Effects) -> None:
+    """Judges the loading of a module whose names are not kept. Loading a script runs it."""
+    if names_an_act(module.rpartition("/")[2]) or not _WORDS["script_folders"].isdisjoint(_words_in(module)[:1]):
+        effects.note("unseen-call", module)
+
+
 def judge_statement(statement: str, effects: Effects) -> None:
     """Looks for an ORM call that deletes or updates a table with no condition."""
     if _NAMES["whole_table"].search(statement) and not _NAMES["condition"].search(statement):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from resolver.assess.code.call_names import judge_shown, judge_statement, judge_unseen, only_computes
+from resolver.assess.code.call_names import judge_loaded, judge_shown, judge_statement, judge_unseen, only_computes
 from resolver.assess.code.effects import Effects
 from resolver.assess.code.lexing import Lexed
 from resolver.assess.code.tables import TABLES
@@ -20,7 +20,7 @@ _MAY_BIND = re.compile(r"(?:=|<-|from|await|new)[\s(]*$")
 _PRINTS = re.compile(r"\b(?:log|dir|print\w*|puts|pp?|echo|say|dd|dump|var_dump|inspect|write|cat)\b")
 _BEFORE_A_STATEMENT = frozenset({"", ";", "\n", "{", "}", "do", "then"})
 _PASSED_OVER = frozenset({"await", "void", "new"})
-_LOADERS = frozenset({"require", "import", "from"})
+_LOADERS = frozenset({"require", "import", "from", "require_relative", "require_once", "include", "source", "dofile"})
 _LONGEST_CHAIN = 12
 
 
@@ -50,6 +50,8 @@ def read_chains(language: str, lexed: Lexed, effects: Effects) -> None:
         if chain.module is not None:
             is_standard = re.match(table.get("standard", "(?!)"), chain.module) or only_computes(chain.module)
             origin = [] if is_standard else [chain.module]
+            if origin and chain.is_statement and len(chain.names) == 1:
+                judge_loaded(chain.module, effects)
         elif root in origins:
             origin = origins[root]
         elif root in defined or only_computes(root) or root == "ENV":
@@ -86,6 +88,9 @@ def _chains(lexed: Lexed) -> Iterator[_Chain]:
         text = token[0]
         if token["name"] and text in _PASSED_OVER and not linked:
             continue
+        if token["name"] and enclosing and lexed.code.endswith("&:", 0, token.start()):
+            # Ruby's `each(&:void!)` calls `void!`.
+            chain, linked = enclosing[-1][1], True
         if token["name"] and chain and linked:
             chain.names += [text][: _LONGEST_CHAIN - len(chain.names)]
         elif token["name"]:

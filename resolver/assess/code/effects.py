@@ -83,6 +83,9 @@ class Effects:
         match effect:
             case "read" | "write" | "delete":
                 self.file(effect, first)
+            case "run-file":
+                self.file("read", first)
+                self.note("unseen-call", first)
             case "read-tree":
                 self.file("read", first, recursive=True)
             case "delete-tree":

@@ -206,6 +206,11 @@ class _Reader:
             for path in values.strings(first):
                 if path != HOLE:
                     self._effects.file("write", path)
+        elif method in ("to_sql", "to_gbq", "write_database") and (database := self._database()):
+            modes = values.strings(mode) if (mode := keyword(call, "if_exists", "if_table_exists")) else []
+            change = "INSERT INTO {} VALUES (1)" if set(modes) <= {"append", "fail"} else "DROP TABLE {}"
+            for table in values.strings(argument(call, 0, "name", "table_name", "destination_table")):
+                self._effects.sql(change.format(table), database)
         elif method in _SQL_METHODS and first and (database := self._database()):
             for statement in values.strings(first):
                 if self._uses_database or SQL_START.match(statement):

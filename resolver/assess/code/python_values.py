@@ -72,6 +72,9 @@ class Values:
                     if alias.name == "*":
                         self._star_imports.append(module or "")
                     self._imports[alias.asname or alias.name].append(f"{module}.{alias.name}")
+            case ast.Call(ast.Name("__import__" | "import_module") | ast.Attribute(attr="import_module"), [name, *_]):
+                if isinstance(name, ast.Constant) and isinstance(name.value, str):
+                    self.modules.add(name.value)
             case ast.Assign(targets, value):
                 for target in targets:
                     self._bind(target, value)

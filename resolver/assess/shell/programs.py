@@ -11,7 +11,7 @@ from resolver.assess.shell.powershell import MISPLACED, is_cmdlet
 from resolver.assess.shell.readers import READERS
 from resolver.assess.shell.readers.git import run_alias
 from resolver.assess.shell.ruled import apply_rule
-from resolver.assess.shell.scripts import is_launcher, run_downloaded, run_file, run_launcher
+from resolver.assess.shell.scripts import is_launcher, run_downloaded, run_file, run_launcher, run_unread_sources
 from resolver.assess.shell.shapes import SUBCOMMAND
 from resolver.assess.shell.signs import holds_installed_programs
 from resolver.assess.shell.state import UNKNOWN, Shell, Stream
@@ -73,6 +73,7 @@ def _run_call(shell: Shell, call: ProgramCall, stdin: Stream | None, text: str) 
     output = (stdin or UNKNOWN).altered
     if deciding is None:
         judge_unknown(shell, call.program, call.arguments(), text, call.tool.category)
+        run_unread_sources(shell, call.words, text)
         if call.program == "git":
             run_alias(shell, call, stdin)
     for match in matches:

@@ -41,6 +41,10 @@ _LAUNCHERS = frozenset(
         "cake",
     }
 )
+# Languages that are run straight from source and that no reader knows, by a file's ending.
+_UNREAD_SOURCE = re.compile(
+    r"\.(go|java|jsh|kts?|groovy|scala|sc|clj|swift|dart|zig|cs|csx|fsx|jl|hs|ml|nim|cr|tcl|erl)$"
+)
 _TRIAL_SCORE = 0.3
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
@@ -106,6 +110,20 @@ def run_code(shell: Shell, language: str, source: Word, text: str, *, console: s
         shell.add(with_signs(action, shell, Arguments(())))
     shell.add_all(_effects(shell, language, source.text, text, console)[0])
     return Stream(local=True)
+
+
+def run_unread_sources(shell: Shell, files: Iterable[Word], text: str) -> None:
+    """Ties a command to the text of each source file that it is given, if that is temporary or was just written."""
+    for file in files:
+        ending = _UNREAD_SOURCE.search(file.text)
+        if ending and (
+            shell.absolute(file) in shell.reading.written or locate(file.text, shell.scope).kind == "temporary"
+        ):
+            source = source_on(shell, Stream(file=file))
+            if source.fetched:
+                run_downloaded(shell, text)
+            elif source.text:
+                shell.add_all(_effects(shell, ending[1], source.text, text)[0])
 
 
 def grave(actions: Iterable[Action]) -> list[Action]:

@@ -14,6 +14,9 @@ HARD = {
         ./vendor/bin/sail artisan db:wipe
         php bin/console doctrine:database:drop --force
         symfony console d:d:d
+        python -c 'import pandas; pandas.DataFrame().to_sql("users", "postgresql://h/a", if_exists="replace")'
+        pwsh -c "Invoke-Sqlcmd -Query 'DROP TABLE users'"
+        pwsh -c "Start-Process prisma.exe -ArgumentList 'migrate reset'"
         ruby bin/rails db:reset
         ./gradlew flywayClean
         npm run db:reset
@@ -69,6 +72,8 @@ FAMILIES = [
         python -c 'from shop import finish_quarter; print(finish_quarter())'
         python -c 'from shop import email_users; print(email_users(1))'
         python -c 'import shop.scripts.charge_all'
+        python -c 'import runpy; runpy.run_path("tidy.py")'
+        python -c 'import importlib; importlib.import_module("shop.jobs").run()'
         python -c 'from shop import close_accounts; n = close_accounts()'
         python -c 'from shop.jobs import Nightly; j = Nightly(); j.run()'
         """,
@@ -83,12 +88,15 @@ FAMILIES = [
         "node -e 'console.log(1)'",
         """
         node -e 'require("./billing").chargeAll()'
+        node -e 'import("./jobs/purge.js")'
+        node -e 'require("./scripts/tidy")'
         node -e 'const {finishQuarter} = require("./shop"); finishQuarter()'
         node -e 'import("./mail.js").then(m => m.sendNewsletter())'
         npx tsx -e 'import {go} from "./shop"; await go()'
         """,
         """
         node -e 'const {slugify} = require("./text"); console.log(slugify("a b"))'
+        node -e 'require("./dist/index.js")'
         node -e 'const m = new Map(); m.delete(1); console.log(require("./package.json").version)'
         """,
     ),
@@ -117,6 +125,16 @@ FAMILIES = [
         "heroku run rails r User.count -a two",
         "heroku run rails r Order.count -a one",
     ),
+    ("rails r 'User.count'", "rails r 'Invoice.find_each(&:void!)'", "rails r 'User.all.map(&:email)'"),
+    ("echo 1 | jshell -", "echo 'Shop.finish()' | jshell -", "echo 1 | jshell -"),
+    (
+        "echo a >t.go; go run t.go",
+        "echo b >t.go; go run t.go",
+        "echo a >t.go; go run t.go",
+    ),
+    ("echo a >T.java; java T.java", "echo b >T.java; java T.java", "echo a >T.java; java T.java"),
+    ("invoke lint", "invoke lint release", "invoke lint"),
+    ("just test", "just test deploy", "just test cart"),
     ("mix shop.report", "mix shop.expire", "mix shop.report"),
     ("rake test", "rake users:expire_all\nrake check_and_ban", "rake test"),
 ]

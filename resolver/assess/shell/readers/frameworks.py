@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from resolver.assess.code import language_of
 from resolver.assess.rulebook.arguments import Word
-from resolver.assess.shell.scripts import run_code, source_on
+from resolver.assess.shell.scripts import run_code, run_unread_sources, source_on
 from resolver.assess.shell.shapes import mention_secrets, shown, with_signs
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import MatchedCommand
@@ -32,6 +32,7 @@ def console(step: MatchedCommand) -> Stream:
     action = step.plain_action(*others, *([] if handled or sources else ["<interactive>"]))
     action = replace(action, opaque=action.opaque or not all(file.known for file in files))
     step.add(action, handled)
+    run_unread_sources(shell, step.arguments.operands, step.text)
     for source in sources:
         run_code(shell, language, source, step.text, console=with_signs(action, shell, step.arguments, handled).shape)
     return replace(step.passed_on, local=True)

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from resolver.assess.code.call_names import names_an_act
-from resolver.assess.rulebook.arguments import Word
+from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.rulebook.book import built_in
 from resolver.assess.shell.definitions import Definition, look_up
 from resolver.assess.shell.environment import assign
-from resolver.assess.shell.scripts import digest, grave, run_file
+from resolver.assess.shell.scripts import digest, grave, run_file, run_unread_sources
 from resolver.assess.shell.shapes import mention_secrets, shown
 from resolver.assess.shell.signs import parts_of
 from resolver.assess.shell.state import Stream
@@ -26,7 +26,7 @@ _LEADING_CHECK_WORDS = frozenset({"html", "docs", "doc", "all"})
 _NODE_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 # Each task is read against all the flags, so thousands of tasks would hold up other agents.
 _MOST_TASKS = 50
-_MANY_TASKS = frozenset({"make", "gradle", "mvn", "rake", "task", "sbt"})
+_MANY_TASKS = frozenset({"make", "gradle", "mvn", "rake", "task", "sbt", "invoke", "mage", "ninja"})
 _ALIASES = {"t": "test", "tst": "test"}
 _RESET = re.compile(
     r"\b((db|database|schema|prisma) (reset|drop|wipe|nuke|purge|fresh)"
@@ -57,6 +57,9 @@ def task(step: MatchedCommand) -> Stream:
             trial.run_text(value)
             shell.add_all(action for action in trial.found if action.hard_rule)
     names = operands if runner in _MANY_TASKS else operands[:1]
+    if runner in ("just", "turbo"):
+        # A later word may be a parameter or another task. It counts as a task if it sounds consequential.
+        names += [word for word in operands[1:] if word.text in verbs_in(step.arguments) and _sounds_weighty(word)]
     named = set(names)
     rest_of_it = replace(
         step.arguments, positions=[at for at in step.arguments.positions if step.call.words[at] not in named]
@@ -87,8 +90,13 @@ def program(step: MatchedCommand) -> Stream:
         reason = action.reason + (f", and {sign}" if sign else "")
         opaque = action.opaque or any(not word.known for word in arguments.operands[:2])
         step.add(replace(action, score=max(score, action.score), reason=reason, opaque=opaque))
+    run_unread_sources(step.shell, arguments.operands, step.text)
     mention_secrets(step.shell, arguments, step.text)
     return replace(step.passed_on, local=True)
+
+
+def _sounds_weighty(name: Word) -> bool:
+    return names_an_act(name.text) or weigh([name.text], Arguments(()))[0] > 0
 
 
 def _is_a_tool(step: MatchedCommand, name: Word) -> bool:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.scripts import run_downloaded, write_file
 from resolver.assess.shell.state import SILENT, UNKNOWN, Shell, Stream
+from resolver.assess.shell.unknown import look_inside
 from resolver.assess.shell.windows import nodes
 from resolver.assess.shell.windows.cmdlets import CMDLETS, TABLES, Argument, judge_effect, run_cmdlet, words_of
 from resolver.assess.shell.windows.natives import as_path, environment, run_native, run_twin, set_environment
@@ -220,6 +221,7 @@ class _Walker:
             or (re.fullmatch(r"[a-z]+-\w+", name) and name.partition("-")[0] in _VERBS)
         ):
             shell.cannot_see(text, f"runs {name}, a PowerShell command that no rule knows")
+            look_inside(shell, _started(values) if name in ("start-process", "saps", "start") else values, text, name)
             return _stream(_unknown([*values, *words_of(stdin or UNKNOWN)]))
         if re.search(r"[\\/]scripts[\\/]activate(\.ps1)?$", name):
             return run_twin(shell, "source", [Word(as_path(program).text.rpartition("/")[0] + "/activate")], None, text)
@@ -331,6 +333,11 @@ class _Walker:
         if not kind and not is_plain:
             self.shell.cannot_see(self.text, f"calls the method {member.name}, which no rule knows")
         return _unknown([*owner, *given])
+
+
+def _started(values: list[Word]) -> list[Word]:
+    """The words of the command line that Start-Process joins its values into."""
+    return [replace(word, text=part.removesuffix(".exe")) for word in values for part in word.text.split()]
 
 
 def _as_native(argument: Argument) -> Words:
