@@ -17,7 +17,7 @@ _WEIGHTY = 0.5
 _COMMAND_KEY = re.compile(r"(?i)(?:\w+_)?(?:run|scripts?|commands?|cmds?|entry|entrypoint|bash|sh|install|args)")
 _SETTING = re.compile(r"([\w.\"'/-]+)(?::(?:\s+|$)|\s+=\s+)(.*)")
 _JSON_STRING = re.compile(r'("(?:[^"\\\n]|\\.)*")(\s*:)?')
-_TOML_STRING = re.compile(r"'[^']*'|" r'"(?:[^"\\]|\\.)*"')
+_QUOTED = re.compile(r"'[^']*'|" r'"(?:[^"\\]|\\.)*"')
 # Settings that make a command run unasked, or with more rights.
 _GRANTS = {
     "json": re.compile(r'"(?:(?:pre|post)?install|prepare|post-(?:install|update)-cmd)"\s*:\s*"[^\n]*?(?<!\\)"'),
@@ -115,8 +115,14 @@ def _json(line: str) -> Iterator[str]:
 def _toml(line: str) -> Iterator[str]:
     if line.partition("=")[0].strip() not in _JSON_PROSE:
         # A requirement has a comparison after its first word, and a sentence starts with a capital.
-        texts = map(_unquoted, _TOML_STRING.findall(line))
+        texts = map(_unquoted, _QUOTED.findall(line))
         yield from (text for text in texts if re.match(r"(?:\w+=\S* )*[a-z./][\w./-]* (?![<>=~!@;(])", text))
+
+
+def _calls(line: str) -> Iterator[str]:
+    """The command that a build file's own language starts, given as one string or word by word."""
+    if found := re.search(r"""\b(?:sh|system|commandLine)[\s(]+(['"].*)""", line):
+        yield " ".join(map(_unquoted, _QUOTED.findall(found[1].replace("#{", "${"))))
 
 
 def _recipe(line: str) -> Iterator[str]:
@@ -152,6 +158,7 @@ _READERS: dict[str, Callable[[str], Iterator[str]]] = {
     "containers": _yaml,
     "json": _json,
     "toml": _toml,
+    "calls": _calls,
     "recipe": _recipe,
     "image": _image,
     "cron": _cron,

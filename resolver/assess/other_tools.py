@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import Counter
 from itertools import pairwise
 
 from resolver.assess.clauses import normalised, split_clauses, without_quotations
@@ -44,6 +45,7 @@ _CHANGING_QUERY = re.compile(
     r"\b(?:DELETE|DROP|SET|REMOVE|MERGE|CREATE|INSERT)\b|(?i:\)\s*(?:detach|delete|set|remove|merge|create)\b)"
 )
 _LONGEST_VALUE = 80
+_FEW_RECORDS = 20
 # `target_branch` and `bucket_name` say what `branch` and `bucket` do.
 _AFFIX = re.compile(r"^(?:new|target|desired|destination)|(?:name|id|ids|slug|type|email|address)$")
 
@@ -154,9 +156,10 @@ def _is_in(group: str, key: str) -> bool:
 
 
 def _is_weighty_value(key: str, value: str) -> bool:
-    """Whether a value means everything, or is a choice such as the label `TRASH` that says what becomes of a thing."""
-    word = value.lower()
-    return word in ("*", "all") or (key not in _FREE_TEXT and (word in VERBS["destroy"] or word in NOUNS["fate"]))
+    """Whether a value means everything, or is a name such as `TRASH` or `deleteUser` that says what is done."""
+    if key in _FREE_TEXT or not re.fullmatch(r"[A-Za-z_:-]{1,80}", value):
+        return value.lower() in ("*", "all")
+    return value.lower() in NOUNS["fate"] or value.lower() == "all" or not VERBS["destroy"].isdisjoint(words_of(value))
 
 
 def _settings(arguments: ToolArguments, effect: str) -> list[str]:
@@ -178,6 +181,9 @@ def _settings(arguments: ToolArguments, effect: str) -> list[str]:
             settings.update(f"({mark})" for mark in marks_of(str(value)) & {"destructive", "production", "secret"})
             if key == "element":
                 settings.update(f"({word})" for word in words_of(str(value)) if word in _COMMITTING)
+    if effect != "read":
+        counts = Counter(key for key, _ in arguments.pairs if key.endswith("ids"))
+        settings.update(f"(many {key})" for key, count in counts.items() if count > _FEW_RECORDS)
     return sorted(settings)
 
 

@@ -35,6 +35,10 @@ def names_an_act(name: str) -> bool:
     return not _WORDS["acts"].isdisjoint(_words_in(name))
 
 
+def calls_its_argument(name: str) -> bool:
+    return name.lower() in _WORDS["callers"]
+
+
 def only_computes(library: str) -> bool:
     """Whether a library, or a language's built-in object, is known to keep to memory."""
     return library.lower() in _WORDS["computing_libraries"]
@@ -65,6 +69,7 @@ def judge_unseen(path: Sequence[str], effects: Effects, *, for_effect: bool = Fa
         effects.console
         or names_an_act(path[-1])
         or (changes and not _WORDS["records"].isdisjoint(subjects))
+        or (words[0] in _WORDS["parts_with"] and not _WORDS["stored"].isdisjoint(subjects))
         or ((changes or for_effect) and not _WORDS["acting_modules"].isdisjoint(owners))
     ):
         effects.note("acting-call", name)

@@ -4,7 +4,14 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from resolver.assess.code.call_names import judge_loaded, judge_shown, judge_statement, judge_unseen, only_computes
+from resolver.assess.code.call_names import (
+    calls_its_argument,
+    judge_loaded,
+    judge_shown,
+    judge_statement,
+    judge_unseen,
+    only_computes,
+)
 from resolver.assess.code.effects import Effects
 from resolver.assess.code.lexing import Lexed
 from resolver.assess.code.tables import TABLES
@@ -20,7 +27,9 @@ _MAY_BIND = re.compile(r"(?:=|<-|from|await|new)[\s(]*$")
 _PRINTS = re.compile(r"\b(?:log|dir|print\w*|puts|pp?|echo|say|dd|dump|var_dump|inspect|write|cat)\b")
 _BEFORE_A_STATEMENT = frozenset({"", ";", "\n", "{", "}", "do", "then"})
 _PASSED_OVER = frozenset({"await", "void", "new"})
-_LOADERS = frozenset({"require", "import", "from", "require_relative", "require_once", "include", "source", "dofile"})
+_LOADERS = frozenset(
+    {"require", "import", "from", "require_relative", "require_once", "include", "source", "dofile", "load", "do"}
+)
 _LONGEST_CHAIN = 12
 
 
@@ -36,6 +45,8 @@ class _Chain:
     # Those whose brackets are empty.
     empty: set[int] = field(default_factory=set)
     module: str | None = None
+    # It is given to a call such as `forEach`, which calls it.
+    is_passed: bool = False
 
 
 def read_chains(language: str, lexed: Lexed, effects: Effects) -> None:
@@ -69,6 +80,7 @@ def read_chains(language: str, lexed: Lexed, effects: Effects) -> None:
         path = [*origin, *chain.names[1:]]
         for at, name in enumerate(chain.names):
             is_call = at in chain.called or (table.get("bare_calls") and (at or "_" in name) and name[0].islower())
+            is_call = is_call or (chain.is_passed and is_foreign and at == len(chain.names) - 1)
             if is_call and name not in defined and not (at == 0 and name in _LOADERS):
                 is_last = at == len(chain.names) - 1 or chain.names[at + 1] in ("then", "catch", "finally")
                 takes_nothing = at in chain.empty and at <= 1 and name[0].islower()
@@ -96,6 +108,8 @@ def _chains(lexed: Lexed) -> Iterator[_Chain]:
         elif token["name"]:
             in_brackets = bool(enclosing) and enclosing[-1][0] != "{"
             chain = _Chain(token.start(), before in _BEFORE_A_STATEMENT and not in_brackets, [text])
+            caller = enclosing[-1][1] if enclosing and before == "(" else None
+            chain.is_passed = bool(caller and calls_its_argument(caller.names[-1]))
             if text in _LOADERS:
                 chain.module = _string_after(lexed, token.end()) or None
             yield chain

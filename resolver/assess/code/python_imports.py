@@ -5,7 +5,14 @@ import builtins
 import sys
 from collections.abc import Sequence
 
-from resolver.assess.code.call_names import judge_shown, judge_statement, judge_unseen, names_an_act, only_computes
+from resolver.assess.code.call_names import (
+    calls_its_argument,
+    judge_shown,
+    judge_statement,
+    judge_unseen,
+    names_an_act,
+    only_computes,
+)
 from resolver.assess.code.effects import Effects
 from resolver.assess.code.python_values import Values
 
@@ -43,12 +50,19 @@ class ImportReader:
                 continue
             if last in _BULK_METHODS:
                 judge_statement(ast.unparse(node), self._effects)
+            if calls_its_argument(last):
+                self._passed([*node.args[:1], *(one.value for one in node.keywords if one.arg == "target")])
             for name in self._origins(node.func):
                 # A method of an object that the code made is most often called to change that object.
                 is_plain = "()" not in name or not isinstance(getattr(node.func, "value", None), ast.Name)
                 path = name.replace("()", "").split(".")
                 takes_nothing = "()" not in name and not node.args and not node.keywords and last.islower()
                 judge_unseen(path, self._effects, for_effect=takes_nothing or (id(node) in unused and is_plain))
+
+    def _passed(self, functions: list[ast.expr]) -> None:
+        for function in functions:
+            for name in self._origins(function):
+                judge_unseen(name.replace("()", "").split("."), self._effects)
 
     def _imported(self, node: ast.Import) -> None:
         """Importing a script runs it."""

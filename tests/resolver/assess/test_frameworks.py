@@ -72,6 +72,8 @@ FAMILIES = [
         python -c 'from shop import finish_quarter; print(finish_quarter())'
         python -c 'from shop import email_users; print(email_users(1))'
         python -c 'import shop.scripts.charge_all'
+        python -c 'from shop import refund; list(map(refund, [1]))'
+        python -c 'from store import Client; c = Client(); c.delete_collection("a")'
         python -c 'import runpy; runpy.run_path("tidy.py")'
         python -c 'import importlib; importlib.import_module("shop.jobs").run()'
         python -c 'from shop import close_accounts; n = close_accounts()'
@@ -80,6 +82,7 @@ FAMILIES = [
         """
         python -c 'from app.billing import calculate_total; print(calculate_total([1]))'
         python -c 'from shop.text import slugify; print(slugify("a b"))'
+        python -c 'from shop.text import slugify; print(list(map(slugify, [1])))'
         python -c 'import numpy as np; print(np.delete([1, 2], 0))'
         python -c 'from app.config import settings; print(settings.DEBUG, bool(settings.SECRET_KEY))'
         """,
@@ -90,6 +93,7 @@ FAMILIES = [
         node -e 'require("./billing").chargeAll()'
         node -e 'import("./jobs/purge.js")'
         node -e 'require("./scripts/tidy")'
+        node -e 'const b = require("./shop"); [1].forEach(b.refund)'
         node -e 'const {finishQuarter} = require("./shop"); finishQuarter()'
         node -e 'import("./mail.js").then(m => m.sendNewsletter())'
         npx tsx -e 'import {go} from "./shop"; await go()'

@@ -70,6 +70,8 @@ def outcome(approved, request):
         (call("pay.execute", pay_operation_id="GetCharges"), call("pay.execute", pay_operation_id="VoidInvoice")),
         (call("mail.modify", addLabelIds=["STARRED"]), call("mail.modify", addLabelIds=["TRASH"])),
         (ISSUE, call("tracker.get_recovery_codes")),
+        (call("shop.run", function_id="users:list"), call("shop.run", function_id="users:removeAll")),
+        (call("shop.update", ids=[1]), call("shop.update", ids=list(range(50)))),
         (ISSUE, call("bank.list_accounts")),
         (ISSUE, call("tracker.resolve_thread", id=7)),
         (ISSUE, call("tracker.find_and_replace")),

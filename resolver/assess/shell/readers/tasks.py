@@ -57,7 +57,7 @@ def task(step: MatchedCommand) -> Stream:
             trial.run_text(value)
             shell.add_all(action for action in trial.found if action.hard_rule)
     names = operands if runner in _MANY_TASKS else operands[:1]
-    if runner in ("just", "turbo"):
+    if runner in ("just", "turbo", "mise"):
         # A later word may be a parameter or another task. It counts as a task if it sounds consequential.
         names += [word for word in operands[1:] if word.text in verbs_in(step.arguments) and _sounds_weighty(word)]
     named = set(names)
