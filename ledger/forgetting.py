@@ -82,7 +82,17 @@ def _erase_words(session: Session, conversations: list[ConversationRow], chosen:
 
 def _blank_fields(rules: Rules) -> dict[str, Any]:
     return dict.fromkeys(
-        ("reason", "choices", "corrects", "definitions", "escalation_id", "circumstances", "reach", "meant")
+        (
+            "reason",
+            "choices",
+            "corrects",
+            "definitions",
+            "escalation_id",
+            "circumstances",
+            "reach",
+            "meant",
+            "taken_back",
+        )
     ) | {
         "blocker": _BLANK.model_dump_json(exclude_defaults=True),
         "request": rules.features_of(_BLANK).to_json(),

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from resolver.types.blocker import Answer, Blocker, Decision, Reach
 from resolver.types.context import Circumstances
+from resolver.types.precedent import TakenBack
 
 _AUTOMATIC_SOURCES = frozenset({"auto", "automatic", "decisis", "model", "expired", "timeout", "withdrawn"})
 
@@ -36,6 +37,7 @@ class HistoryRow(Blocker):
     meant: list[str] | None = Field(
         default=None, description="For a refusal from a log: the parts that it was meant for, which may be none."
     )
+    taken_back: tuple[TakenBack, ...] = Field(default=(), description="The grants on it that were taken back.")
 
     @property
     def blocker(self) -> Blocker:

@@ -21,7 +21,9 @@ _BLANK = re.compile(r"\s*")
 # As copied from a chat or a Markdown page.
 _FENCE = re.compile(r"\A```\w*\r?\n(.*\n)```\s*\Z", re.DOTALL)
 _REQUESTS = frozenset({"summary", "command", "target"})
-_HOLD_JSON = frozenset({"target", "input", "options", "choices", "context", "definitions", "circumstances"})
+_HOLD_JSON = frozenset(
+    {"target", "input", "options", "choices", "context", "definitions", "circumstances", "reach", "meant", "taken_back"}
+)
 _MESSAGES = TypeAdapter(list[str])
 _WORDS = ("answer", "kind", "corrects")
 _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d{10}(\d{3}|\.\d+)?$")

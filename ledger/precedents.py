@@ -12,6 +12,7 @@ from sys import intern
 from typing import Any, NamedTuple
 
 import sqlmodel
+from pydantic import TypeAdapter
 from sqlalchemy import bindparam, insert, text
 from sqlmodel import Session, col, func, select
 
@@ -27,13 +28,14 @@ from resolver.types.blocker import Answer, Blocker, Reach
 from resolver.types.case import Case
 from resolver.types.context import Circumstances
 from resolver.types.features import Features
-from resolver.types.precedent import Precedent
+from resolver.types.precedent import Precedent, TakenBack
 
 # The source of a precedent whose text was erased.
 FORGOTTEN = "forgotten"
 _CLOCK_SKEW = 86_400
 _TICK = 1e-6
 _BATCH = 2000
+_TAKEN_BACK = TypeAdapter(tuple[TakenBack, ...])
 _LAST_CHANGE = select(func.max(PrecedentRow.change))
 _IN_ORDER = (col(PrecedentRow.at), col(PrecedentRow.number))
 
@@ -101,7 +103,7 @@ class Precedents:
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
                 "SELECT number, change, retracted, rules != ?1, id, at, request, answer, reason, choices, always,"
-                f" circumstances, reach, meant FROM precedents {which}"
+                f" circumstances, reach, meant, taken_back FROM precedents {which}"
             )
             changed: dict[int, Precedent | None] = {}
             outdated: set[int] = set()
@@ -117,10 +119,11 @@ class Precedents:
                         if not is_outdated:
                             raise DamagedRow(self._database.path) from error
                         request = self.rederive([number], rules)[number].features
-                    choices, always, turn, reach, meant = rest
+                    choices, always, turn, reach, meant, taken_back = rest
                     chosen = tuple(sorted(json.loads(choices))) if choices else ()
                     fields = id, at, request, intern(answer), reason, chosen, always == 1, _circumstances(turn)
-                    changed[number] = tuple.__new__(Precedent, (*fields, _reach(reach), _meant(meant)))
+                    rarer = _reach(reach), _meant(meant), _taken_back(taken_back)
+                    changed[number] = tuple.__new__(Precedent, fields + rarer)
                     if is_outdated:
                         outdated.add(number)
         return ChangeSet(Cursor(latest), changed, outdated)
@@ -214,8 +217,32 @@ class Precedents:
             update = answer_fields(mask_answer(answer)) | {"version": row.version + 1, "meant": None}
             if (update["answer"], update["choices"]) != (row.answer, row.choices):
                 update |= {"corrects": row.answer, "at": next_moment(session, now)}
+            elif answer.always and (not row.always or row.reach != update["reach"] or row.taken_back or answer.reach):
+                # An hour counts from now, and so does an "always" that had been taken back.
+                update["at"] = next_moment(session, now)
             row.sqlmodel_update(update | {"change": last_change(session) + 1})
             return _history_row(row)
+
+    def take_back(self, notes: Mapping[str, TakenBack]) -> None:
+        """Adds each note to the precedent with that id, dated after every answer so far."""
+        with self._database.writing() as session:
+            for id, note in notes.items():
+                row = by_id(session, PrecedentRow, id)
+                dated = note.model_copy(update={"at": next_moment(session, note.at)})
+                _set_taken_back(session, row, (*_taken_back(row.taken_back), dated))
+
+    def give_back(self, notes: Mapping[str, TakenBack]) -> None:
+        """Undoes `take_back`."""
+        with self._database.writing() as session:
+            for id, note in notes.items():
+                row = by_id(session, PrecedentRow, id)
+                _set_taken_back(session, row, tuple(one for one in _taken_back(row.taken_back) if one != note))
+
+
+def _set_taken_back(session: Session, row: PrecedentRow, notes: tuple[TakenBack, ...]) -> None:
+    """It makes a new version, so that it wins a merge on another machine."""
+    change = last_change(session) + 1
+    row.sqlmodel_update({"taken_back": _taken_back_json(notes), "version": row.version + 1, "change": change})
 
 
 def add_answer(session: Session, now: float, answer: Answer, **fields: Any) -> None:
@@ -259,6 +286,15 @@ def _meant(stored: str | None) -> tuple[str, ...] | None:
     return tuple(json.loads(stored)) if stored else None
 
 
+def _taken_back(stored: str | None) -> tuple[TakenBack, ...]:
+    return _TAKEN_BACK.validate_json(stored) if stored else ()
+
+
+def _taken_back_json(notes: tuple[TakenBack, ...]) -> str | None:
+    masked = tuple(one.model_copy(update={"part": one.part and mask(one.part)}) for one in notes)
+    return _TAKEN_BACK.dump_json(masked).decode() if notes else None
+
+
 def circumstances_json(turn: Circumstances | None) -> str | None:
     return turn.model_dump_json(exclude_defaults=True) if turn else None
 
@@ -296,6 +332,7 @@ def _imported(row: ReplayRow, case: Case, rules: Rules, seen: Counter[str]) -> d
         "request": request.to_json(),
         "rules": rules.fingerprint,
         "meant": None if row.meant is None else json.dumps([*map(mask, row.meant)]),
+        "taken_back": _taken_back_json(row.taken_back),
         "circumstances": circumstances_json(row.circumstances or case.context.proved_circumstances),
     }
 
@@ -306,7 +343,8 @@ def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
     def rank(row: dict[str, Any]) -> tuple[Any, ...]:
         # Two machines amended it apart: the more cautious answer stands.
         caution = ("approve", "skip", "takeover").index(row["answer"])
-        return row["version"], caution, not row["always"], row["reason"] or "", row["choices"] or ""
+        texts = (row[name] or "" for name in ("reason", "choices", "reach"))
+        return row["version"], caution, row["taken_back"] or "", not row["always"], *texts
 
     update = dict(theirs) if rank(theirs) > rank(ours) else {}
     if update or (theirs["retracted"] and not ours["retracted"]):
@@ -321,5 +359,6 @@ def _history_row(row: PrecedentRow) -> HistoryRow:
         "circumstances": _circumstances(row.circumstances),
         "reach": _reach(row.reach),
         "meant": _meant(row.meant),
+        "taken_back": _taken_back(row.taken_back),
     }
     return HistoryRow(**json.loads(row.blocker), **stored, **parsed, at=datetime.fromtimestamp(row.at, UTC))

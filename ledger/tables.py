@@ -71,6 +71,8 @@ class PrecedentRow(SQLModel, table=True):
     # JSON: how far the answer reaches, and what a refusal from a log was meant for.
     reach: str | None = None
     meant: str | None = None
+    # JSON: the grants that rested on it, and that the person has taken back.
+    taken_back: str | None = None
 
 
 class ConversationRow(SQLModel, table=True):
