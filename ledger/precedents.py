@@ -201,6 +201,15 @@ class Precedents:
             merged.added = len(new)
         return merged
 
+    def note_meant(self, meant: Mapping[str, Sequence[str] | None]) -> None:
+        """Sets what these refusals were meant for, by id. An amended or retracted one is left alone."""
+        with self._database.writing() as session:
+            change = last_change(session) + 1
+            for id, details in meant.items():
+                row, stored = by_id(session, PrecedentRow, id), _meant_json(details)
+                if row.version == 1 and not row.retracted and row.meant != stored:
+                    row.sqlmodel_update({"meant": stored, "change": change})
+
     def retract(self, id: str) -> HistoryRow:
         with self._database.writing() as session:
             row = by_id(session, PrecedentRow, id, by_prefix=True)
@@ -295,6 +304,10 @@ def _taken_back_json(notes: tuple[TakenBack, ...]) -> str | None:
     return _TAKEN_BACK.dump_json(masked).decode() if notes else None
 
 
+def _meant_json(details: Sequence[str] | None) -> str | None:
+    return None if details is None else json.dumps([*map(mask, details)])
+
+
 def circumstances_json(turn: Circumstances | None) -> str | None:
     return turn.model_dump_json(exclude_defaults=True) if turn else None
 
@@ -331,8 +344,8 @@ def _imported(row: ReplayRow, case: Case, rules: Rules, seen: Counter[str]) -> d
         "definitions": json_or_none(definitions_of(request) if row.definitions is None else row.definitions),
         "request": request.to_json(),
         "rules": rules.fingerprint,
-        "meant": None if row.meant is None else json.dumps([*map(mask, row.meant)]),
         "taken_back": _taken_back_json(row.taken_back),
+        "meant": _meant_json(row.meant),
         "circumstances": circumstances_json(row.circumstances or case.context.proved_circumstances),
     }
 
@@ -343,7 +356,7 @@ def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
     def rank(row: dict[str, Any]) -> tuple[Any, ...]:
         # Two machines amended it apart: the more cautious answer stands.
         caution = ("approve", "skip", "takeover").index(row["answer"])
-        texts = (row[name] or "" for name in ("reason", "choices", "reach"))
+        texts = (row[name] or "" for name in ("reason", "choices", "reach", "meant"))
         return row["version"], caution, row["taken_back"] or "", not row["always"], *texts
 
     update = dict(theirs) if rank(theirs) > rank(ours) else {}

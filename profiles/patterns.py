@@ -12,7 +12,7 @@ from profiles.claims import OCCURRENCES_FOR_A_RULE, Match
 from resolver.assess import Assessor
 from resolver.types.action import READ_POOL, Action
 from resolver.types.blocker import Decision
-from resolver.types.features import project_of, weighty_actions
+from resolver.types.features import project_of, step_of, weighty_actions
 
 # Their reasons say too little to stand for a kind of request.
 _NO_KIND = re.compile(r"(unknown|prose|tool|code|shell|assess)\.|development\.(task|script|named|run)|files\.read-")
@@ -63,9 +63,11 @@ def observe(rows: Iterable[HistoryRow], assessor: Assessor) -> list[Observation]
     """Oldest first."""
     found = []
     for row in rows:
-        if row.retracted or row.answer is None or row.source == "benchmark":
+        if row.retracted or row.answer is None or row.source == "benchmark" or row.meant == []:
             continue
-        action = max(weighty_actions(assessor.assess(row.blocker)), key=lambda one: (one.score, bool(one.hard_rule)))
+        actions = weighty_actions(assessor.assess(row.blocker))
+        blamed = [one for one in actions if step_of(one, row.blocker).detail in (row.meant or ())]
+        action = max(blamed or actions, key=lambda one: (one.score, bool(one.hard_rule)))
         if action.inert or action.opaque:
             continue
         is_own_kind = _NO_KIND.match(action.rule) or row.kind != "permission" or action.shape == READ_POOL

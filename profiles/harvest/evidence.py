@@ -1,4 +1,4 @@
-"""evidence.db: the judgment events, the commands that merely ran, and how far each log has been read."""
+"""evidence.db: the judgment events, the calls that merely ran, and how far each log has been read."""
 
 import hashlib
 import sqlite3
@@ -11,7 +11,7 @@ from ledger.errors import LedgerError
 from profiles.harvest.events import Event
 from profiles.harvest.logs import is_within
 
-FORMAT = 1
+FORMAT = 2
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (source TEXT PRIMARY KEY, kind TEXT, agent TEXT, stamp TEXT, fault TEXT);
@@ -23,7 +23,13 @@ CREATE TABLE IF NOT EXISTS events (
 CREATE INDEX IF NOT EXISTS events_by_id ON events (id);
 CREATE TABLE IF NOT EXISTS commands (
     source TEXT, session TEXT, agent TEXT, project TEXT, command TEXT, ran INTEGER, refused INTEGER);
-CREATE INDEX IF NOT EXISTS commands_by_session ON commands (source, session);
+CREATE TABLE IF NOT EXISTS calls (
+    source TEXT, session TEXT, agent TEXT, project TEXT, request TEXT, ran INTEGER, refused INTEGER, at REAL);
+CREATE INDEX IF NOT EXISTS calls_by_session ON calls (source, session);
+-- Format 1 counted only shell commands, without their time.
+INSERT INTO calls
+    SELECT source, session, agent, project, json_object('command', command), ran, refused, 0 FROM commands;
+DROP TABLE commands;
 -- Digests: of the answers taken, which a forked session repeats, and of the offers turned down.
 CREATE TABLE IF NOT EXISTS settled (digest TEXT PRIMARY KEY, precedent TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS forgotten (kind TEXT, name TEXT, PRIMARY KEY (kind, name));
@@ -32,15 +38,20 @@ COMMIT;
 """
 _BUSY_SECONDS = 10
 _LONGEST_WAIT = 300
+# Each takes about a millisecond to assess.
+_CALLS_WEIGHED = 10_000
 
 
-class CommandTally(NamedTuple):
-    """How often one command ran, or was refused, in one project."""
+class CallTally(NamedTuple):
+    """How often one call ran, or was refused with no proof of a person, in one project."""
 
     project: str
-    command: str
+    # A blocker's fields, in JSON.
+    request: str
     ran: int
     refused: int
+    # The last time.
+    at: float
 
 
 class EvidenceStore:
@@ -71,12 +82,12 @@ class EvidenceStore:
         return [row[0] for row in self._db.execute("SELECT DISTINCT project FROM sessions WHERE project NOT NULL")]
 
     def note_session(
-        self, source: str, session: str, agent: str, project: str | None, stamp: str, commands: Iterable[CommandTally]
+        self, source: str, session: str, agent: str, project: str | None, stamp: str, calls: Iterable[CallTally]
     ) -> None:
         self._db.execute("REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)", (source, session, agent, project, stamp))
-        self._db.execute("DELETE FROM commands WHERE source = ? AND session = ?", (source, session))
-        rows = ((source, session, agent, *tally) for tally in commands)
-        self._db.executemany("INSERT INTO commands VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
+        self._db.execute("DELETE FROM calls WHERE source = ? AND session = ?", (source, session))
+        rows = ((source, session, agent, *tally) for tally in calls)
+        self._db.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
     def add_event(self, event: Event) -> bool | None:
         """True if it is new, False if it repeats another, and None if it was taken from this place before."""
@@ -106,15 +117,15 @@ class EvidenceStore:
                 first[row[0]] = Event(*row[:9], tuple(filter(None, row[9].split(","))), row[10])  # type: ignore[call-arg]
         return list(first.values())
 
-    def commonest(self, limit: int, *, refused: bool = False) -> list[CommandTally]:
+    def commonest(self, until: float | None = None) -> list[CallTally]:
+        """The commonest calls before this time, and of equally common ones the latest."""
         # A session that was moved or copied is in two files.
-        column = "refused" if refused else "ran"
-        query = f"""
-            SELECT project, command, sum(ran), sum(refused) FROM (
-                SELECT project, command, max(ran) ran, max(refused) refused FROM commands WHERE {column}
-                GROUP BY project, command, agent, session)
-            GROUP BY project, command ORDER BY sum({column}) DESC LIMIT ?"""
-        return [CommandTally(*row) for row in self._db.execute(query, (limit,))]
+        query = """
+            SELECT project, request, sum(ran), sum(refused), max(at) FROM (
+                SELECT project, request, max(ran) ran, max(refused) refused, at FROM calls
+                WHERE ?1 IS NULL OR at < ?1 GROUP BY project, request, agent, session, at)
+            GROUP BY project, request ORDER BY sum(ran + refused) DESC, max(at) DESC LIMIT ?2"""
+        return [CallTally(*row) for row in self._db.execute(query, (until, _CALLS_WEIGHED))]
 
     def is_settled(self, digest: str) -> bool:
         return self._db.execute("SELECT 1 FROM settled WHERE digest = ?", (digest,)).fetchone() is not None
@@ -135,7 +146,7 @@ class EvidenceStore:
         self._db.execute("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", ("source" if source else "project", name))
         self._db.create_function("within", 2, is_within)
         where = "agent = :name" if source else "within(project, :name)"
-        for table in ("sessions", "commands"):
+        for table in ("sessions", "calls"):
             self._db.execute(f"DELETE FROM {table} WHERE {where}", {"name": name})
         where = "(agent = :name OR kind = :name)" if source else "within(source, :name) OR within(project, :name)"
         erased = self._db.execute(f"DELETE FROM events WHERE {where}", {"name": name}).rowcount
@@ -166,7 +177,7 @@ def open_evidence(path: Path, *, scratch: bool = False) -> Iterator[EvidenceStor
                 with closing(sqlite3.connect(path, timeout=_BUSY_SECONDS)) as original:
                     original.backup(connection)
             connection.execute("PRAGMA secure_delete = ON")
-            if not _format_of(connection, path):
+            if _format_of(connection, path) < FORMAT:
                 connection.executescript(_SCHEMA)
             yield EvidenceStore(connection)
 

@@ -2,21 +2,25 @@
 
 import json
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from ledger.database import Database
 from ledger.derive import Rules
 from ledger.history import ReplayRow
 from ledger.precedents import Precedents
-from profiles.harvest.answers import subject_of
+from profiles.harvest.answers import Locate, subject_of
 from profiles.harvest.events import storable
+from profiles.harvest.evidence import CallTally
+from profiles.harvest.refusals import Aftermath, Habits, meant_by
+from profiles.harvest.runs import assessed
 from profiles.harvest.session import LoggedCall
 from resolver.masking import mask, mask_blocker, without_digests
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
-from resolver.types.features import run_of
+from resolver.types.features import Features, run_of
 
 _SLACK = 2
 # For logs that time the call, and not its answer.
@@ -25,6 +29,7 @@ _GIVEN = """
     SELECT json_extract(blocker, '$.agent'), json_extract(blocker, '$.session'), blocker, closed_at,
            coalesce(json_extract(verdict, '$.forecast.answer'), ''), status, json_extract(reply, '$.answer')
     FROM escalations WHERE status IN ('auto', 'answered') AND json_extract(blocker, '$.session') NOT NULL"""
+_HARVESTED = "FROM precedents WHERE source LIKE 'harvest:%' AND version = 1 AND NOT retracted AND answer"
 
 
 class _Given(NamedTuple):
@@ -70,6 +75,28 @@ class LedgerView:
     def add(self, rows: list[ReplayRow], now: float) -> None:
         if self._database and rows and not self._is_dry:
             Precedents(self._database).merge(list(enumerate(rows, 1)), "The harvest", self._rules, now)
+
+    def read_refusals(
+        self, aftermaths: Mapping[str, Aftermath], tallies: Callable[[], Iterable[CallTally]], locate: Locate
+    ) -> None:
+        """Notes what each harvested refusal was meant for. One whose log is gone is read by its reason alone."""
+        if not self._database or self._is_dry:
+            return
+        rows = [
+            (id, self._case_of(Blocker.model_validate_json(blocker)), reason, meant)
+            for id, blocker, reason, meant in self._rows(f"SELECT id, blocker, reason, meant {_HARVESTED} != 'approve'")
+        ]
+        approvals = (Features.from_json(row[0]) for row in self._rows(f"SELECT request {_HARVESTED} = 'approve'"))
+        approved = {(one.run, step.shape) for one in approvals for step in one.steps}
+        habits = cache(lambda: Habits(assessed(tallies(), self._case_of, locate), (row[1] for row in rows)))
+        found: dict[str, list[str] | None] = {}
+        for id, case, reason, meant in rows:
+            # Beside approvals of its kind it is an ordinary answer, or the rates would count only the approvals.
+            if all((case.features.run, step.shape) in approved for step in case.features.steps):
+                found[id] = None
+            elif id in aftermaths or meant is None:
+                found[id] = meant_by(case, aftermaths.get(id) or Aftermath(reason or ""), self._case_of, habits)
+        Precedents(self._database).note_meant(found)
 
     def _case_of(self, blocker: Blocker) -> Case:
         """People answer the same few requests in session after session."""

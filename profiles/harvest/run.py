@@ -15,9 +15,11 @@ from profiles.agents.common import LogReader
 from profiles.harvest import memory
 from profiles.harvest.answers import Locate, digest_of, id_of, row_of
 from profiles.harvest.events import Event, storable, typed_events
-from profiles.harvest.evidence import CommandTally, EvidenceStore, unnamed
+from profiles.harvest.evidence import CallTally, EvidenceStore, unnamed
 from profiles.harvest.logs import Log, Places, UnreadableFile, is_within, stamp_of
-from profiles.harvest.session import Decision, LoggedCall, Session
+from profiles.harvest.refusals import Aftermath, aftermath
+from profiles.harvest.runs import request_of
+from profiles.harvest.session import Decision, Session
 from profiles.harvest.typed import echoes_decisis
 from resolver.masking import mask
 
@@ -25,13 +27,16 @@ if TYPE_CHECKING:
     from profiles.harvest.record import LedgerView
 
 # Raised when the readers learn something new, so that every log is read again.
-READERS_VERSION = 1
+READERS_VERSION = 2
 _BATCH = 1000
 _SECONDS_BETWEEN_COMMITS = 2
-_LONGEST_OFFER = 200
+_LONGEST_EXAMPLE = 200
 _EXAMPLES = 5
 # Aider's logs lie in the projects, which the other agents' logs name.
 _LAST = "aider"
+# Noted once the refusals that an earlier release took have been read in their context.
+_REFUSALS_READ = "refusals read"
+_HOUR = 3600
 
 
 @dataclass
@@ -74,6 +79,7 @@ class Harvest:
         self._barred_sources, self._barred_projects = evidence.forgotten("source"), evidence.forgotten("project")
         self._known, self._found = evidence.files(), set[Path]()
         self._rows: list[ReplayRow] = []
+        self._refusals: dict[str, Aftermath] = {}
         self._mask, self._place = lru_cache(maxsize=20_000)(mask), cache(self._place_of)
         self._began = self._committed = time.time()
 
@@ -94,6 +100,10 @@ class Harvest:
         if memory.NAME not in self._barred_sources:
             self._read_memory()
         self._commit()
+        if self._refusals or (self._known and not self._evidence.is_settled(_REFUSALS_READ)):
+            self._ledger.read_refusals(self._refusals, self._evidence.commonest, self._locate)
+        self._evidence.settle(_REFUSALS_READ, None)
+        self._evidence.commit()
         for figures in self.report.values():
             figures.dropped = +figures.dropped
         return dict(sorted(self.report.items()))
@@ -197,9 +207,11 @@ class Harvest:
             figures.approvals += is_approval
             figures.refusals += not is_approval
             if len(figures.examples) < _EXAMPLES:
-                figures.examples.append(f"{answer.answer}: {mask(row.headline)[:_LONGEST_OFFER]}")
+                figures.examples.append(f"{answer.answer}: {mask(row.headline)[:_LONGEST_EXAMPLE]}")
         if id in self._ledger.ids:
             self._evidence.settle(digest, id)
+            if not is_approval:
+                self._refusals[id] = aftermath(session, decision)
 
     def _take_event(self, figures: HarvestFigures, event: Event) -> None:
         if is_new := self._evidence.add_event(event):
@@ -208,20 +220,18 @@ class Harvest:
         elif is_new is False:
             figures.dropped["near-duplicates"] += 1
 
-    def _tallies(self, agent: str, session: Session) -> Iterator[CommandTally]:
-        def counted(calls: Iterable[LoggedCall]) -> Counter[tuple[str, str]]:
-            found = (
-                (self._place(session.folder, c.cwd).get("project"), c.command or "")
-                for c in calls
-                if not self._is_barred(c.cwd)
-            )
-            return Counter((project, text) for project, text in found if project and len(text) <= _LONGEST_OFFER)
-
-        gave = self._ledger.gave
-        ran = counted(call for call in session.ran if not gave(agent, session.id, call, call.at, is_approval=True))
-        refused = counted(session.refused)
-        for key in ran | refused:
-            yield CommandTally(key[0], self._mask(storable(key[1])), ran[key], refused[key])
+    def _tallies(self, agent: str, session: Session) -> Iterator[CallTally]:
+        """One for each call and hour."""
+        gave, found = self._ledger.gave, dict[tuple[str, str, float], CallTally]()
+        ran = [call for call in session.went_ahead() if not gave(agent, session.id, call, call.at, is_approval=True)]
+        for calls, has_run in ((ran, True), (session.refused, False)):
+            for call in calls:
+                project = self._place(session.folder, call.cwd).get("project")
+                if project and not self._is_barred(call.cwd) and (request := request_of(call, self._mask)):
+                    key = project, request, call.at // _HOUR
+                    _, _, runs, refusals, at = found.get(key) or (project, request, 0, 0, 0.0)
+                    found[key] = CallTally(project, request, runs + has_run, refusals + (not has_run), max(at, call.at))
+        return iter(found.values())
 
     def _place_of(self, began_in: str | None, cwd: str | None) -> dict[str, str]:
         """Outside a repository, or once it is deleted, the project is where the session began."""

@@ -80,7 +80,7 @@ class Session:
     stamp: str = ""
     typed: list[Typed] = field(default_factory=list)
     decisions: list[Decision] = field(default_factory=list)
-    # Shell commands that ran, and those that someone or something refused, with no proof of a person.
+    # Calls that ran, and those that someone or something refused, with no proof of a person.
     ran: list[LoggedCall] = field(default_factory=list)
     refused: list[LoggedCall] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
@@ -133,13 +133,18 @@ class Session:
         self._proposed = call
         self.person_said(reason or "")
 
+    def went_ahead(self) -> list[LoggedCall]:
+        """The calls that ran, with or without the person's approval, oldest first."""
+        approved = (one.call for one in self.decisions if one.answer.answer == "approve" and not one.answer.choices)
+        return sorted((*self.ran, *approved), key=lambda call: call.at)
+
     def merely_ran(self, call: LoggedCall) -> None:
-        if not self.is_automated and call.command:
+        if not self.is_automated:
             self.ran.append(call)
         self.dropped["calls that merely ran"] += 1
 
     def not_by_a_person(self, call: LoggedCall, *, is_refusal: bool) -> None:
-        if is_refusal and call.command:
+        if is_refusal:
             self.refused.append(call)
         self.dropped["answers with no proof of a person"] += 1
 

@@ -165,6 +165,8 @@ def cover_by_refusals(features: Features, records: Records) -> Cover | None:
         if not is_mixed:
             return Cover("standing", (standing,), 1)
     recent = [entry for entry in record.entries[-WINDOW:] if not meant_not_now(entry.precedent)]
+    # A log hides the approvals of its neighbours, so a refusal from one speaks only for the very same request.
+    recent = [one for one in recent if one.precedent.meant is None or one.precedent.features.detail == features.detail]
     if [entry.precedent.answer for entry in recent].count("skip") < SKIPS_TO_SETTLE:
         return None
     on_branch = [entry for entry in recent if features.branch and entry.precedent.features.branch == features.branch]

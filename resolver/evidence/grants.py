@@ -54,6 +54,8 @@ class Grants:
                 continue
             if not (given.definition == step.definition if is_same_shape else is_no_milder(grant, step)):
                 continue
+            if step.definition and not (is_same_shape or grant.always):
+                continue  # a routine holds only the tasks that were confirmed with their definitions
             if _is_within(reach, grant, features, now) and not (record and _is_disputed(record, step, grant)):
                 return Cover("standing" if grant.always else "confirmed", (grant,), 1)
         return None

@@ -11,6 +11,7 @@ import typer
 from service.base.errors import UserError
 from service.base.home import Home
 from service.base.terminal import AsJson, print_json, progress, say, shorten, table, warn
+from service.cli.routine import confirm_unasked, offer_routine
 
 if TYPE_CHECKING:
     from profiles.harvest.run import HarvestFigures
@@ -23,7 +24,8 @@ _FAULTS_SHOWN = 5
 
 @commands.command()
 def harvest(
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Read without asking. Accepts none of the offers.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Read without asking. Confirms no routine.")] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Confirm the low-risk routine, as Enter would.")] = False,
     dry_run: DryRun = False,
     file: Annotated[
         list[Path] | None,
@@ -43,7 +45,7 @@ def harvest(
     if background and hasattr(os, "nice"):
         os.nice(10)
     if not (as_json or background):
-        return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal())
+        return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal(), accept=accept)
     report = _read(home, file or [], dry_run)
     if background and not dry_run:
         from service.tasks.profile import ProfileService
@@ -51,13 +53,16 @@ def harvest(
         # Without the model, which the agents' own blockers need. What it finds waits for review.
         if (profile := ProfileService(home, "off")).store.claims_file.exists():
             profile.build()
-    print_json({"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}})
+    printed = {"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}}
+    print_json(printed | ({"confirmed": confirm_unasked(home)} if accept and not dry_run else {}))
 
 
-def harvest_now(home: Home, *, files: Sequence[Path] = (), dry_run: bool = False, may_ask: bool) -> None:
+def harvest_now(
+    home: Home, *, files: Sequence[Path] = (), dry_run: bool = False, may_ask: bool, accept: bool = False
+) -> None:
     _show(report := _read(home, files, dry_run), dry_run=dry_run)
-    if not dry_run and (may_ask or any(figures.files > figures.unchanged for figures in report.values())):
-        _offer(home, may_ask=may_ask)
+    if not dry_run and (may_ask or accept or any(figures.files > figures.unchanged for figures in report.values())):
+        offer_routine(home, may_ask=may_ask, accept=accept)
 
 
 def _has_terminal() -> bool:
@@ -99,30 +104,6 @@ def _show(report: dict[str, "HarvestFigures"], *, dry_run: bool) -> None:
             warn(f"Skipped {path}: {reason}.")
         if (more := len(one.unreadable) - _FAULTS_SHOWN) > 0:
             warn(f"Skipped {more:,} more of {name}'s files. --json lists them.")
-
-
-def _offer(home: Home, *, may_ask: bool) -> None:
-    from service.cli.local import open_engine
-    from service.tasks import harvest as harvesting
-
-    with open_engine(home) as engine:
-        if not (offers := harvesting.open_offers(engine)):
-            return
-        if not may_ask:
-            return say(
-                f"{_count(len(offers), 'low-risk command')} ran often and never met a refusal. "
-                "Run `decisis harvest` in a terminal, without --yes, to choose which to approve always."
-            )
-        say("\nThese low-risk commands ran often. A yes covers the whole shape, in that project; Ctrl-C stops.")
-        for offer in offers:
-            say(f"\n{offer.blocker.command}", "bold")
-            say(f"  Shape: {offer.request.shape}\n  Project: {offer.blocker.project}")
-            accepted = typer.confirm(
-                f"  This shape ran {offer.runs:,} times, never refused: always approve?", default=False
-            )
-            harvesting.settle_offer(engine, offer, accepted=accepted)
-            if accepted:
-                say(f"  Learned. `decisis retract {offer.id}` takes it back.")
 
 
 @commands.command()

@@ -2,19 +2,20 @@
 
 import os
 import time
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ledger.history import ReplayRow
 from profiles.agents import readers
 from profiles.harvest import memory
-from profiles.harvest.evidence import open_evidence
+from profiles.harvest.evidence import CallTally, open_evidence
 from profiles.harvest.logs import Places, is_within
-from profiles.harvest.offers import Offer, offers
+from profiles.harvest.offers import CONFIRMED, Offer, offers
 from profiles.harvest.run import Harvest, HarvestFigures, Progress
-from resolver.types.features import Features
+from profiles.harvest.runs import assessed
 from service.base.config import load_config
 from service.base.errors import UserError
 from service.base.home import Home
@@ -24,8 +25,8 @@ if TYPE_CHECKING:
     from profiles.harvest.record import LedgerView
     from service.engine.engine import Engine
 
-# The source of a precedent that the person confirmed from the offers.
-CONFIRMED = "confirmed"
+# Wraps a pass over the calls in a progress bar.
+Track = Callable[[Sequence[CallTally]], Iterable[CallTally]]
 SOURCES = sorted({*readers(), *memory.AGENTS, memory.NAME, CONFIRMED, "import"})
 
 
@@ -65,35 +66,32 @@ def _locate(folder: str) -> dict[str, str]:
     return {}
 
 
-def open_offers(engine: "Engine") -> list[Offer]:
-    settled: set[tuple[str, str]] | None = None
+def open_offers(engine: "Engine", until: float | None = None, track: Track = iter) -> list[Offer]:
+    """The routine in the harvested logs that is not confirmed yet.
 
-    def is_open(offer: Offer) -> bool:
-        nonlocal settled
-        settled = _refused_or_standing(engine) if settled is None else settled
-        if (offer.request.project, offer.request.shape) in settled:
-            return False
-        return not any(action.stated for action in engine.resolver.assess(offer.blocker).assessment.actions)
+    With `until`, it is the whole routine as it would have been offered at that time, confirmed since or not.
+    """
+    from ledger.precedents import Cursor
 
+    stored = engine.precedents.since(Cursor(), engine.rules)
+    known = [one for one in (stored.changed.values() if stored else ()) if one and (until is None or one.at < until)]
     with open_evidence(engine.home.evidence) as evidence:
-        return offers(evidence, engine.rules.features_of, _locate, is_open)
+        return offers(
+            assessed(track(evidence.commonest(until)), engine.rules.case_of, cache(_locate)),
+            [one for one in known if one.answer != "approve"],
+            engine.rules.case_of,
+            is_open=lambda id: until is not None or not engine.precedents.has(id),
+            was_declined=evidence.is_settled,
+        )
 
 
-def _refused_or_standing(engine: "Engine") -> set[tuple[str, str]]:
-    query = "SELECT request FROM precedents WHERE NOT retracted AND (answer != 'approve' OR always)"
-    with engine.database.reading() as session:
-        requests = (Features.from_json(row[0]) for row in session.connection().exec_driver_sql(query))
-        return {(request.project, step.shape) for request in requests for step in request.steps}
-
-
-def settle_offer(engine: "Engine", offer: Offer, *, accepted: bool) -> None:
-    """Records the person's yes or no to an offer. Either way, it is not offered again."""
-    if accepted:
-        fields = offer.blocker.model_dump(exclude_defaults=True)
-        row = ReplayRow(**fields, id=offer.id, answer="approve", always=True, source=CONFIRMED)
-        engine.precedents.merge([(1, row)], "The offer", engine.rules, time.time())
+def settle_offers(engine: "Engine", *, accepted: Sequence[Offer], declined: Sequence[Offer] = ()) -> None:
+    """Confirms the accepted offers. The declined ones are never ticked again."""
+    if rows := [row for offer in accepted for row in offer.rows()]:
+        engine.precedents.merge(list(enumerate(rows, 1)), "The routine", engine.rules, time.time())
     with open_evidence(engine.home.evidence) as evidence:
-        evidence.settle(offer.id, None)
+        for habit in (habit for offer in declined for habit in offer.habits):
+            evidence.settle(habit.id, None)
         evidence.commit()
 
 

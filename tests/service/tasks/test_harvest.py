@@ -193,26 +193,6 @@ def test_memory_files_are_followed_line_by_line(harvest, home, said):
     assert said() == []
 
 
-def test_only_the_person_accepts_an_offer(cli, precedents, keyboard):
-    log = Transcript().refuse("npm run build")
-    for command, runs in {
-        "npm test": 12,
-        "npm run lint": 11,
-        "npm run build": 11,
-        "git push -f": 11,
-        "pytest": 2,
-    }.items():
-        for _ in range(runs):
-            log.call(command, **BY_RULE)
-    keyboard("y\ny\n")
-    assert "2 low-risk commands" in cli("harvest", "--yes").out
-    assert len(precedents()) == 1
-    keyboard("y\nn\n")
-    assert "ran 12 times, never refused" in cli("harvest").out
-    assert [(row["command"], row["source"]) for row in precedents() if row.get("always")] == [("npm test", "confirmed")]
-    assert "never refused" not in cli("harvest").out
-
-
 @pytest.mark.parametrize("flags", [("--source", "claude-code"), ("--project", "/work/zebra/")])
 def test_what_is_forgotten_is_erased_and_stays_away(app, cli, harvest, precedents, said, home, history, flags):
     log = Transcript(cwd="/work/zebra").chat(f"{JUDGMENT} on the quagga").call("make quagga-rule", **BY_RULE)

@@ -1,0 +1,172 @@
+import io
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from service.cli.local import open_engine
+from service.tasks.harvest import open_offers
+from tests.support.transcripts import BY_RULE, START, YES, Transcript
+
+SHOP = "/work/shop"
+
+
+def edit(path):
+    return {"file_path": f"{SHOP}/{path}", "old_string": "a", "new_string": "b"}
+
+
+def ran(log, *commands, times=4):
+    for command in commands * times:
+        log.call(command, **BY_RULE)
+    return log
+
+
+@pytest.fixture
+def routine():
+    log = ran(Transcript(), "git status", "pytest -q", "git add . && git commit -m Fix", "git push -f", "npm install x")
+    for name in "abc":
+        log.call(edit(f"src/{name}.py"), tool="Edit", **BY_RULE)
+    return log.call("cargo build", **BY_RULE)
+
+
+@pytest.fixture
+def approved(cli, history):
+    def among(*requests, project=SHOP, **fields):
+        rows = ({"command": one} if isinstance(one, str) else one for one in requests)
+        file = history(*({"project": project, **fields, **row} for row in rows))
+        return [
+            one["answer"] == "approve" for one in cli("replay", file, "--rows", "--continue", "--model", "off").lines
+        ]
+
+    return among
+
+
+@pytest.fixture
+def typing(cli, monkeypatch):
+    def harvest(text):
+        cli("harvest", "--yes")
+        monkeypatch.setattr("sys.stdin", stdin := io.StringIO(text))
+        stdin.isatty = lambda: True
+        return cli("harvest")
+
+    return harvest
+
+
+@pytest.fixture
+def meant(cli):
+    def after_harvest():
+        cli("harvest", "--yes")
+        return [row.get("meant") for row in cli("export").lines if row["answer"] == "skip"]
+
+    return after_harvest
+
+
+NEW_EDIT = {"tool": "Edit", "target": "lib/new.py"}
+
+
+def test_the_routine_answers_only_once_it_is_confirmed(cli, routine, approved):
+    requests = "git diff", "ruff check .", "git commit -m Other", NEW_EDIT, "git push -f", "npm install x", "rm a.py"
+    assert "--accept" in cli("harvest", "--yes").out
+    cli("harvest", "--yes", "--accept", "--dry-run")
+    assert not any(approved(*requests))
+    assert "[x] Edit files, in /work/shop: ran 3 times, never refused" in cli("harvest", "--yes", "--accept").out
+    assert approved(*requests) == [True] * 4 + [False] * 3
+    assert approved(NEW_EDIT, project="/work/other") == approved("git commit -m A", said="don't commit") == [False]
+    assert {(row["source"], row.get("always")) for row in cli("export").lines} == {("confirmed", None)}
+
+
+def test_any_line_can_be_unticked_and_stays_so(cli, routine, approved, typing):
+    assert "Nothing was confirmed" in typing("n\n").out
+    assert cli("export").lines == []
+    screen = typing("99\n?2\n2\n\n")
+    assert "from 1 to" in screen.err and "edit inside the project, in /work/shop" in screen.out
+    assert cli("harvest", "--yes", "--accept", "--json").lines[0]["confirmed"] == []
+    assert approved("git diff", NEW_EDIT) == [True, False]
+
+
+def test_what_was_taken_back_is_not_confirmed_again(cli, routine, approved):
+    for offer in cli("harvest", "--yes", "--accept", "--json").lines[0]["confirmed"]:
+        if offer["title"] == "Edit files":
+            cli("retract", *offer["precedents"])
+    cli("harvest", "--yes", "--accept")
+    assert approved("git diff", NEW_EDIT) == [True, False]
+
+
+def test_a_task_is_confirmed_as_it_is_on_disk(cli, approved, tmp_path):
+    def define(lint):
+        (project / "package.json").write_text(json.dumps({"scripts": {"lint": lint}}))
+
+    (project := tmp_path / "shop").mkdir()
+    define("eslint .")
+    ran(Transcript(cwd=str(project)), "npm run lint", "pytest")
+    cli("harvest", "--yes", "--accept")
+    assert approved("npm run lint", project=str(project)) == [True]
+    define("eslint src")
+    assert approved("npm run lint", project=str(project)) == [False]
+
+
+def test_the_routine_can_be_drawn_from_the_logs_up_to_a_time(cli):
+    ran(Transcript(), "git status")
+    ran(Transcript("later", at=START + 9000), "pytest")
+    cli("harvest", "--yes", "--accept")
+    with open_engine() as engine:
+        assert [offer.title for offer in open_offers(engine, START + 5000)] == ["Read and search"]
+
+
+@pytest.mark.parametrize(
+    ("command", "words", "then", "blamed"),
+    [
+        ("git status", "what does lint say now?", None, []),
+        ("pytest", None, None, []),
+        ("pytest", "don't run the tests", None, ["pytest"]),
+        ("git status && make seed", None, None, ["make seed"]),
+        ("git status && make seed", "one moment", "make seed", []),
+        ("git stash && npm install x", "do not stash anything", None, ["git stash"]),
+    ],
+)
+def test_a_refusal_is_read_in_its_context(meant, command, words, then, blamed):
+    log = Transcript().refuse(command)
+    if words:
+        log.row("user", words)
+    if then:
+        log.call(then, **BY_RULE)
+    assert meant() == [blamed]
+
+
+def test_a_refusal_is_set_against_the_times_that_it_ran(meant):
+    ran(Transcript("earlier"), "make seed")
+    Transcript(at=START + 9000).refuse("make seed").refuse("make wipe")
+    assert meant() == [[], ["make wipe"]]
+
+
+def test_beside_approvals_of_its_kind_a_refusal_is_an_ordinary_answer(meant):
+    Transcript().call("make seed", **YES).refuse("make seed")
+    assert meant() == [None]
+
+
+def test_forbidden_files_never_skip_their_neighbours(cli, meant):
+    log = Transcript()
+    for name in "abcdef":
+        log.refuse(edit(f"src/{name}.py"), f"don't touch src/{name}.py", tool="Edit")
+    assert meant() == [[f"src/{name}.py"] for name in "abcdef"]
+    assert cli("check", "--command", "touch src/g.py", "--project", SHOP, "--json").lines[0]["answer"] is None
+
+
+@pytest.mark.parametrize("is_log_gone", [False, True])
+def test_an_earlier_harvest_is_mended_but_for_what_the_person_changed(cli, meant, home, is_log_gone):
+    log = Transcript().refuse("git status", "what now?").refuse("git diff").refuse("git log")
+    meant()
+    with closing(sqlite3.connect(home / "ledger.db")) as ledger:
+        ledger.executescript("UPDATE precedents SET meant = NULL")
+    with closing(sqlite3.connect(home / "evidence.db")) as evidence:
+        evidence.executescript("""
+            DROP TABLE calls; DELETE FROM settled WHERE precedent IS NULL; UPDATE files SET stamp = '1 old';
+            CREATE TABLE commands (source, session, agent, project, command, ran, refused); PRAGMA user_version = 1;
+            INSERT INTO commands VALUES ('gone', 'old', 'codex', '/work/shop', 'pytest', 12, 0)""")
+    _, amended, retracted = (row["id"] for row in cli("export").lines)
+    assert cli("amend", amended, "skip", "--reason", "never").code == cli("retract", retracted).code == 0
+    if is_log_gone:
+        log.path.unlink()
+    assert meant() == [[], None, None]
+    assert "Tests and checks, in /work/shop: ran 12 times" in cli("harvest", "--yes", "--accept").out
