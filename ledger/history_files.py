@@ -5,14 +5,17 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from difflib import get_close_matches
+from functools import lru_cache
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from ledger.errors import HistoryError
 from ledger.history import ReplayRow
+from ledger.history_times import Times
 from resolver.types.validation import describe
 
 Numbered = Iterator[tuple[int, Any]]
@@ -26,7 +29,16 @@ _HOLD_JSON = frozenset(
 )
 _MESSAGES = TypeAdapter(list[str])
 _WORDS = ("answer", "kind", "corrects")
-_ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d|\d{10}(\d{3}|\.\d+)?$")
+_ANSWERS = {"approved": "approve", "skipped": "skip"} | dict.fromkeys(
+    ("take_over", "taken_over", "took_over"), "takeover"
+)
+_KNOWN = tuple(ReplayRow.model_fields)
+# To ignore these could turn an automatic answer into the person's own.
+_WHO_ANSWERED = frozenset({"status", "basis", "by", "answered_by", "decided_by"})
+_A_PERSON = frozenset({"answered", "you", "me", "person"})
+_INDEX = "(the unnamed first one)"
+# A title such as "[Draft] Decisions" is not an array of rows.
+_JSON = re.compile(r'\s*(\{|\[\s*[{\["\]]|\[?\s*\Z)')
 _TITLE_LINES = 20
 
 
@@ -35,14 +47,21 @@ class _Fault(Exception):
         self.line, self.cause = line, cause
 
 
-def read_rows(content: bytes, name: str) -> list[tuple[int, ReplayRow]]:
-    """Every row with its line number, or an error for the first bad one."""
+def read_rows(content: bytes, name: str, warn: Callable[[str], None] | None = None) -> list[tuple[int, ReplayRow]]:
+    """Every row with its line number, or an error for a bad one. `warn` is told which columns were ignored."""
+    ignored: dict[str, None] = {}
     try:
         text = _FENCE.sub(r"\n\1", _decoded(content))
-        is_json = text.lstrip()[:1] in ("{", "[", "")
-        return [(line, _row(fields, line)) for line, fields in (_json_rows(text) if is_json else _csv_rows(text))]
+        found = _json_rows(text) if _JSON.match(text) else _csv_rows(text, ignored)
+        given = [(line, _fields(one, line)) for line, one in found]
+        times = Times(fields["at"] for _, fields in given if "at" in fields)
+        rows = [(line, _row(fields, line, times)) for line, fields in given]
     except _Fault as fault:
         raise HistoryError(f"{name}, line {fault.line}: {fault.cause}.") from fault
+    if ignored and warn:
+        names = ", ".join(one if one == _INDEX else f"`{one[:40]}`" for one in ignored)
+        warn(f"{name}: ignored the column{'s' * (len(ignored) > 1)} {names}.")
+    return rows
 
 
 def _decoded(content: bytes) -> str:
@@ -99,26 +118,34 @@ def _name(text: str) -> str:
     return re.sub(r"[\s-]+", "_", text.strip("\ufeff \t\xa0").lower())
 
 
+@lru_cache(maxsize=1000)
+def _meant(name: str) -> str | None:
+    """The known column that this name is, or is a slip of the hand for."""
+    swapped = [known for known in _KNOWN if sorted(known) == sorted(name)]
+    return next(iter(get_close_matches(name, _KNOWN, n=1, cutoff=0.8) or swapped), None)
+
+
 def _header(lines: list[str]) -> tuple[int, str]:
     """Its index and its delimiter. A title may stand above it."""
     for at, line in enumerate(lines[:_TITLE_LINES]):
         for delimiter in ",;\t|":
-            names = {_name(cell).strip('"') for cell in line.rstrip("\r\n").split(delimiter)}
-            if names & _REQUESTS and len(names & ReplayRow.model_fields.keys()) > 1:
+            names = {_meant(_name(cell).strip('"')[:40]) for cell in line.rstrip("\r\n").split(delimiter)}
+            if names & _REQUESTS and len(names - {None}) > 1:
                 return at, delimiter
     raise _Fault(
         1, "this is neither JSON nor CSV with a header that names `answer` and `command`, `summary` or `target`"
     )
 
 
-def _csv_rows(text: str) -> Numbered:
+def _csv_rows(text: str, ignored: dict[str, None]) -> Numbered:
     lines = io.StringIO(text, newline="").readlines()
     start, delimiter = _header(lines)
     csv.field_size_limit(2**31 - 1)
     reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
     line = start + 1
     try:
-        names = [_name(cell) for cell in next(reader)]
+        header = [_name(cell) for cell in next(reader)]
+        names = [header[0] or _INDEX, *header[1:]]
         if twice := next((name for name in names if name and names.count(name) > 1), None):
             raise _Fault(line, f"the column `{twice[:40]}` is given twice")
         line = start + reader.line_num + 1
@@ -126,11 +153,29 @@ def _csv_rows(text: str) -> Numbered:
             filled = {at: cell.strip() for at, cell in enumerate(cells) if cell.strip()}
             if any(at >= len(names) or not names[at] for at in filled):
                 raise _Fault(line, f"a value has no column name above it. Quote values that hold a {delimiter!r}")
-            if filled and [_name(cell) for cell in cells] != names:
-                yield line, {names[at]: _cell(names[at], cell, line) for at, cell in filled.items()}
+            if filled and [_name(cell) for cell in cells] != header:
+                named = {names[at]: cell for at, cell in filled.items()}
+                ignored |= dict.fromkeys(extra := _extra(named, line))
+                if known := {name: _cell(name, cell, line) for name, cell in named.items() if name not in extra}:
+                    yield line, known
+                elif extra != [_INDEX]:
+                    raise _Fault(line, "this row has values only in columns that are not known")
             line = start + reader.line_num + 1
     except csv.Error as error:
         raise _Fault(line, f"not valid CSV ({error}). Check its quotes") from error
+
+
+def _extra(cells: dict[str, str], line: int) -> list[str]:
+    """The unknown columns of a row, if it means the same without them."""
+    extra = [name for name in cells if name not in _KNOWN]
+    for name in extra:
+        if (meant := _meant(name[:40])) and meant not in cells:
+            raise _Fault(line, f"`{name[:40]}` is not a known column. Did you mean `{meant}`? If not, remove it")
+        if name in _WHO_ANSWERED and cells[name].lower() not in _A_PERSON:
+            raise _Fault(
+                line, f"`{name}` may say that no person gave this answer. Keep only your own, and remove the column"
+            )
+    return extra
 
 
 def _cell(name: str, text: str, line: int) -> Any:
@@ -149,17 +194,24 @@ def _cell(name: str, text: str, line: int) -> Any:
     return [text] if name in ("options", "choices") else re.sub(r"^'(?=[=+@-])(?!.*')", "", text)
 
 
-def _row(given: Any, line: int) -> ReplayRow:
+def _fields(given: Any, line: int) -> dict[str, Any]:
     if not isinstance(given, dict):
         raise _Fault(line, "a row must be a JSON object")
     fields = {_name(key): value for key, value in given.items() if value is not None and value != ""}
     fields |= {key: fields[key].strip().lower() for key in _WORDS if isinstance(fields.get(key), str)}
-    if fields.get("answer") in ("take over", "take-over"):
-        fields["answer"] = "takeover"
-    if "at" in fields and not _ISO_TIME.match(at := str(fields["at"]).strip()):
-        raise _Fault(
-            line, f"`at` is {at[:40]!r}. Write it as 2026-03-04 09:30, so that day and month cannot be mixed up"
-        )
+    if isinstance(answer := fields.get("answer"), str):
+        fields["answer"] = _ANSWERS.get(_name(answer), answer)
+    if "at" in fields:
+        fields["at"] = " ".join(str(fields["at"]).split())
+    return fields
+
+
+def _row(fields: dict[str, Any], line: int, times: Times) -> ReplayRow:
+    if "at" in fields:
+        try:
+            fields["at"] = times.read(fields["at"])
+        except ValueError as error:
+            raise _Fault(line, f"`at` is {fields['at'][:40]!r}: {error}") from error
     try:
         return ReplayRow.model_validate(fields)
     except ValidationError as error:

@@ -13,6 +13,7 @@ from ledger.history_files import read_rows
 from resolver.types.validation import describe
 from service.base.errors import UserError
 from service.base.home import Home
+from service.base.terminal import warn
 from service.engine.engine import Engine
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -39,6 +40,7 @@ def own_rows() -> list[tuple[int, ReplayRow]]:
 
 def rows_in(file: Path) -> list[tuple[int, ReplayRow]]:
     try:
-        return read_rows(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes(), str(file))
+        content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+        return read_rows(content, str(file), lambda note: warn(f"decisis: {note}"))
     except OSError as error:
         raise UserError(f"{file} cannot be read: {error.strerror}.") from error

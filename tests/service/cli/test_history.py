@@ -1,3 +1,5 @@
+from datetime import UTC
+
 import pytest
 
 from ledger.errors import HistoryError
@@ -105,4 +107,78 @@ def test_json_and_csv_give_the_same_rows_as_json_lines(content):
 )
 def test_a_file_that_could_be_misread_is_refused_by_line(text, fault):
     with pytest.raises(HistoryError, match=fault):
+        read_rows(text.encode(), "file")
+
+
+def times_in(*cells):
+    text = "command;answer;at\n" + "".join(f"ls;approve;{cell}\n" for cell in cells)
+    return [f"{one.at.astimezone(UTC):%Y-%m-%d %H:%M}" for _, one in read_rows(text.encode(), "file")]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "4 Mar 2026 9:30",
+        "March 4, 2026 9:30 AM",
+        "2026/03/04 9:30",
+        "2026-03-04 09:30:00 UTC",
+        "2026-03-04T10:30:00+0100",
+        "2026-03-04 10:30 +0100",
+        "2026-03-04 10:30 UTC+1",
+        "Wed, 04 Mar 2026 04:30:00 -0500",
+        "1772616600",
+    ],
+)
+def test_a_time_is_read_as_people_write_it(written):
+    assert times_in(written) == ["2026-03-04 09:30"]
+
+
+@pytest.mark.parametrize(
+    ("other", "day"), [("25/03/2026", "2026-03-04"), ("03/25/2026", "2026-04-03"), ("3/25/26 9:30", "2026-04-03")]
+)
+def test_another_row_settles_the_order_of_day_and_month(other, day):
+    assert times_in("04/03/2026", "2026-01-02", other)[0] == f"{day} 00:00"
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (["04/03/2026", "2026-03-25", "25 Mar 2026"], "4 March 2026 or 3 April 2026, and no other row"),
+        (["04/03/2026", "25/03/2026", "03/25/2026"], "both ways"),
+        (["25/03/26"], "26 March 2025 or 25 March 2026"),
+        (["9:30"], "year is missing"),
+        (["Mar 2026"], "year is missing"),
+        (["2026-13-04"], "no such date"),
+        (["2026-03-04 9:30 CST"], "several time zones"),
+        (["9" * 30], "not a date"),
+    ],
+)
+def test_a_time_is_never_guessed(cells, cause):
+    with pytest.raises(HistoryError, match=f"line 2: `at` is .*{cause}"):
+        times_in(*cells)
+
+
+def test_a_spreadsheet_is_imported_and_what_was_ignored_is_named(cli, tmp_path):
+    file = tmp_path / "sheet.csv"
+    file.write_text("[Draft] My answers\n,Command,Answer,Comment\n0,npm test,Approved,fine\n1,make,Skipped,\n2,,,\n")
+    ran = cli("import", str(file))
+    assert "ignored the columns (the unnamed first one), `comment`" in ran.err
+    assert [(one["command"], one["answer"]) for one in cli("export").lines] == [
+        ("npm test", "approve"),
+        ("make", "skip"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("comand,answer\nls,approve", "Did you mean `command`"),
+        ("summary,comand,answer\nList,ls,approve", "Did you mean `command`"),
+        ("command,answer,cdw\nls,approve,/src", "Did you mean `cwd`"),
+        ("command,answer,status\nls,approve,auto", "no person"),
+        ("command,answer,basis\nls,approve,settled", "no person"),
+    ],
+)
+def test_a_column_that_matters_is_never_ignored(text, cause):
+    with pytest.raises(HistoryError, match=cause):
         read_rows(text.encode(), "file")
