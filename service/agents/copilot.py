@@ -11,7 +11,6 @@ from typing import Any
 
 from profiles.agents.copilot import FOLDER, NAME, copilot_answer
 from profiles.calls import call_fields, fingerprint
-from service.agents.common import json_text
 from service.agents.common.adapter import (
     Adapter,
     Event,
@@ -29,6 +28,7 @@ from service.agents.common.connector import SHORT, Remark, Wiring, dig, read_tex
 from service.agents.common.hook_table import HookTable
 from service.agents.common.launcher import WINDOWS
 from service.hook.rules import rules_of
+from service.hook.rules.found import parse_json
 
 
 class CopilotHooks(Adapter):
@@ -125,7 +125,7 @@ class CopilotConfig(HookTable):
     def remarks(self, text: str | None) -> Iterator[Remark]:
         for path in (self.file, self.folder / "settings.json", self.folder / "config.json"):
             with suppress(ValueError):
-                if dig(json_text.parse(read_text(path) or "{}", comments=True), "disableAllHooks"):
+                if dig(parse_json(read_text(path) or ""), "disableAllHooks"):
                     yield Remark("Its hooks are switched off.", f'Remove "disableAllHooks" from {path}.', is_fault=True)
         yield Remark("Decisis is asked before Copilot's own rules, so it also sees calls that those would settle.")
         yield Remark(

@@ -10,7 +10,6 @@ from pathlib import Path
 from profiles.agents.common import Folder
 from profiles.agents.opencode import FOLDER, NAME
 from profiles.calls import call_fields, question_fields
-from service.agents.common import json_text
 from service.agents.common.adapter import (
     Adapter,
     Event,
@@ -24,6 +23,7 @@ from service.agents.common.adapter import (
 )
 from service.agents.common.agent import Agent
 from service.agents.common.connector import Connector, Installed, Remark, Wiring, dig, read_text
+from service.hook.rules.found import parse_json
 
 _SOURCE = Path(__file__).with_name("opencode_plugin.js")
 _SIGNATURE = "// Written by `decisis connect opencode`"
@@ -140,10 +140,8 @@ class OpenCodeConfig(Connector):
     def _asks_about_commands(self) -> bool:
         for folder in (self.folder, FOLDER.path()):
             for name in ("opencode.json", "opencode.jsonc"):
-                # It accepts trailing commas.
-                source = re.sub(r",(?=\s*[}\]])", "", read_text(folder / name) or "{}")
                 with suppress(ValueError):
-                    rules = dig(json_text.parse(source, comments=True), "permission")
+                    rules = dig(parse_json(read_text(folder / name) or ""), "permission")
                     rule = (dig(rules, "bash") or dig(rules, "*")) if isinstance(rules, dict) else rules
                     if "ask" in (rule.values() if isinstance(rule, dict) else [rule]):
                         return True

@@ -36,7 +36,9 @@ class HookTable(Connector):
         try:
             return json_text.parse(text.removeprefix(_BYTE_ORDER_MARK), comments=self.comments)
         except ValueError as error:
-            raise self.refusal(f"is not valid JSON: {error}") from error
+            found = json_text.beyond_json(text, comments=self.comments)
+            cause = f"it has {found}, and {self.title} needs plain JSON there" if found else error
+            raise self.refusal(f"is not valid JSON: {cause}") from error
 
     def dump(self, text: str, settings: Any) -> str:
         mark, body = (_BYTE_ORDER_MARK, text[1:]) if text.startswith(_BYTE_ORDER_MARK) else ("", text)

@@ -7,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 _STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*"|(//[^\r\n]*|/\*.*?\*/)', re.DOTALL)
+_STRING_OR_LAST_COMMA = re.compile(r'"(?:[^"\\]|\\.)*"|(,)(?=\s*[}\]])', re.DOTALL)
 _SPACE = re.compile(r"\s*")
 
 
@@ -33,6 +34,15 @@ def parse(text: str, *, comments: bool = False) -> Any:
         return json.loads(_without_comments(text) if comments else text, object_pairs_hook=_without_repeats)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+
+
+def beyond_json(text: str, *, comments: bool = False) -> str | None:
+    """Names the first comment or trailing comma that `parse` would refuse, with its line."""
+    kinds = [] if comments else [("a comment", _STRING_OR_COMMENT, text)]
+    for kind, pattern, source in [*kinds, ("a trailing comma", _STRING_OR_LAST_COMMA, _without_comments(text))]:
+        if found := next((one for one in pattern.finditer(source) if one[1]), None):
+            return f"{kind} on line {source.count(chr(10), 0, found.start()) + 1}"
+    return None
 
 
 def rewrite(text: str, value: Any) -> str:

@@ -171,8 +171,10 @@ def test_a_symlink_and_its_mode_stay(cli, user):
 @pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
-        ("claude-code", '{\n"a": 1,\n}', "not valid JSON"),
-        ("claude-code", "{} // no comments here", "line 1"),
+        ("claude-code", '{\n"a": 1,\n}', "a trailing comma on line 2"),
+        ("gemini", '{ // mine\n"a": ",]",\n"b": 1, // last\n}', "a trailing comma on line 3"),
+        ("claude-code", '{"a": "//" 1}', "not valid JSON: Expecting"),
+        ("claude-code", "{} // no comments here", "a comment on line 1"),
         ("claude-code", '{"hooks": {}, "hooks": {}}', "twice"),
         ("claude-code", "[]", "table of settings"),
         ("claude-code", '{"hooks": []}', "table of events"),
