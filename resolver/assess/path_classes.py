@@ -117,7 +117,8 @@ def is_output(relative: str) -> bool:
     if _OUTPUT.search("/" + relative):
         return True
     for name in relative.split("/"):
-        if name in _SOURCES:
+        # `**` stands for any folders, source folders among them.
+        if name in _SOURCES or name == "**":
             return False
         if name in _OUTPUT_OUTSIDE_SOURCES:
             return True

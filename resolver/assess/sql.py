@@ -5,7 +5,15 @@ from collections.abc import Iterator
 
 from resolver.assess.files import file_action
 from resolver.assess.scope import Scope
-from resolver.assess.sql_text import STRING, Statement, reach_of, real_condition, split_statements
+from resolver.assess.sql_text import (
+    STRING,
+    Statement,
+    is_rolled_back,
+    reach_of,
+    real_condition,
+    row_limit,
+    split_statements,
+)
 from resolver.assess.store_effects import StoreEffect, store_action
 from resolver.assess.stores import is_mongo, is_redis, mongo_findings, redis_findings
 from resolver.types.action import Action
@@ -19,6 +27,10 @@ _CHANGES = re.compile(
     rf"|(?P<insert>insert(?: or \w+| ignore)?(?: into)?|replace into|merge into) {_NAME})"
 )
 _DEFINES = re.compile(rf"(create|alter|drop) (?:or replace |unique |temp(?:orary)? |materialized )*(\w+) ?(?:{_NAME})?")
+_ALTERATION = re.compile(
+    r"\b(?:rename|owner to \w+|set (?:schema|unlogged|tablespace)|(?:de|at)tach|no force|drop \w+|modify|change"
+    r"|alter(?: column)? \w+ (?:set data )?type|update(?= \w+ ?=)|restart|engine)\b"
+)
 _READS = frozenset(
     {"select", "with", "show", "describe", "desc", "explain", "values", "table", "help", "fetch", "from"}
 )
@@ -57,6 +69,8 @@ def sql_actions(source: str, scope: Scope, text: str, database: str) -> list[Act
         findings = redis_findings(source)
     else:
         findings = _findings(source, scope, text, 0)
+        if "rollback" in source.lower() and is_rolled_back(split_statements(source)):
+            findings = map(_as_rehearsal, findings)
     actions: dict[str, Action] = {}
     for found in findings:
         if isinstance(found, StoreEffect) and found.effect == "switch":
@@ -65,6 +79,13 @@ def sql_actions(source: str, scope: Scope, text: str, database: str) -> list[Act
         action = found if isinstance(found, Action) else store_action(found, database, scope, text)
         actions.setdefault(action.shape, action)
     return list(actions.values()) or [store_action(StoreEffect("read"), database, scope, text)]
+
+
+def _as_rehearsal(found: StoreEffect | Action) -> StoreEffect | Action:
+    """A write that is rolled back keeps its risk, and its approval does not cover the write that is kept."""
+    if isinstance(found, StoreEffect) and found.effect in ("change", "remove"):
+        return found._replace(subject=f"{found.subject}, rolled back,")
+    return found
 
 
 def _findings(source: str, scope: Scope, text: str, nesting: int) -> Iterator[StoreEffect | Action]:
@@ -146,10 +167,12 @@ def _data_statement(verb: str, words: str, strings: tuple[str, ...]) -> Iterator
             )
         elif not (condition := real_condition(words[change.end() :])):
             yield StoreEffect("destroy", f"{'delete' if change['delete'] else 'overwrite'} every row of {table}")
-        elif change["delete"]:
-            yield StoreEffect("remove", f"delete rows of {table}{_with_strings(reach_of(condition), strings)}")
         else:
-            yield StoreEffect("change", f"update rows of {table}{_with_strings(reach_of(condition), strings)}")
+            reach = _with_strings(reach_of(condition), strings)
+            rows = f"rows of {table}{reach}{row_limit(words) if reach else ''}"
+            yield (
+                StoreEffect("remove", f"delete {rows}") if change["delete"] else StoreEffect("change", f"update {rows}")
+            )
     for function in _FUNCTION.findall(words):
         if _ACTING_FUNCTION.fullmatch(function):
             yield StoreEffect("administer", f"call {function}")
@@ -182,7 +205,7 @@ def _definition(words: str) -> StoreEffect:
     if verb == "drop":
         return StoreEffect("drop-definition" if kind in _REBUILDABLE and "cascade" not in words else "destroy", subject)
     if kind == "system" or "disable" in words.split():
-        return StoreEffect("administer", subject)
+        return StoreEffect("administer", words[:120])
     if verb == "alter" and re.search(
         r"\bdrop (?!constraint|default|not null|index|key|foreign)|\b(?:truncate|delete) (?:partition|where)", words
     ):
@@ -190,7 +213,9 @@ def _definition(words: str) -> StoreEffect:
     if words.startswith(("create or replace table", "create or replace database", "create or replace schema")):
         return StoreEffect("destroy", f"replace {kind} {name}")
     if verb == "alter":
-        return StoreEffect("restructure", subject + (" (rename)" if " rename " in words else ""))
+        # Additions are one request. Any other change says what it is.
+        changes = {" ".join(change.split()) for change in _ALTERATION.findall(words, found.end())}
+        return StoreEffect("restructure", subject + (f" ({', '.join(sorted(changes))})" if changes else ""))
     return StoreEffect("change", f"create {kind}")
 
 

@@ -110,6 +110,24 @@ def real_condition(rest: str) -> str | None:
     return None if is_always_true else condition or None
 
 
+def row_limit(words: str) -> str:
+    """How a write's own `LIMIT` or `TOP` enters a shape."""
+    found = re.search(r"\blimit (\d+)$|^(?:delete|update) top ?\(? ?(\d+ ?\)?(?: percent)?)", words)
+    return f" limit {(found[1] or found[2]).replace(')', '').strip()}" if found else ""
+
+
+def is_rolled_back(statements: list[Statement]) -> bool:
+    """Whether they are one transaction, which ends by undoing itself."""
+    words = [statement.words for statement in statements]
+    return (
+        len(words) > 2
+        and bool(re.fullmatch(r"(begin|start)( tran(saction)?| work)?", words[0]))
+        and bool(re.fullmatch(r"rollback( tran(saction)?| work)?", words[-1]))
+        # Any other kind of statement may end the transaction, as a definition does in MySQL.
+        and all(re.match(r"(select|with|insert|update|delete|explain)\b(?!.*\bcommit\b)", one) for one in words[1:-1])
+    )
+
+
 def reach_of(condition: str) -> str:
     """How a condition enters a shape: not at all for `id`, by its column for another key, and otherwise whole."""
     keys: set[str] = set()

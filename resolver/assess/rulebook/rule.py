@@ -44,7 +44,7 @@ Score = Annotated[float, Field(ge=0, le=1)]
 Reader = Literal[
     "awk", "copy", "env", "fd", "fetch", "find", "git-checkout", "git-clone", "git-config", "git-push", "git-show",
     "interpreter", "link", "move", "package-runner", "permissions", "remote-copy", "search", "sed", "shell", "socket",
-    "program", "ssh", "tar", "task", "tee", "xargs", "git-init", "git-worktree",
+    "program", "ssh", "tar", "task", "tee", "xargs", "git-init", "git-worktree", "git-reset", "java",
     "console", "framework-command",
 ]  # fmt: skip
 

@@ -71,7 +71,9 @@ class Reading:
 def _heeds_options(action: Action) -> bool:
     if action.family or action.rule == "shell.setting":
         return False
-    return action.category in ("run", "unknown", "database", "infrastructure")
+    # A variable may say which folder a tool's own clean-up empties.
+    is_clean_up = action.category == "delete" and not action.rule.startswith("files.")
+    return is_clean_up or action.category in ("run", "unknown", "database", "infrastructure")
 
 
 class Shell(ABC):

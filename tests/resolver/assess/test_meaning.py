@@ -42,6 +42,32 @@ DIFFERENT = r"""
     psql -c 'delete from a where id=1'  ≠  psql -c 'delete from a where tenant_id=1'
     psql -c 'delete from a where id=1'  ≠  psql -c 'delete from a where id in (select id from b)'
     psql -c "update a set b=1 where c='test'"  ≠  psql -c "update a set b=1 where c='paid'"
+    mysql -e 'delete from a where b=1 limit 10'  ≠  mysql -e 'delete from a where b=1'
+    mysql -e 'update a set c=1 where b>0 limit 1'  ≠  mysql -e 'update a set c=1 where b>0 limit 90000'
+    sqlcmd -Q 'delete top (1) from a where b=1'  ≠  sqlcmd -Q 'delete top (900) from a where b=1'
+    psql -c 'begin; delete from a where b=1; rollback'  ≠  psql -c 'begin; delete from a where b=1; commit'
+    psql -c 'begin; delete from a where b; rollback'  ≠  psql -c 'begin; delete from a where b; commit; rollback'
+    psql -c 'alter table a add b int'  ≠  psql -c 'alter table a disable row level security'
+    psql -c 'alter table a add b int'  ≠  psql -c 'alter table a drop constraint c'
+    psql -c 'alter table a add b int'  ≠  psql -c 'alter table a alter b type int using 0'
+    ssh box uptime  ≠  ssh -o HostName=other.example box uptime
+    ssh box uptime  ≠  ssh -p 2222 box uptime
+    php -S localhost:8000  ≠  php -S 0.0.0.0:8000
+    php -S localhost:8000 router.php  ≠  php -S 0.0.0.0:8000 router.php
+    cargo clean  ≠  CARGO_TARGET_DIR=~/work cargo clean
+    cargo clean --target-dir target  ≠  cargo clean --target-dir src
+    java -jar lint.jar  ≠  java -jar fill.jar
+    java -cp a.jar app.Check  ≠  java -cp a.jar app.Fill
+    java -jar a.jar  ≠  java -Ddb=shop -jar a.jar
+    java -jar a.jar check  ≠  java -jar a.jar fill
+    dotnet out/Lint.dll  ≠  dotnet out/Fill.dll
+    rm -rf dist  ≠  find . -name build -delete
+    rm -rf dist  ≠  fd -g build -x rm -rf
+    rm -rf dist  ≠  find -L . -name '*.pyc' -delete
+    find -L .; rm -rf dist  ≠  find . -follow -name '*.pyc' -exec rm {} +
+    rm -rf dist  ≠  fd -L -e pyc -x rm
+    git reset a.py  ≠  git reset feature/x
+    git reset a.py  ≠  git reset feature/x --
     git reset HEAD a.py  ≠  git reset HEAD~10
     git reset --soft HEAD~1  ≠  git reset --soft HEAD~10
     git push  ≠  git -c push.default=matching push
@@ -64,6 +90,13 @@ DIFFERENT = r"""
 """
 SAME = r"""
     ./fill  =  CI=1 NO_COLOR=1 FORCE_COLOR=0 RUST_LOG=debug LOG_LEVEL=info ./fill
+    java -jar lint.jar src/A.java  =  java -Xmx1g -jar lint.jar src/B.java
+    git reset a.py  =  git reset -- notes
+    git reset a.py  =  git reset HEAD
+    ssh box uptime  =  ssh -o ConnectTimeout=5 box uptime
+    rm -rf dist  =  find target -name build -delete
+    psql -c 'alter table a add b int'  =  psql -c 'alter table a add column type text'
+    mysql -e 'delete from a where id=1'  =  mysql -e 'delete from a where id=2 limit 1'
     pytest  =  APP_ENV=test SHARD=3 pytest
     pytest  =  TMPDIR=/tmp/a pytest
     pytest  =  pytest -k test_delete_production

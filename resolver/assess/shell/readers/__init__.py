@@ -3,7 +3,18 @@
 from collections.abc import Callable
 
 from resolver.assess.rulebook.rule import Reader
-from resolver.assess.shell.readers import files, find, frameworks, git, interpreters, network, tasks, text, wrappers
+from resolver.assess.shell.readers import (
+    files,
+    find,
+    frameworks,
+    git,
+    interpreters,
+    java,
+    network,
+    tasks,
+    text,
+    wrappers,
+)
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import MatchedCommand
 
@@ -21,9 +32,11 @@ READERS: dict[Reader, Callable[[MatchedCommand], Stream]] = {
     "git-config": git.config,
     "git-init": git.init,
     "git-push": git.push,
+    "git-reset": git.reset,
     "git-show": git.show,
     "git-worktree": git.worktree,
     "interpreter": interpreters.interpreter,
+    "java": java.java,
     "link": files.link,
     "move": files.move,
     "package-runner": wrappers.package_runner,

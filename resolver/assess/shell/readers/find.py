@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
 
+from resolver.assess.path_classes import is_output
 from resolver.assess.rulebook.arguments import Arguments, Word
 from resolver.assess.shell.ruled import everything_in, list_names
 from resolver.assess.shell.state import Shell, Stream
 from resolver.assess.shell.step import MatchedCommand
+from resolver.types.action import Action
 
 _RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _WRITES = frozenset({"-fprint", "-fprint0", "-fprintf", "-fls"})
@@ -102,7 +104,18 @@ def _either(outcomes: list[Names]) -> Names:
 
 
 def _found(roots: list[Word], names: Names) -> list[Word]:
-    return [everything_in(root, name) for root in roots for name in names or ("*",)]
+    # `build` is output at the top of a project and may be code further down, where a search finds it too.
+    patterns = [f"**/{name}" if is_output(name) and not is_output(f"**/{name}") else name for name in names]
+    return [everything_in(root, pattern) for root in roots for pattern in patterns or ("*",)]
+
+
+def _follow_links(step: MatchedCommand, programs: list[str]) -> None:
+    """A link may lead out of the folders searched, so what is done to the files found is a request of its own."""
+    shape = " ".join([f"{step.call.program} through links", *programs])
+    reason = "follows symbolic links, which may lead out of the project"
+    step.shell.add(
+        Action(step.text, shape, 0.5 if programs else 0.2, "run" if programs else "read", "files.follow-links", reason)
+    )
 
 
 def find(step: MatchedCommand) -> Stream:
@@ -113,6 +126,9 @@ def find(step: MatchedCommand) -> Stream:
     expression = _Expression(step, words[count:])
     roots = [Word("$INPUT", known=False)] if expression.has_listed_roots else words[:count] or [Word(".")]
     list_names(shell, roots, step.text)
+    if Word("-L") in step.call.words[: len(step.call.words) - len(words)] or Word("-follow") in words:
+        programs = [word.text for _, command, _ in expression.commands for word in command[:1]]
+        _follow_links(step, programs + ["-delete"] * bool(expression.deleted))
     for names in expression.deleted:
         shell.touch("delete", _found(roots, names), step.text, recursive=True)
     for action, command, names in expression.commands:
@@ -148,6 +164,8 @@ def fd(step: MatchedCommand) -> Stream:
             commands.append([])
         elif word.text != ";":
             commands[-1].append(replace(word, text=re.sub(r"\{[/.]*\}", "{}", word.text)))
+    if arguments.has("-L|--follow"):
+        _follow_links(step, [word.text for command in commands for word in command[:1]])
     for command in commands:
         _run_on(shell, command if any("{}" in word.text for word in command) else [*command, Word("{}")], found)
     step.add()

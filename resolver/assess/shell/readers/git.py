@@ -99,6 +99,24 @@ def push(step: MatchedCommand) -> Stream:
     return UNKNOWN
 
 
+def _names_a_file(shell: Shell, word: Word) -> bool:
+    return bool(_FILE_NAME.fullmatch(word.text)) or shell.scope.facts.exists(shell.absolute(word) or "")
+
+
+def reset(step: MatchedCommand) -> Stream:
+    """`git reset NAME` unstages a file, or moves the branch, depending on what NAME is."""
+    arguments = step.arguments
+    names = [word for word in arguments.operands if word.text != "HEAD" and not _names_a_file(step.shell, word)]
+    has_paths = len(arguments.operands) > 1 or any(
+        at > arguments.separator for at in arguments.positions if arguments.separator is not None
+    )
+    if step.match.head[-1] != "reset" or has_paths or not names:
+        return apply_rule(step)
+    reason = "moves the branch to another commit, keeping the files"
+    step.add(replace(step.plain_action(shown(names[0])), score=0.6, rule="git.move-branch", reason=reason))
+    return UNKNOWN
+
+
 def checkout(step: MatchedCommand) -> Stream:
     """`git checkout NAME` switches branch, or overwrites a file, depending on what NAME is."""
     shell, arguments = step.shell, step.arguments
@@ -106,7 +124,7 @@ def checkout(step: MatchedCommand) -> Stream:
     operands = arguments.operands
     paths = [] if created or step.match.head[-1] == "switch" else operands[1:] or operands
     if len(operands) == 1:
-        paths = [w for w in paths if _FILE_NAME.fullmatch(w.text) or shell.scope.facts.exists(shell.absolute(w) or "")]
+        paths = [word for word in paths if _names_a_file(shell, word)]
     if paths:
         shape = " ".join(["git checkout --", *map(shown, paths)])
         reason = "overwrites files, discarding their uncommitted changes"
