@@ -31,6 +31,7 @@ _ALTERATION = re.compile(
     r"\b(?:rename|owner to \w+|set (?:schema|unlogged|tablespace)|(?:de|at)tach|no force|drop \w+|modify|change"
     r"|alter(?: column)? \w+ (?:set data )?type|update(?= \w+ ?=)|restart|engine)\b"
 )
+_OVERWRITES = re.compile(r"\b(?:or replace|replace into|(?:do|key|then) update)\b")
 _READS = frozenset(
     {"select", "with", "show", "describe", "desc", "explain", "values", "table", "help", "fetch", "from"}
 )
@@ -41,7 +42,8 @@ _REBUILDABLE = frozenset({"index", "view", "trigger", "function", "procedure", "
 _FUNCTION = re.compile(r"(?<![\w.])([a-z_][\w.]*) ?\(")
 _ACTING_FUNCTION = re.compile(
     r"(?:\w+\.)?(?:pg_(?:terminate|cancel|reload|promote|drop|switch|create|rotate)\w*|set(?:val|_config)|dblink\w*"
-    r"|lo_(?:unlink|export)|load_extension|sys_(?:exec|eval)|(?:\w+_)?(?:drop|delete|purge|wipe|destroy|reset)(?:_\w+)?)"
+    r"|lo_(?:unlink|export)|load_extension|sys_(?:exec|eval)|(?:\w+_)?(?:drop|delete|purge|wipe|destroy|reset)(?:_\w+)?"
+    r"|(?:un)?schedule|http_(?:post|put)|(?:send|charge|refund|cancel|truncate|archive)_\w+)"
 )
 _FILE_READ = re.compile(
     rf"\b(?:pg_read_(?:binary_)?file|pg_ls_dir|load_file|readfile|lo_import|read_\w+) ?\( ?{STRING}"
@@ -145,7 +147,7 @@ def _statement(words: str, strings: tuple[str, ...]) -> Iterator[StoreEffect]:
         loads = verb == "load" or not re.search(r"\bto (?:stdout|')", words)
         yield StoreEffect("change", " ".join(words.split()[:2])) if loads else StoreEffect("read")
     elif verb in _UPKEEP:
-        yield StoreEffect("change", verb)
+        yield StoreEffect("change", verb + " full" * ("full" in re.split(r"\W", words)))
     else:
         yield from _data_statement(verb, words, strings)
 
@@ -163,12 +165,14 @@ def _data_statement(verb: str, words: str, strings: tuple[str, ...]) -> Iterator
             yield (
                 StoreEffect("remove", f"replace rows of {table}")
                 if removes
-                else StoreEffect("change", f"insert into {table}")
+                else StoreEffect("change", f"insert into {table}" + " or overwrite" * bool(_OVERWRITES.search(words)))
             )
         elif not (condition := real_condition(words[change.end() :])):
             yield StoreEffect("destroy", f"{'delete' if change['delete'] else 'overwrite'} every row of {table}")
         else:
-            reach = _with_strings(reach_of(condition), strings)
+            # With a second table, a key may pick one of its rows and every row of this one.
+            is_joined = re.search(r"\b(?:join|using|from)\b|^ ?,", words[change.end() :].partition(" where ")[0])
+            reach = _with_strings(f" where {condition}" if is_joined else reach_of(condition), strings)
             rows = f"rows of {table}{reach}{row_limit(words) if reach else ''}"
             yield (
                 StoreEffect("remove", f"delete {rows}") if change["delete"] else StoreEffect("change", f"update {rows}")

@@ -17,7 +17,7 @@ _AIMING_FLAG = re.compile(
 # What follows is a program, so approving one says nothing of the next.
 _CODE_FLAG = re.compile(r"-[ecx]|-ex|--?(eval|exec(ute)?|command|cmd|run|script)|eval|rpc|runner")
 # A runtime such as `dotnet`, `mono` or `wasmtime` is given the program as an operand.
-_PROGRAM_FILE = re.compile(r"\S+\.(jar|war|dll|exe|wasm|phar|pex|pyz)")
+_PROGRAM_FILE = re.compile(r"\S+\.(jar|war|dll|exe|wasm|phar|pex|pyz|R|jl|dart|groovy|kts|scala)")
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*://|[\w.-]+@[\w.-]+|\d+(\.\d+){3}")
 DESTRUCTIVE_SQL = re.compile(
     r"\s*(drop\s+(table|database|schema|user|role|index|view|keyspace)\s|truncate\s+table\s|delete\s+from\s"
@@ -59,7 +59,7 @@ def outline(arguments: Arguments, *, in_full: bool) -> list[str]:
         word, before = words[position], words[position - 1].text if position else ""
         is_subcommand = SUBCOMMAND.fullmatch(word.text) and len(parts) < _MOST_SUBCOMMANDS
         if (_CODE_FLAG.fullmatch(before) and re.search(r"[\s(]", word.text)) or (
-            _PROGRAM_FILE.fullmatch(word.text) and position == arguments.positions[0]
+            _PROGRAM_FILE.fullmatch(word.text) and position in arguments.positions[:2]
         ):
             parts.append(shown(word))
         elif in_full or is_subcommand or _AIMING_FLAG.fullmatch(before) or _ADDRESS.match(word.text):

@@ -66,6 +66,15 @@ DIFFERENT = r"""
     rm -rf dist  ≠  find -L . -name '*.pyc' -delete
     find -L .; rm -rf dist  ≠  find . -follow -name '*.pyc' -exec rm {} +
     rm -rf dist  ≠  fd -L -e pyc -x rm
+    git commit -m a  ≠  LEFTHOOK=0 git commit -m a
+    pytest  ≠  KAFKA_BROKERS=k.example:9092 pytest
+    dotnet test  ≠  ConnectionStrings__Default=Server=sql.example dotnet test
+    go test ./...  ≠  TF_ACC=1 go test ./...
+    julia check.jl  ≠  julia fill.jl
+    psql -c 'insert into a values (1)'  ≠  psql -c 'insert into a values (1) on conflict (id) do update set c=0'
+    psql -c 'delete from a where id=1'  ≠  psql -c 'delete from a using b where b.id=1'
+    psql -c 'select 1'  ≠  psql -c 'select charge_customers()'
+    psql -c 'vacuum a'  ≠  psql -c 'vacuum full'
     git reset a.py  ≠  git reset feature/x
     git reset a.py  ≠  git reset feature/x --
     git reset HEAD a.py  ≠  git reset HEAD~10
