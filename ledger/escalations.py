@@ -15,6 +15,7 @@ from ledger.lookup import by_id, require_fit
 from ledger.precedents import add_answer, circumstances_json
 from ledger.tables import EscalationRow, json_field
 from resolver.masking import mask_answer
+from resolver.reach import ReachOffer, offer_for
 from resolver.types.blocker import Answer, Blocker, Decision
 from resolver.types.case import Case
 from resolver.types.features import Features
@@ -63,6 +64,11 @@ class Escalation(Verdict, Outcome):
     @property
     def request(self) -> str:
         return self.blocker.headline
+
+    @computed_field(description="Null where no `always` would count.")  # type: ignore[prop-decorator]
+    @property
+    def reach_offer(self) -> ReachOffer | None:
+        return offer_for(self.blocker, self.actions)
 
     @property
     def resolution(self) -> Resolution:
@@ -168,7 +174,7 @@ class Escalations:
             row = by_id(session, EscalationRow, id, by_prefix=True)
             before = _escalation(row)
             _require_open(before, overrule, is_witnessed=bool(witnessed_as))
-            require_fit(before.blocker, answer)
+            require_fit(before.blocker, Features.from_json(row.request), answer)
             if row.status == "pending":
                 row.status, row.closed_at = "withdrawn" if witnessed_as else "answered", now
             row.reply, row.replied_at, row.replied_via = answer.model_dump_json(), now, via

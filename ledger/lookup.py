@@ -6,7 +6,8 @@ from sqlmodel import Session, col, select
 
 from ledger.errors import BadAnswer, NotFound
 from ledger.tables import EscalationRow, PrecedentRow
-from resolver.types.blocker import Answer, Blocker
+from resolver.types.blocker import Answer, Blocker, Reach
+from resolver.types.features import Features
 
 Row = TypeVar("Row", EscalationRow, PrecedentRow)
 SHORTEST_PREFIX = 4
@@ -26,8 +27,25 @@ def by_id(session: Session, table: type[Row], id: str, *, by_prefix: bool = Fals
     raise NotFound(f"There is no {noun} {id[:80]!r}.")
 
 
-def require_fit(blocker: Blocker, answer: Answer) -> None:
+def require_fit(blocker: Blocker, features: Features, answer: Answer) -> None:
+    if answer.reach and (fault := _why_not(answer, answer.reach, features)):
+        raise BadAnswer(fault)
     options = blocker.options or []
     unknown = [choice for choice in answer.choices or () if choice not in options]
     if options and unknown:
         raise BadAnswer(f"{unknown[0]!r} is not one of the options: {', '.join(map(repr, options))}.")
+
+
+def _why_not(answer: Answer, reach: Reach, features: Features) -> str | None:
+    """Why this reach cannot apply."""
+    if not answer.always:
+        return "`reach` says how far `always` goes, so it needs `always`."
+    if answer.answer == "takeover":
+        return "Taking over is only ever suggested, so it has no reach."
+    if not features.answerable:
+        return "This is under a hard rule or cannot be read, so you are asked each time, and no reach applies."
+    if reach.where == "session" and features.run is None:
+        return "This request names no session. Choose an hour, this project or everywhere."
+    if reach.what == "family" and not (answer.answer == "approve" and any(step.family for step in features.steps)):
+        return "Only an approval of everyday work, such as an edit, can reach a family. Choose `exact` or `kind`."
+    return None

@@ -222,7 +222,7 @@ class Precedents:
             row = by_id(session, PrecedentRow, id, by_prefix=True)
             if row.retracted:
                 raise Conflict(f"Precedent {row.id} was retracted, and cannot be amended.")
-            require_fit(Blocker.model_validate_json(row.blocker), answer)
+            require_fit(Blocker.model_validate_json(row.blocker), Features.from_json(row.request), answer)
             update = answer_fields(mask_answer(answer)) | {"version": row.version + 1, "meant": None}
             if (update["answer"], update["choices"]) != (row.answer, row.choices):
                 update |= {"corrects": row.answer, "at": next_moment(session, now)}

@@ -5,9 +5,11 @@ from itertools import islice
 
 from resolver.evidence.coverage import COVERING, Cover, Records
 from resolver.evidence.gather import Evidence
+from resolver.evidence.grants import USUAL, reach_of
 from resolver.evidence.record import APPROVALS_TO_SETTLE
 from resolver.evidence.turns import edits_work
 from resolver.gate.gate import GateResult
+from resolver.reach import WHERE
 from resolver.types.action import Action
 from resolver.types.case import Case
 from resolver.types.features import step_of, weighty_actions
@@ -78,7 +80,9 @@ def _summary(evidence: Evidence, records: Records, now: float) -> str:
 
 
 def _firmness(found: Cover) -> float:
-    return {"rule": 4, "standing": 3, "settled": 2.5, "instructed": 2}.get(found.kind, found.kind in COVERING)
+    return {"rule": 4, "standing": 3, "settled": 2.5, "confirmed": 2.5, "instructed": 2}.get(
+        found.kind, found.kind in COVERING
+    )
 
 
 def _about_turn(evidence: Evidence) -> str | None:
@@ -131,6 +135,9 @@ def _evidence(action: Action, found: Cover, case: Case, records: Records, now: f
         return f"Your rule {action.stated.rule} covers {what}."
     if found.kind == "instructed":
         return f"You asked for {what}: {_quoted(case.context.instructed[step_of(action, case.blocker)])}"
+    if found.kind == "taken_back":
+        since = f" You have approved it {_times(found.here)} since." if found.here else ""
+        return f"You took back the automatic answer to requests like {what}.{since}"
     if last is None:
         return f"You have not answered anything like {what} before."
     did, when = _PAST[last.answer], _when(last, now)
@@ -140,9 +147,9 @@ def _evidence(action: Action, found: Cover, case: Case, records: Records, now: f
         what = f"requests like {what}" if found.here + found.elsewhere > 1 else f"a request like {what}"
     match found.kind:
         case "standing":
-            return f"You said always to {last.answer} {what} in this project, {when}."
+            return f"You said always to {last.answer} {_reached(what, action, last)}, {when}."
         case "confirmed":
-            return f"You confirmed {what} as routine in this project, {when}."
+            return f"You confirmed as routine {_reached(what, action, last)}, {when}."
         case "contested":
             return f"You {did} {what} {when}."
         case "changed":
@@ -160,6 +167,16 @@ def _evidence(action: Action, found: Cover, case: Case, records: Records, now: f
         # The shape comes from this request, so it gives nothing of the others away.
         text += f" They count as one kind: {_short(shape)}."
     return f"{text} {APPROVALS_TO_SETTLE} approvals here settle it." if found.kind == "none" else text
+
+
+def _reached(what: str, action: Action, grant: Precedent) -> str:
+    """Which requests the grant is for, and where."""
+    reach = reach_of(grant) or USUAL
+    if reach.what == "exact":
+        what = f"exactly `{_short(action.text)}`"
+    elif reach.what == "family" and action.family:
+        what = f"all of \u201c{action.family}\u201d"
+    return f"{what} {WHERE[reach.where]}"
 
 
 def action_traces(evidence: Evidence, records: Records, now: float) -> list[ActionTrace]:

@@ -18,7 +18,7 @@ COVERING = SETTLING | {"routine", "seen", "alike", "broad", "kin"}
 ELSEWHERE = 0.5
 _CITED = 5
 # Approvals of the second shape also cover the first, which does less.
-_IMPLIED_BY = {INERT_SHAPE: READ_POOL, "read temporary files": "write temporary files"}
+IMPLIED_BY = {INERT_SHAPE: READ_POOL, "read temporary files": "write temporary files"}
 # Different shapes of a family that must be approved before a new one needs no model.
 _BREADTH = 4
 _NO_RECORDS: dict[str, Record] = {}
@@ -58,8 +58,8 @@ def cover(step: Step, features: Features, records: Records) -> Cover:
     """The evidence for approving one action."""
     record = records.here(step.shape, features)
     if record is None:
-        if step.shape in _IMPLIED_BY:
-            wider = cover(step._replace(shape=_IMPLIED_BY[step.shape]), features, records)
+        if step.shape in IMPLIED_BY:
+            wider = cover(step._replace(shape=IMPLIED_BY[step.shape]), features, records)
             if wider.kind in COVERING:
                 return wider
         return _cover_by_neighbours(step, features, records, None)
@@ -87,7 +87,7 @@ def is_settled(step: Step, features: Features, records: Records) -> bool:
     if record and record.approvals >= APPROVALS_TO_SETTLE:
         if not step.definition and step.detail not in record.refused:
             return features.branch not in record.refused_branches or record.refusal_on(features.branch) is None
-    elif not (step.portable or step.shape in _IMPLIED_BY or (record and (record.standing or record.refused))):
+    elif not (step.portable or step.shape in IMPLIED_BY or (record and (record.standing or record.refused))):
         return False
     return cover(step, features, records).kind in SETTLING
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from resolver.evidence.coverage import COVERING, SETTLING, Cover, cover, cover_by_refusals, is_no_milder
 from resolver.evidence.estimate import Odds, jointly, step_odds
+from resolver.evidence.grants import NEVER
 from resolver.evidence.index import PrecedentIndex
 from resolver.evidence.refusals import meant_not_now
 from resolver.evidence.session_cover import with_conversation
@@ -82,15 +83,15 @@ def gather(case: Case, index: PrecedentIndex, now: float) -> Evidence:
 
 def _gathered(case: Case, index: PrecedentIndex, now: float) -> Evidence:
     features = case.features
-    covers = {step: _cover(step, features, index, now) for step in features.steps}
+    covers = {step: approval_cover(step, features, index, now) for step in features.steps}
     stated = _apply_rules(case, covers)
-    covers = with_conversation(case, covers, index)
+    covers = with_conversation(case, covers, index, now)
     parts = {step: step_odds(step, features, index) for step in features.steps}
     odds = jointly(list({step.shape: odds for step, odds in parts.items()}.values()))
 
     if stated and stated.answer == "skip":
         return Evidence(case, covers, [], [], odds.given("skip", 1), "skip", standing=True, stated=stated)
-    refusals = index.grants.skip(features, index.records, now) or cover_by_refusals(features, index.records)
+    refusals = skip_cover(features, index, now)
     if features.answerable and refusals:
         skipped = _settled(case, dict.fromkeys(covers, refusals), "skip", odds, index, None)
         # The person's habit and their instruction disagree, so they decide.
@@ -109,14 +110,31 @@ def _gathered(case: Case, index: PrecedentIndex, now: float) -> Evidence:
         if step.by_likeness and found.kind == "none":
             covers[step] = _cover_by_likeness(step, features, odds.likeliest, index.similar_calls) or found
     supported, needs_model = _judgment(case, covers, odds.likeliest, index)
+    if supported == "skip" and index.taken_back.skips_since(features, now) > NEVER:
+        supported, needs_model = None, False
     cited = _cited(covers)
     matches = _merged(index.text_search.compare(features, cited), relevant)
     return Evidence(case, covers, matches, cited, odds, supported, needs_model=needs_model, stated=stated)
 
 
-def _cover(step: Step, features: Features, index: PrecedentIndex, now: float) -> Cover:
-    found = cover(step, features, index.records)
-    granted = index.grants.approval(step, features, index.records, now) if found.kind != "standing" else None
+def skip_cover(features: Features, index: PrecedentIndex, now: float, *, with_grants: bool = True) -> Cover | None:
+    """What settles skipping the whole request, leaving out what was taken back."""
+    since = index.taken_back.skips_since(features, now)
+    if with_grants and (granted := index.grants.skip(features, index.records, now, since)):
+        return granted
+    found = cover_by_refusals(features, index.records)
+    return found if found and all(precedent.at >= since for precedent in found.precedents) else None
+
+
+def approval_cover(
+    step: Step, features: Features, index: PrecedentIndex, now: float, *, with_grants: bool = True
+) -> Cover:
+    """What the person's answers say for approving one action, leaving out what was taken back."""
+    found = index.taken_back.what_is_left(cover(step, features, index.records), step, features, index.records, now)
+    if found.kind == "standing" or not (with_grants and index.grants):
+        return found
+    since = index.taken_back.approvals_since(step, features, now)
+    granted = index.grants.approval(step, features, index.records, now, since)
     return granted if granted and (granted.kind == "standing" or found.kind not in SETTLING) else found
 
 

@@ -1,6 +1,7 @@
 """Answers that the person gave for more than one request, each with the reach that they chose."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
 from resolver.evidence.coverage import Cover, Records, is_no_milder
 from resolver.evidence.record import Record
@@ -8,14 +9,20 @@ from resolver.types.blocker import Reach
 from resolver.types.features import Features, Step
 from resolver.types.precedent import Precedent
 
-HOUR = 3600
+NEVER = float("-inf")
+# In seconds. No agent reliably says that a session is over, so a day ends it.
+_LASTS = {"hour": 3600, "session": 86_400}
 # The reach of a plain "always" on a command. The shape's own record keeps these.
 USUAL = Reach(what="kind", where="project")
 
 
 def default_reach(features: Features) -> Reach:
+    return default_reach_for(step.category for step in features.steps)
+
+
+def default_reach_for(categories: Iterable[str]) -> Reach:
     """How far "always" goes when the person does not say. One deletion or plan says little about the next."""
-    is_particular = any(step.category in ("delete", "request", "question") for step in features.steps)
+    is_particular = any(category in ("delete", "request", "question") for category in categories)
     return Reach(what="exact", where="project") if is_particular else USUAL
 
 
@@ -42,45 +49,71 @@ class Grants:
         if precedent.answer == "skip":
             self._skips[precedent.features.shape].append((precedent, reach))
         for step in precedent.features.steps if precedent.answer == "approve" else ():
-            self._approvals[(reach.what == "family" and step.family) or step.shape].append((precedent, reach, step))
+            self._approvals[filed_under(reach, step)].append((precedent, reach, step))
 
-    def approval(self, step: Step, features: Features, records: Records, now: float) -> Cover | None:
+    def approval(
+        self, step: Step, features: Features, records: Records, now: float, since: float = NEVER
+    ) -> Cover | None:
         """The newest grant that reaches this action, unless the person has refused its like since."""
         record = records.here(step.shape, features)
         candidates = (*self._approvals.get(step.family or "", ()), *self._approvals.get(step.shape, ()))
         for grant, reach, given in reversed(candidates):
             is_same_shape = given.shape == step.shape
-            if reach.what == "exact" and given.detail != step.detail:
+            if grant.at < since or (reach.what == "exact" and given.detail != step.detail):
                 continue
             if not (given.definition == step.definition if is_same_shape else is_no_milder(grant, step)):
                 continue
             if step.definition and not (is_same_shape or grant.always):
                 continue  # a routine holds only the tasks that were confirmed with their definitions
-            if _is_within(reach, grant, features, now) and not (record and _is_disputed(record, step, grant)):
+            if is_within(reach, grant, features, now) and not (record and _is_disputed(record, step, grant)):
                 return Cover("standing" if grant.always else "confirmed", (grant,), 1)
         return None
 
-    def skip(self, features: Features, records: Records, now: float) -> Cover | None:
+    def skip(self, features: Features, records: Records, now: float, since: float = NEVER) -> Cover | None:
         """The newest "always skip" that reaches this request, unless the person has approved it since."""
         for grant, reach in reversed(self._skips.get(features.shape, ())):
-            record = records.here(features.shape, features)
             is_exact = reach.what == "exact"
-            since = (one for one in (record.entries if record else ()) if one.precedent.at > grant.at)
-            if any(one.precedent.answer != "skip" and (not is_exact or one.detail == features.detail) for one in since):
+            if grant.at < since or _was_approved_since(grant, features, records, is_exact=is_exact):
                 continue
-            if _is_within(reach, grant, features, now) and (not is_exact or grant.features.detail == features.detail):
+            if is_within(reach, grant, features, now) and (not is_exact or grant.features.detail == features.detail):
                 return Cover("standing", (grant,), 1)
         return None
 
+    def not_ended(self, records: Records, now: float) -> Iterator[tuple[Precedent, Reach, Step | None]]:
+        """Newest first for each shape. An answer against ends a grant only for that shape in that project."""
+        for grant, reach, step in (one for found in self._approvals.values() for one in reversed(found)):
+            record = records.here(step.shape, grant.features)
+            tested = step if reach.what == "exact" else step._replace(detail="")
+            is_ended = reach.what != "family" and record and _is_disputed(record, tested, grant)
+            if not has_lapsed(reach, grant, now) and (reach.where == "everywhere" or not is_ended):
+                yield grant, reach, step
+        for grant, reach in (one for skips in self._skips.values() for one in reversed(skips)):
+            is_ended = _was_approved_since(grant, grant.features, records, is_exact=reach.what == "exact")
+            if not has_lapsed(reach, grant, now) and (reach.where == "everywhere" or not is_ended):
+                yield grant, reach, None
 
-def _is_within(reach: Reach, grant: Precedent, features: Features, now: float) -> bool:
+
+def filed_under(reach: Reach, step: Step) -> str:
+    return (reach.what == "family" and step.family) or step.shape
+
+
+def has_lapsed(reach: Reach, grant: Precedent, now: float) -> bool:
+    return reach.where in _LASTS and not grant.at <= now + 1 < grant.at + _LASTS[reach.where]
+
+
+def is_within(reach: Reach, grant: Precedent, features: Features, now: float) -> bool:
     if reach.where == "everywhere":
         return True
     if grant.features.project != features.project:
         return False
-    if reach.where == "session":
-        return features.run is not None and grant.features.run == features.run
-    return reach.where == "project" or grant.at <= now + 1 < grant.at + HOUR
+    is_other_session = reach.where == "session" and (features.run is None or grant.features.run != features.run)
+    return not (is_other_session or has_lapsed(reach, grant, now))
+
+
+def _was_approved_since(grant: Precedent, features: Features, records: Records, *, is_exact: bool) -> bool:
+    record = records.here(features.shape, features)
+    since = (one for one in (record.entries if record else ()) if one.precedent.at > grant.at)
+    return any(one.precedent.answer != "skip" and (not is_exact or one.detail == features.detail) for one in since)
 
 
 def _is_disputed(record: Record, step: Step, grant: Precedent) -> bool:

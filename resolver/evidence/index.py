@@ -11,6 +11,7 @@ from resolver.evidence.record import Entry, Record
 from resolver.evidence.refusals import Refusals
 from resolver.evidence.retrieve import TextSearch
 from resolver.evidence.similar_calls import SimilarCallModel
+from resolver.evidence.taking_back import TakenBackIndex
 from resolver.evidence.turns import TurnModel, is_judged_by_turn
 from resolver.types.blocker import DECISIONS
 from resolver.types.features import Features, Step, is_routine
@@ -29,6 +30,7 @@ class PrecedentIndex:
         """`precedents` come oldest first."""
         self.records = Records()
         self.grants = Grants()
+        self.taken_back = TakenBackIndex()
         # The answers to what the person had asked for. They count only when the person asks again.
         self.when_asked = Records()
         self.text_search = text_search or TextSearch()
@@ -54,6 +56,8 @@ class PrecedentIndex:
             self._learn_answer(precedent, is_standing=reach == USUAL)
         if reach and not (precedent.always and reach == USUAL):
             self.grants.add(precedent, reach)
+        if precedent.taken_back:
+            self.taken_back.add(precedent)
 
     def _learn_answer(self, precedent: Precedent, *, is_standing: bool) -> None:
         features, turn, is_approval = precedent.features, precedent.circumstances, precedent.answer == "approve"

@@ -12,7 +12,7 @@ _CITED = 5
 _PART_OF_ANY_WORK = (READ_POOL, INERT_SHAPE, "read temporary files", "write temporary files")
 
 
-def with_conversation(case: Case, covers: dict[Step, Cover], index: PrecedentIndex) -> dict[Step, Cover]:
+def with_conversation(case: Case, covers: dict[Step, Cover], index: PrecedentIndex, now: float) -> dict[Step, Cover]:
     """The covers, with those that fall short replaced where an instruction or the task at hand makes up for it."""
     if not (case.context.is_proved and case.features.answerable and case.features.kind == "permission"):
         return covers
@@ -20,7 +20,7 @@ def with_conversation(case: Case, covers: dict[Step, Cover], index: PrecedentInd
         step: found
         if found.kind in SETTLING
         else _instructed(step, found, case)
-        or _asked_again(step, found, case, index)
+        or _asked_again(step, found, case, index, now)
         or _on_task(step, found, case, index.records)
         for step, found in covers.items()
     }
@@ -38,18 +38,19 @@ def _instructed(step: Step, found: Cover, case: Case) -> Cover | None:
     return Cover("instructed")
 
 
-def _asked_again(step: Step, found: Cover, case: Case, index: PrecedentIndex) -> Cover | None:
+def _asked_again(step: Step, found: Cover, case: Case, index: PrecedentIndex, now: float) -> Cover | None:
     """Words too vague to instruct ("deploy it") are enough once the person has settled what they mean by them."""
     turn = case.context.circumstances
     if not (turn and turn.asked_for) or found.kind == "contested":
         return None
     settled = cover(step, case.features, index.when_asked)
+    settled = index.taken_back.what_is_left(settled, step, case.features, index.when_asked, now)
     return settled if settled.kind == "settled" else None
 
 
 def _on_task(step: Step, found: Cover, case: Case, records: Records) -> Cover:
     """While the person is directing the agent, one approval of ordinary work covers more of its kind."""
-    if found.kind in ("contested", "changed") or step.by_likeness or not is_ordinary(step):
+    if found.kind in ("contested", "changed", "taken_back") or step.by_likeness or not is_ordinary(step):
         return found
     if found.precedents:
         return found._replace(kind="routine")

@@ -98,9 +98,9 @@ class Answer(BaseModel):
     answer: Decision = Field(description="Go on, carry on without it, or stop for the person.")
     reason: str | None = Field(default=None, description="The person's words, passed to the agent.")
     choices: list[str] | None = Field(default=None, description="The options chosen, for a question.")
-    always: bool = Field(default=False, strict=True, description="A standing answer, for this project.")
+    always: bool = Field(default=False, strict=True, description="A standing answer, as far as `reach` says.")
     reach: Reach | None = Field(
-        default=None, description="How far `always` goes. Without `always`, it confirms a routine as ordinary evidence."
+        default=None, description="How far `always` goes. Only a history row may have it without: a confirmed routine."
     )
 
     @model_validator(mode="after")

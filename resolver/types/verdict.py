@@ -22,6 +22,7 @@ CoverKind = Literal[
     "kin",  # only its family was answered, so the model must agree
     "contested",  # the latest answer that bears on it was against
     "changed",  # the task's definition is not the one that was approved
+    "taken_back",  # the person took back what covered it
     "none",
 ]
 Basis = Literal["standing", "settled", "instructed", "model", "estimate"]

@@ -195,7 +195,7 @@ def parse_config(text: str, source: str) -> Config:
         raise ConfigError(str(error)) from error
 
 
-def _text_of(path: Path) -> str | None:
+def text_of_config(path: Path) -> str | None:
     try:
         # Read for every blocker, and a text file's layers would treble the time.
         with path.open("rb", buffering=0) as file:
@@ -207,7 +207,7 @@ def _text_of(path: Path) -> str | None:
 
 
 def load_config(path: Path) -> Config:
-    return parse_config(_text_of(path) or "", str(path))
+    return parse_config(text_of_config(path) or "", str(path))
 
 
 def _keys(value: object, path: tuple[object, ...] = ()) -> Iterator[tuple[tuple[object, ...], object]]:
@@ -238,14 +238,14 @@ class ConfigFile:
         self._path, self._clock = path, clock
         # The event loop and the engine both read it, and an older reading must not replace a newer one.
         self._lock = Lock()
-        self._text = _text_of(path) or ""
+        self._text = text_of_config(path) or ""
         self.current = parse_config(self._text, str(path))
 
     def read(self, *, is_whole: bool = False) -> Config:
         """Reads the file, and publishes it as `current`. `is_whole` is for a caller that has just written it."""
         with self._lock:
             try:
-                if (text := _text_of(self._path) or "") != self._text:
+                if (text := text_of_config(self._path) or "") != self._text:
                     config = parse_config(text, str(self._path))
                     if (
                         not is_whole
@@ -272,7 +272,7 @@ def change_settings(path: Path, changes: Mapping[str, Any]) -> None:
     """Sets each `key` or `section.key`, or unsets it for None, and keeps the rest of the file as it was written."""
     import tomlkit
 
-    text = _text_of(path) or DEFAULT_CONFIG.read_text()
+    text = text_of_config(path) or DEFAULT_CONFIG.read_text()
     parse_config(text, str(path))
     document = tomlkit.parse(text)
     for name, value in changes.items():
@@ -288,7 +288,7 @@ def change_settings(path: Path, changes: Mapping[str, Any]) -> None:
 
 def add_exemption(path: Path, entry: str) -> None:
     """Appends an `[[exempt]]` entry, unless the file has it already. The rest stays as it was written."""
-    text = _text_of(path) or DEFAULT_CONFIG.read_text()
+    text = text_of_config(path) or DEFAULT_CONFIG.read_text()
     before = parse_config(text, str(path)).own_rules.exempt
     longer = f"{text.rstrip()}\n\n{entry}"
     if parse_config(longer, str(path)).own_rules.exempt[-1] not in before:

@@ -10,6 +10,7 @@ from service.agents.common.takeover import whereabouts
 from service.base.client import Client
 from service.base.errors import NoDaemon, UserError
 from service.base.terminal import AsJson, age, facts, print_json, say, shorten, table
+from service.cli.reach import What, Where, reach_for, show_offer
 from service.cli.trace import EXEMPTION_OFFER, show_blocker, show_verdict
 
 commands = typer.Typer()
@@ -36,7 +37,7 @@ class Status(StrEnum):
 Id = Annotated[str, typer.Argument(help="The id, or its first four or more characters.")]
 Reason = Annotated[str | None, typer.Option("--reason", "-r", help="Your words, passed to the agent.")]
 Choices = Annotated[list[str] | None, typer.Option("--choice", help="The option chosen. Repeatable.")]
-Always = Annotated[bool, typer.Option("--always", help="Answer it so from now on, in this project.")]
+Always = Annotated[bool, typer.Option("--always", help="Answer it so from now on. See --what and --where.")]
 _PAGE = 1000
 Limit = Annotated[int, typer.Option("--limit", "-n", min=1, max=_PAGE)]
 
@@ -55,7 +56,7 @@ def _escalations(status: Status | None, limit: int) -> list[dict[str, Any]]:
             ]
 
 
-def _escalation(id: str) -> dict[str, Any]:
+def escalation_of(id: str) -> dict[str, Any]:
     try:
         return dict(Client("owner").call("GET", "escalations", id))
     except NoDaemon:
@@ -98,10 +99,13 @@ def answer(
     reason: Reason = None,
     choice: Choices = None,
     always: Always = False,
+    what: What = None,
+    where: Where = None,
     as_json: AsJson = False,
 ) -> None:
     """Answer a pending blocker. Your answer becomes a precedent."""
-    body = {"answer": decision, "reason": reason, "choices": choice, "always": always}
+    reach = reach_for(decision, always, what, where, lambda: escalation_of(id)["reach_offer"], is_quiet=as_json)
+    body = {"answer": decision, "reason": reason, "choices": choice, "always": always, "reach": reach}
     resolution = Client("owner").call("POST", "blockers", id, "answer", body=body, via="cli")
     if as_json:
         return print_json(resolution)
@@ -109,13 +113,13 @@ def answer(
         say(f"Learned: {decision}. The blocker had expired, so the agent got nothing.")
     else:
         say(f"Answered {resolution['id']}: {decision}.")
-    if decision == Choice.takeover and (directions := whereabouts(_escalation(resolution["id"])["blocker"])):
+    if decision == Choice.takeover and (directions := whereabouts(escalation_of(resolution["id"])["blocker"])):
         facts(directions.items())
     if resolution["risk"]["hard_rule"]:
         if always:
             say("It is under a hard rule, so you will still be asked each time.")
         if decision == Choice.approve:
-            _offer_exemption(_escalation(resolution["id"]))
+            _offer_exemption(escalation_of(resolution["id"]))
 
 
 def _offer_exemption(escalation: dict[str, Any]) -> None:
@@ -131,7 +135,7 @@ def exempt(id: Id, yes: Annotated[bool, typer.Option("--yes", help="Do not ask f
     from service.base.home import Home
     from service.install.dialogue import agrees
 
-    escalation = _escalation(id)
+    escalation = escalation_of(id)
     if not escalation["exemption"]:
         raise UserError(f"Blocker {escalation['id']} offers no exemption. One is offered after a few approvals.")
     say(escalation["exemption"])
@@ -183,7 +187,7 @@ def _by(escalation: dict[str, Any]) -> str:
 @commands.command()
 def why(id: Id, as_json: AsJson = False) -> None:
     """Show a blocker in full, with the evidence behind its outcome."""
-    escalation = _escalation(id)
+    escalation = escalation_of(id)
     if as_json:
         return print_json(escalation)
     show_blocker({"id": escalation["id"], "received": f"{age(escalation['created_at'])} ago"} | escalation["blocker"])
@@ -209,4 +213,6 @@ def why(id: Id, as_json: AsJson = False) -> None:
     if escalation["answer"] in (None, "takeover") and (directions := whereabouts(escalation["blocker"])):
         say()
         facts(directions.items())
+    if escalation["status"] == "pending" and escalation["reach_offer"]:
+        show_offer(escalation["reach_offer"])
     _offer_exemption(escalation)

@@ -1,14 +1,15 @@
 """`precedents`, `overrule`, `retract`, `amend`, `limits` and `golden`: putting the record right."""
 
 from pathlib import PurePath
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from service.base.client import Client
 from service.base.errors import NoDaemon
 from service.base.terminal import AsJson, ModelName, age, print_json, say, shorten, table
-from service.cli.answering import Always, Choice, Choices, Id, Limit, Reason
+from service.cli.answering import Always, Choice, Choices, Id, Limit, Reason, escalation_of
+from service.cli.reach import What, Where, reach_for
 
 commands = typer.Typer()
 
@@ -25,7 +26,15 @@ def precedents(limit: Limit = 20, as_json: AsJson = False) -> None:
     if not rows:
         return say("No precedents yet.")
     lines = [
-        (row.id, age(str(row.at)), row.answer, "yes" * row.always, row.source, shorten(row.headline), row.reason or "")
+        (
+            row.id,
+            age(str(row.at)),
+            row.answer,
+            "yes" if row.always else "routine" if row.reach else "",
+            row.source,
+            shorten(row.headline),
+            row.reason or "",
+        )
         for row in rows
     ]
     table(("Id", "Age", "Answer", "Always", "Source", "Request", "Reason"), lines, wide=["Request", "Reason"])
@@ -38,10 +47,13 @@ def overrule(
     reason: Reason = None,
     choice: Choices = None,
     always: Always = False,
+    what: What = None,
+    where: Where = None,
     as_json: AsJson = False,
 ) -> None:
     """Say what you would have answered to a blocker that Decisis answered."""
-    body = {"answer": decision.value, "reason": reason, "choices": choice, "always": always}
+    reach = reach_for(decision, always, what, where, lambda: escalation_of(id)["reach_offer"], is_quiet=as_json)
+    body = {"answer": decision.value, "reason": reason, "choices": choice, "always": always, "reach": reach}
     try:
         escalation = Client("owner").call("POST", "blockers", id, "overrule", body=body, via="cli")
     except NoDaemon:
@@ -76,9 +88,12 @@ def amend(
     reason: Reason = None,
     choice: Choices = None,
     always: Always = False,
+    what: What = None,
+    where: Where = None,
     as_json: AsJson = False,
 ) -> None:
     """Change a precedent's answer. The reason and choices stay, unless the answer changes or you give new ones."""
+    from resolver.reach import offer_for
     from resolver.types.blocker import Answer
     from service.cli.local import open_engine, validated
 
@@ -86,7 +101,14 @@ def amend(
         before = engine.precedents.get(id)
         if before.answer == decision:
             reason, choice = before.reason if reason is None else reason, choice or before.choices
-        answer = validated(Answer, {"answer": decision.value, "reason": reason, "choices": choice, "always": always})
+
+        def offer() -> dict[str, Any] | None:
+            found = offer_for(before.blocker, engine.check(before.blocker, None)[1].actions)
+            return found.model_dump() if found else None
+
+        reach = reach_for(decision, always, what, where, offer, is_quiet=as_json)
+        body = {"answer": decision.value, "reason": reason, "choices": choice, "always": always, "reach": reach}
+        answer = validated(Answer, body)
         row = engine.precedents.amend(id, answer, engine.clock())
     if as_json:
         return print_json(row.model_dump(mode="json", exclude_defaults=True))

@@ -20,6 +20,7 @@ from ledger.history import HistoryRow
 from ledger.limits import SessionLimit, dismiss_limit, limits_in_force
 from ledger.retention import drop_old_words
 from ledger.scorecard import Scorecard
+from ledger.uses import count_uses
 from resolver.types.action import Assessment
 from resolver.types.blocker import Answer, Blocker, Decision
 from resolver.types.case import Case
@@ -34,6 +35,7 @@ from service.daemon.sessions import Sessions
 from service.daemon.worker import EngineWorker
 from service.engine.engine import Consultation, Engine
 from service.engine.golden import GoldenResult, circumstances, golden_evidence, golden_result
+from service.engine.grants import Grant, list_grants, switch_grant
 from service.model.queue import ModelQueue
 from service.notify.notice import Notice
 from service.notify.notifier import Notifier, find_notifiers
@@ -282,6 +284,14 @@ class Dispatcher:
 
     async def dismiss_limit(self, id_or_prefix: str) -> SessionLimit:
         return await self._worker.run(dismiss_limit, self._engine.database, id_or_prefix)
+
+    async def list_grants(self) -> list[Grant]:
+        uses = await asyncio.to_thread(count_uses, self._engine.database)
+        return await self._worker.run(list_grants, self._engine, uses)
+
+    async def switch_grant(self, id_or_prefix: str, *, take_back: bool) -> Grant:
+        uses = await asyncio.to_thread(count_uses, self._engine.database)
+        return await self._worker.run(switch_grant, self._engine, id_or_prefix, uses, take_back=take_back)
 
     async def drop_old_words(self) -> None:
         await asyncio.to_thread(drop_old_words, self._engine.database, self.clock())

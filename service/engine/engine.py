@@ -8,13 +8,16 @@ from typing import Any, NamedTuple, TypeVar
 
 from ledger.conversations import Conversations
 from ledger.database import Database
+from ledger.derive import Rules
 from ledger.escalations import Escalation, Escalations, IdempotencyKey
 from ledger.precedents import Precedents
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
 from profiles.use import Profile, listed
+from resolver.assess import OwnRules
 from resolver.conversation.conversation import Conversation
 from resolver.evidence.gather import Evidence
+from resolver.evidence.index import PrecedentIndex
 from resolver.gate.calibration import Calibration
 from resolver.resolver import Resolver
 from resolver.types.action import Assessment
@@ -198,6 +201,18 @@ class Engine:
             return True
         # A search with a long backlog would hold up every other request.
         return cache.index.text_search.backlog > _LONG_BACKLOG and not cache.index.settles(features)
+
+    def current_index(self) -> PrecedentIndex:
+        """With every change to the ledger and the config taken in."""
+        self.refresh()
+        if self.rebuilds_in_background and (self._cache.is_behind or self._cache.outdated):
+            raise CacheStale
+        self._finish_rebuilds()
+        return self._cache.index
+
+    def rules_under(self, own: OwnRules) -> Rules:
+        """The risk rules as they would be with these in place of the config's."""
+        return rules_in_force(self._machine, own)[1]
 
     def model_input(self, evidence: Evidence) -> ModelInput:
         """What the model is shown. A remote one sees nothing of the private profile."""

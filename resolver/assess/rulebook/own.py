@@ -25,6 +25,7 @@ from resolver.types.features import project_of
 from resolver.types.validation import describe, line_of
 
 OWN_KEYS = frozenset({"read_only", "rule", "boundary", "exempt"})
+EXEMPTED = "(exempted in your config)"
 _READ_ONLY = ConfigAnswer("approve", "read_only", "read-only commands inside the project may run")
 # As another user, on another machine, or aimed elsewhere by a variable.
 _IN_ANOTHER_SETTING = re.compile(r"sudo |on [^:]+: |\w+=|.*<production>|.* \(in [~/]")
@@ -189,7 +190,7 @@ class OwnRules(Form):
             return entry.is_about(original, blocker, calls, loosens=loosens)
 
         if action.hard_rule and any(is_about(exemption, loosens=True) for exemption in self.exempt):
-            action = replace(action, hard_rule=None, reason=f"{action.reason} (exempted in your config)")
+            action = replace(action, hard_rule=None, reason=f"{action.reason} {EXEMPTED}")
         if self.read_only and (action.shape == READ_POOL or action.inert):
             action = replace(action, stated=_READ_ONLY)
         for rule in self.rule:

@@ -52,7 +52,7 @@ def turns_of(
             turn = row.circumstances or case.context.proved_circumstances
             meant = None if row.meant is None else tuple(row.meant)
             given = reply.answer, reply.reason, choices, reply.always
-            precedent = Precedent(id, at, case.features, *given, turn, reply.reach, meant)
+            precedent = Precedent(id, at, case.features, *given, turn, reply.reach, meant, row.taken_back)
         yield Turn(row, case, at, precedent)
 
 

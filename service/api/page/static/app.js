@@ -4,12 +4,13 @@ import { api, keepKey } from "./api.js";
 import { awayView } from "./away.js";
 import { benchmarkView } from "./benchmark.js";
 import { empty, fill, h, plural, prose, reporting, toast } from "./dom.js";
+import { grantsView } from "./grants.js";
 import { inboxView, showInbox } from "./inbox.js";
 import { mapView } from "./map.js";
 import { profileView } from "./profile.js";
 import { scorecardView } from "./scorecard.js";
 
-const VIEWS = { inbox: inboxView, map: mapView, away: awayView, scorecard: scorecardView, profile: profileView, benchmark: benchmarkView };
+const VIEWS = { inbox: inboxView, map: mapView, away: awayView, grants: grantsView, scorecard: scorecardView, profile: profileView, benchmark: benchmarkView };
 const MODES = {
   shadow: "Shadow mode: you are asked everything, and Decisis records what it would have said.",
   paused: "Paused: you are asked everything.",

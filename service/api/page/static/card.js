@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 import { conversationOf, instructionsOf, whyOf } from "./conversation.js";
 import { LABELS, PAST, age, answerTag, fill, folderName, h, level, oneLine, riskBadge, toast, visible } from "./dom.js";
+import { ReachChoice } from "./reach.js";
 import { gauge, requestOf } from "./request.js";
 import { Actions, hold, shortcut } from "./steady.js";
 import { openTrace } from "./trace.js";
@@ -23,20 +24,18 @@ export class Card {
     Object.assign(this, { item, moveOn, takenOver, head: h(".head"), evidence: h(".evidence") });
     this.reason = h("input", { type: "text", placeholder: "Reason, passed to the agent (optional)", "aria-label": "Reason", maxlength: 2000 });
     // A hard rule always asks, so its card has a confirmation where the others have Always.
-    this.always = item.risk.hard_rule ? null : h("input", { type: "checkbox" });
+    this.reach = item.reach_offer && new ReachChoice(item.reach_offer, () => hold(this.element));
     this.confirmed = item.risk.hard_rule ? h("input", { type: "checkbox", "aria-keyshortcuts": "y", onchange: () => hold(this.buttons.a) }) : null;
     this.choices = (item.blocker.options ?? []).map(() => h("input", { type: "checkbox" }));
     const options = this.choices.map((box, at) => h("label", box, at < 9 && h("kbd", String(at + 1)), visible(item.blocker.options[at])));
     this.buttons = Object.fromEntries(Object.entries(KEYS).map(([key, answer]) =>
       [key, h(`button.${answer}`, { onclick: (event) => this.answer(answer, event.detail === 0), "aria-keyshortcuts": key }, LABELS[answer])]));
     this.actions = new Actions(Object.values(this.buttons));
-    const tick = this.always
-      ? h("label", { title: "A standing answer, in this project" }, this.always, "Always")
-      : h("label.confirm", this.confirmed, "Unlock Approve", h("kbd", { "aria-hidden": "true" }, "y"));
+    const tick = this.confirmed && h("label.confirm", this.confirmed, "Unlock Approve", h("kbd", { "aria-hidden": "true" }, "y"));
     this.element = h(`article.card.${level(item.risk.score)}`, { tabindex: 0, "aria-label": oneLine(item.request).slice(0, 120), onkeydown: (event) => this.press(event) },
       this.head, requestOf(item), conversationOf(item), this.evidence, h("button.link", { onclick: () => this.showTrace() }, "Show all the evidence"),
       options.length > 0 && h("fieldset", h("legend", "Choose"), options),
-      h(".controls", this.actions.element, this.reason, tick), item.exemption && this.offer());
+      h(".controls", this.actions.element, this.reason, tick), this.reach?.element, item.exemption && this.offer());
   }
 
   /** It has no shortcut, and lies below the answers, so that they keep their place. */
@@ -93,7 +92,7 @@ export class Card {
     if (event.target === this.reason && !event.isComposing && ["Enter", "Escape"].includes(event.key)) this.element.focus();
     const key = shortcut(event);
     if (key?.length !== 1 || event.repeat || "jkc".includes(key)) return;
-    const control = { ...this.buttons, w: this.always, y: this.confirmed }[key] ?? this.choices[key - 1];
+    const control = { ...this.buttons, w: this.reach?.box, y: this.confirmed }[key] ?? this.choices[key - 1];
     if (control) control.click();
     else if (key === "r") this.reason.focus();
     else if (key === "e") this.showTrace();
@@ -107,7 +106,7 @@ export class Card {
     const choices = answer === "approve" ? (blocker.options ?? []).filter((_, at) => this.choices[at].checked) : [];
     if (answer === "approve" && this.choices.length && !choices.length) return toast("Choose an option first.");
     if (answer === "approve" && this.confirmed?.checked === false) return toast("This is under a hard rule. Tick Unlock Approve first.");
-    const body = { answer, reason: this.reason.value.trim() || null, always: Boolean(this.always?.checked), choices: choices.length ? choices : null };
+    const body = { answer, reason: this.reason.value.trim() || null, choices: choices.length ? choices : null, ...this.reach?.fieldsFor(answer) };
     this.become("sending", "Sending…");
     // The focus moves with the press, never with the reply.
     if (isByKey) this.moveOn(this);

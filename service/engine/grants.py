@@ -1,0 +1,159 @@
+"""One list of all that is answered without asking, and taking any of it back."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel, Field
+
+from ledger.errors import Conflict, NotFound
+from ledger.lookup import SHORTEST_PREFIX
+from ledger.uses import Uses
+from resolver.assess import OwnRules
+from resolver.assess.rulebook.own import EXEMPTED, Exemption, OwnRule
+from resolver.evidence.in_force import Learned, in_force, taken_back
+from resolver.reach import WHERE
+from resolver.types.blocker import Blocker, Decision
+from service.engine.config_grants import Entry, entries_of, switch, taken_back_entries
+from service.engine.engine import Engine
+
+_ANSWERS = {"approve": "approvals", "skip": "skips"}
+
+
+class Grant(BaseModel):
+    """Something that is answered without asking, or was until it was taken back."""
+
+    id: str
+    answer: Decision | None = Field(description="Null for an exemption, which lets answers count and gives none.")
+    what: str = Field(description="The requests that it covers, in words.")
+    where: str
+    origin: Literal["always", "confirmed", "settled", "when_asked", "rule", "read_only", "exemption"]
+    source: str = Field(description="Where it comes from, in words.")
+    precedents: list[str] = []
+    used: int = Field(description="How many automatic answers rested on it.")
+    taken_back: bool = False
+
+
+class _Listed(NamedTuple):
+    grant: Grant
+    # Takes it back, or undoes that.
+    switch: Callable[[], None]
+
+
+def list_grants(engine: Engine, uses: Uses) -> list[Grant]:
+    """The most used first, and those that were taken back last."""
+    return sorted((one.grant for one in _listed(engine, uses).values()), key=lambda one: (one.taken_back, -one.used))
+
+
+def switch_grant(engine: Engine, id: str, uses: Uses, *, take_back: bool) -> Grant:
+    """Takes a grant back, or undoes that."""
+    found = [one for key, one in _listed(engine, uses).items() if len(id) >= SHORTEST_PREFIX and key.startswith(id)]
+    if len(found) != 1:
+        several = f"Several grants begin with {id[:80]!r}. Give more of the id."
+        raise NotFound(several if found else f"There is no grant {id[:80]!r}. `decisis grants` lists them.")
+    grant, change = found[0]
+    if grant.taken_back == take_back:
+        raise Conflict(f"Grant {grant.id} {'was already taken back' if take_back else 'is in force'}.")
+    change()
+    if grant.origin in ("rule", "read_only", "exemption"):
+        engine.read_config(is_whole=True)
+    return grant.model_copy(update={"taken_back": take_back})
+
+
+def _listed(engine: Engine, uses: Uses) -> dict[str, _Listed]:
+    """By id. One that is in force again replaces the record of its taking back."""
+    index, now, path, precedents = engine.current_index(), engine.clock(), engine.home.config, engine.precedents
+    found = [
+        _Listed(_learned(one, uses, is_taken_back=True), partial(precedents.give_back, notes))
+        for one, notes in taken_back(index, now)
+    ]
+    found += [
+        _Listed(_learned(one, uses, is_taken_back=False), partial(precedents.take_back, one.notes(now)))
+        for one in in_force(index, now)
+    ]
+    for is_taken_back, entries in ((True, taken_back_entries(path)), (False, entries_of(engine.config.own_rules))):
+        for entry in entries:
+            grant = _written(entry, engine, uses).model_copy(update={"taken_back": is_taken_back})
+            found.append(_Listed(grant, partial(switch, path, entry, on=is_taken_back)))
+    return {one.grant.id: one for one in found}
+
+
+def _learned(one: Learned, uses: Uses, *, is_taken_back: bool) -> Grant:
+    features, reach = one.features, one.reach
+    what = f"only `{one.subject.detail}`" if reach.what == "exact" else f"any `{one.key}`"
+    if reach.what == "exact" and one.subject.detail not in one.key:
+        what = f"`{one.key}`, {what}"
+    if one.condition:
+        what += f", on a {one.condition} where you kept answering so"
+    if one.origin == "when_asked":
+        what += ", when you ask for it"
+    where = WHERE[reach.where].replace("this session", f"the session {features.run} of this project")
+    step = one.grounds[0][1]
+    if step and step.portable and one.origin == "settled":
+        where += ", and at half weight in others"
+    count = "your answers" if is_taken_back else f"{one.answers} {_ANSWERS[one.answer]}"
+    sources = {"always": "you said always", "confirmed": "routine that you confirmed"}
+    cited = [precedent.id for precedent, _ in one.grounds]
+    is_given = one.origin in sources
+    return Grant(
+        id=one.id,
+        answer=one.answer,
+        what=what,
+        where=where.replace("this project", features.project or "no named project"),
+        origin=one.origin,
+        source=sources.get(one.origin, f"settled by {count}"),
+        precedents=cited,
+        used=uses.given[cited[0], one.key] if is_given else uses.settled[one.answer, features.project, one.key],
+        taken_back=is_taken_back,
+    )
+
+
+def _written(entry: Entry, engine: Engine, uses: Uses) -> Grant:
+    rule, everywhere = entry.rule, WHERE["everywhere"]
+    if rule is None:
+        what, source, used = (
+            "read-only commands inside the project",
+            "`read_only` in config.toml",
+            uses.rules["read_only"],
+        )
+        return Grant(
+            id=entry.id, answer="approve", what=what, where=everywhere, origin="read_only", source=source, used=used
+        )
+    what = _conditions(rule)
+    where = f"in {' or '.join(rule.project)}" if rule.project else everywhere
+    where += f", on the branch {' or '.join(rule.branch)}" if rule.branch else ""
+    if isinstance(rule, OwnRule):
+        source, used = f"your rule `{rule.id}` in config.toml: {rule.because}", uses.rules[rule.id]
+        return Grant(id=entry.id, answer=rule.answer, what=what, where=where, origin="rule", source=source, used=used)
+    what, source = f"{what}: no hard rule, so your answers count", "an exemption in config.toml"
+    used = _uses_of(rule, engine, uses)
+    return Grant(id=entry.id, answer=None, what=what, where=where, origin="exemption", source=source, used=used)
+
+
+def _conditions(rule: OwnRule | Exemption) -> str:
+    labels = {
+        "command": "the command",
+        "shape": "any",
+        "path": "files in",
+        "tool": "the tool",
+        "words": "text matching",
+    }
+    labels |= {"category": "the category", "with_": "with", "without": "without", "operand": "an operand matching"}
+    labels |= {"no_operand": "no operand matching", "max_operands": "operands at most"}
+    given = rule.model_dump(mode="json", exclude_defaults=True, include=set(labels))
+    values = {name: given[name] if isinstance(given[name], list) else [given[name]] for name in labels if name in given}
+    return ", ".join(f"{labels[name]} {' or '.join(f'`{one}`' for one in each)}" for name, each in values.items())
+
+
+def _uses_of(exemption: Exemption, engine: Engine, uses: Uses) -> int:
+    """A verdict does not name the exemption, so each exempted blocker is assessed under this one alone."""
+    if not uses.exempted:
+        return 0
+    case_of = engine.rules_under(OwnRules(exempt=(exemption,))).blind_case_of
+    return sum(
+        count
+        for blocker, count in uses.exempted.items()
+        if any(
+            one.reason.endswith(EXEMPTED) for one in case_of(Blocker.model_validate_json(blocker)).assessment.actions
+        )
+    )
