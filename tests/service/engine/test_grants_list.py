@@ -207,7 +207,7 @@ def test_amend_says_how_far_always_goes(app, cli):
 @pytest.mark.parametrize("fields", [{"always": True}, {}])
 def test_small_plans_do_not_approve_another(app, fields):
     def plan(text):
-        return {"tool": "ExitPlanMode", "input": {"plan": text}}
+        return {"tool": "ExitPlanMode", "summary": "ExitPlanMode", "input": {"plan": text}}
 
     for text in ("Add a README", "Fix a typo", "Rename a test"):
         app.answer(app.post(plan(text))["id"], **fields)
