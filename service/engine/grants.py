@@ -80,7 +80,7 @@ def _listed(engine: Engine, uses: Uses) -> dict[str, _Listed]:
 
 def _learned(one: Learned, uses: Uses, *, is_taken_back: bool) -> Grant:
     features, reach = one.features, one.reach
-    what = f"only `{one.subject.detail}`" if reach.what == "exact" else f"any `{one.key}`"
+    what = f"only `{one.subject.detail}`" if reach.what == "exact" else f"anything of the kind `{one.key}`"
     if reach.what == "exact" and one.subject.detail not in one.key:
         what = f"`{one.key}`, {what}"
     if one.condition:
@@ -133,7 +133,7 @@ def _written(entry: Entry, engine: Engine, uses: Uses) -> Grant:
 def _conditions(rule: OwnRule | Exemption) -> str:
     labels = {
         "command": "the command",
-        "shape": "any",
+        "shape": "the kind",
         "path": "files in",
         "tool": "the tool",
         "words": "text matching",
