@@ -7,19 +7,20 @@ from tests.support.agent_clients import ClaudeCode, Codex, Copilot
 @each(ClaudeCode, Codex)
 def test_a_command_is_asked_then_learned_then_run_unasked(connected, kind):
     scene = connected(kind)
-    for _ in range(3):
-        turn = scene.client.say(scene.client.shell("touch made"))
-        assert not scene.asked()["blocker"]["unattended"]
-        assert not scene.made()
-        scene.answer("approve")
-        scene.told(turn)
-        scene.unmake()
+    turn = scene.client.say(scene.client.shell("touch made"))
+    assert not scene.asked()["blocker"]["unattended"]
+    assert not scene.made()
+    scene.answer("approve")
+    scene.told(turn)
+    scene.unmake()
 
     scene.told(scene.client.say(scene.client.shell("touch made")))
 
+    # The person is typing to the agent, so one approval covers such ordinary work.
     assert scene.made()
-    assert [escalation["status"] for escalation in scene.escalations()] == ["auto", *["answered"] * 3]
-    assert len(scene.daemon.precedents()) == 3
+    again, first = scene.escalations()
+    assert (first["status"], again["status"], again["precedents"]) == ("answered", "auto", [first["precedent_id"]])
+    assert len(scene.daemon.precedents()) == 1
 
 
 @each(ClaudeCode, Codex)
