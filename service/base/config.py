@@ -3,7 +3,7 @@
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import time
 from functools import cached_property
@@ -28,6 +28,7 @@ DEFAULT_CONFIG = Path(__file__).with_name("default_config.toml")
 BAR_NAMES = ("default", "risky", *get_args(Category))
 _UNITS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _DEFAULTS = Policy()
+_ENTRY = re.compile(r"^[ \t]*\[\[(?:rule|boundary)\]\].*\n(?:(?![ \t]*\[).*\n?)*", re.MULTILINE)
 _DECIDING = ("mode", "bars", "checks", "model", "rule", "boundary", "exempt")
 
 
@@ -284,6 +285,28 @@ def change_settings(path: Path, changes: Mapping[str, Any]) -> None:
             table[key or name] = value
     parse_config(document.as_string(), str(path))
     write_privately(path, document.as_string())
+
+
+def change_entries(path: Path, *, add: Sequence[tuple[str, Mapping[str, Any]]], remove: Collection[str]) -> None:
+    """Removes rules and boundaries by id, and appends others, each with its table's name. The rest stays as written."""
+    import tomlkit
+
+    text = text_of_config(path) or DEFAULT_CONFIG.read_text()
+    parse_config(text, str(path))
+    text = _ENTRY.sub(lambda entry: _unless_among(entry[0], remove), text)
+    own = parse_config(text, str(path)).own_rules
+    if left := {*(one.id for one in own.rule), *(one.id for one in own.boundary)} & {*remove}:
+        raise ConfigError(f"{path} holds {min(left)} in a form that cannot be edited. Remove it by hand.")
+    for kind, fields in add:
+        text = f"{text.rstrip()}\n\n[[{kind}]]\n{tomlkit.dumps(fields)}"
+    parse_config(text, str(path))
+    write_privately(path, text)
+
+
+def _unless_among(entry: str, ids: Collection[str]) -> str:
+    """The entry's text, or only its comments, which may be about what follows it."""
+    id = re.search(r"""(?m)^\s*id\s*=\s*["'](.*?)["']""", entry)
+    return "".join(re.findall(r"(?m)^[ \t]*#.*\n?", entry)) if id and id[1] in ids else entry
 
 
 def add_exemption(path: Path, entry: str) -> None:

@@ -46,21 +46,27 @@ def harvest(
         os.nice(10)
     if not (as_json or background):
         return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal(), accept=accept)
+    from service.cli.lists import import_quietly
+
     report = _read(home, file or [], dry_run)
+    lists = import_quietly(home, dry_run=dry_run)
     if background and not dry_run:
         from service.tasks.profile import ProfileService
 
         # Without the model, which the agents' own blockers need. What it finds waits for review.
         if (profile := ProfileService(home, "off")).store.claims_file.exists():
             profile.build()
-    printed = {"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}}
+    printed = {"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}, "lists": lists}
     print_json(printed | ({"confirmed": confirm_unasked(home)} if accept and not dry_run else {}))
 
 
 def harvest_now(
     home: Home, *, files: Sequence[Path] = (), dry_run: bool = False, may_ask: bool, accept: bool = False
 ) -> None:
+    from service.cli.lists import import_lists
+
     _show(report := _read(home, files, dry_run), dry_run=dry_run)
+    import_lists(home, dry_run=dry_run, may_ask=may_ask and not accept)
     if not dry_run and (may_ask or accept or any(figures.files > figures.unchanged for figures in report.values())):
         offer_routine(home, may_ask=may_ask, accept=accept)
 

@@ -233,7 +233,10 @@ class Engine:
 
     def boundaries(self) -> list[str]:
         """The boundaries in force, for the person to read."""
-        exact = [f"{one.id}: {one.because} (config.toml)" for one in self.read_config().own_rules.boundary]
+        own = self.read_config().own_rules
+        imported_denials = [one for one in own.rule if one.source and one.answer == "skip"]
+        exact = [f"{one.id}: {one.because} (config.toml)" for one in own.boundary]
+        exact += [f"{one.id}: {one.because} (config.toml; skipped)" for one in imported_denials]
         return exact + [listed(claim) for claim in self.profile.refresh().boundaries]
 
     def is_here(self, host: str | None) -> bool:

@@ -32,7 +32,7 @@ SOURCES = sorted({*readers(), *memory.AGENTS, memory.NAME, CONFIRMED, "import"})
 
 def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress) -> dict[str, HarvestFigures]:
     config = load_config(home.config)
-    places = _places(home, [*files, *map(Path, config.settings.harvest.files)])
+    places = places_for(home, [*files, *map(Path, config.settings.harvest.files)])
     if not dry_run:
         home.prepare()
         home.ensure_mask_key()
@@ -50,7 +50,7 @@ def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress)
         return Harvest(places, evidence, open_record, _locate).run(progress)
 
 
-def _places(home: Home, files: list[Path]) -> Places:
+def places_for(home: Home, files: list[Path]) -> Places:
     connected, here = home.connected_folders(), []
     with suppress(OSError, KeyError):
         here = [Path(workplace(str(Path.cwd()))["project"])]

@@ -22,6 +22,8 @@ class ProgramCall:
     program: str
     words: Sequence[Word]
     tool: Tool
+    # The program as it was written, with any folder.
+    written: str = ""
     _readings: dict[tuple[tuple[str, ...], tuple[str, ...]], Arguments] = field(default_factory=dict)
 
     def arguments(self, values: tuple[str, ...] = (), switches: tuple[str, ...] = ()) -> Arguments:

@@ -13,6 +13,7 @@ from typing import Literal, Self
 from pydantic import StrictBool, ValidationError, model_validator
 
 from resolver.assess.rulebook.book import ProgramCall, built_in
+from resolver.assess.rulebook.globs import fits_file, fits_line
 from resolver.assess.rulebook.rule import Conditions, Form, Pattern, Score, Text, Texts
 from resolver.assess.rulebook.wider_shapes import is_form_of
 from resolver.assess.scope import scope_of
@@ -39,16 +40,29 @@ class _About(Conditions):
     """Which actions an entry is about. Every condition that is given must hold."""
 
     shape: Texts = ()
+    line: Texts = ()
     path: Texts = ()
+    reads: Texts = ()
+    changes: Texts = ()
     tool: Texts = ()
     words: Pattern | None = None
     category: Category | None = None
     project: Texts = ()
     branch: Texts = ()
+    # The file that the entry was imported from. It is no condition.
+    source: Text | None = None
+
+    @property
+    def names_files(self) -> bool:
+        return bool(self.path or self.reads or self.changes)
+
+    @property
+    def names_something(self) -> bool:
+        return bool(self.command or self.line or self.shape or self.tool or self.names_files)
 
     @model_validator(mode="after")
     def _is_about_something(self) -> Self:
-        if not (self.command or self.shape or self.path or self.tool or self.words or self.category):
+        if not (self.names_something or self.words or self.category):
             raise ValueError("needs a command, shape, path, tool, words or category")
         narrows = self.with_ or self.without or self.operand or self.no_operand or self.max_operands is not None
         if narrows and not self.command:
@@ -69,13 +83,16 @@ class _About(Conditions):
             return False
         # A rule that allows a command does not thereby allow it to touch credentials.
         is_guarded_file = action.rule.startswith("files.") and action.hard_rule in ("secrets", "referee")
-        if loosens and is_guarded_file and not (self.shape or self.path or self.operand):
+        if loosens and is_guarded_file and not (self.shape or self.names_files or self.operand):
             return False
         places = (project_of(blocker), (blocker.project or "").rstrip("/"))
         return (
             (not self.command or any(built_in().fits(self, call) for call in (calls[-1:] if loosens else calls)))
             and (not self.shape or self.names_shape_of(action) or (not loosens and self._is_wider_than(action)))
             and (not self.path or (action.rule.startswith("files.") and _covers(self.path, action.detail)))
+            and (not self.line or fits_line(self.line, calls, loosens=loosens))
+            and (not self.reads or fits_file(self.reads, action, blocker, reading=True, loosens=loosens))
+            and (not self.changes or fits_file(self.changes, action, blocker, reading=False, loosens=loosens))
             and (not self.tool or _any_fits(self.tool, blocker.tool))
             and (not self.words or re.search(self.words, action.text, re.IGNORECASE) is not None)
             and self.category in (None, action.category)
@@ -106,7 +123,7 @@ class OwnRule(_About):
     def _says_something(self) -> Self:
         if self.answer is None and self.score is None:
             raise ValueError("needs an answer or a score")
-        if self.answer == "approve" and self.words and not (self.command or self.shape or self.path or self.tool):
+        if self.answer == "approve" and self.words and not self.names_something:
             raise ValueError("words alone cannot approve, since any request could contain them")
         return self
 
@@ -126,7 +143,7 @@ class Exemption(_About):
 
     @model_validator(mode="after")
     def _is_narrow(self) -> Self:
-        if not (self.command or self.shape or self.path or self.tool):
+        if not self.names_something:
             raise ValueError("needs a shape, command, path or tool")
         return self
 

@@ -42,6 +42,7 @@ def run_program(shell: Shell, words: Sequence[Word], stdin: Stream | None, text:
     call = book.call(name.lower().removesuffix(".exe"), words[1:])
     if name.startswith("git-") and not folder and not book.knows(call):
         call = book.call("git", [Word(name.removeprefix("git-")), *words[1:]])
+    call.written = first.text if len(call.words) < len(words) else call.program
     outer, shell.calls = shell.calls, (*shell.calls, call)
     try:
         if not folder:

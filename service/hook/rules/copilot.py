@@ -14,6 +14,7 @@ MANAGED = system_folder(
     "/etc/github-copilot", "/Library/Application Support/GitHubCopilot", r"%ProgramFiles%\GitHubCopilot"
 )
 POLICIES = system_folder("/etc/github-copilot", "/etc/github-copilot", r"%ProgramData%\GitHub\Copilot")
+_URL_LISTS = (("deny", "deniedUrls"), ("deny", "denied_urls"), ("allow", "allowedUrls"), ("allow", "allowed_urls"))
 _OWN_HOOK = (
     r"""decisis(-hook)?(\.py|\.exe)?[\\'"]* (hook )?(copilot|claude-code)\b| copilot --event permissionRequest"""
 )
@@ -47,7 +48,9 @@ def _settings_files(rules: AgentRules, project: str, cwd: str) -> list[str]:
 
 def _add_denials(rules: AgentRules, text: str) -> None:
     settings = parse_json(text)
-    rules.deny += [f"Domain({url})" for key in ("deniedUrls", "denied_urls") for url in strings(settings.get(key))]
+    for verdict, key in _URL_LISTS:
+        for url in strings(settings.get(key)):
+            rules.add(verdict, f"Domain({url})")
     if "limitTo" in (settings.get("permissions") or {}):
         rules.deny.append("Domain(*)")
     # The last hook's output wins, in no order that can be relied on, and what another hook will say is unknown.

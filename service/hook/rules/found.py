@@ -16,6 +16,17 @@ _ABSENT = (FileNotFoundError, NotADirectoryError)
 _UNREADABLE = (OSError, ValueError, SyntaxError, TypeError, LookupError, AttributeError, RecursionError, re.error)
 
 
+class Listed:
+    """One entry of an agent's lists, with the file that holds it."""
+
+    def __init__(self, verdict: str, rule: str, source: str, rank: int = 0, doubt: str = "") -> None:
+        self.verdict, self.rule, self.source = verdict, rule, source
+        # Of two entries that match, the higher decides. Between equals, deny beats ask, and ask beats allow.
+        self.rank = rank
+        # Why it cannot be taken to hold as `rule` says, if it cannot.
+        self.doubt = doubt
+
+
 class AgentRules:
     """Rules in Claude Code's `Tool(pattern)` form, and the sources that may hold more but could not be read."""
 
@@ -24,9 +35,14 @@ class AgentRules:
         self.ask: list[str] = []
         self.deny: list[str] = []
         self.unreadable: list[str] = []
+        # What the person wrote, for importing. The lists above also hold what a reader only suspects.
+        self.listed: list[Listed] = []
+        # What is being read.
+        self.source = ""
 
-    def add(self, verdict: str, rule: str) -> None:
+    def add(self, verdict: str, rule: str, rank: int = 0, doubt: str = "") -> None:
         {"allow": self.allow, "ask": self.ask, "deny": self.deny}[verdict].append(rule)
+        self.listed.append(Listed(verdict, rule, self.source, rank, doubt))
 
     def add_permissions(self, text: str) -> None:
         """Adds the `permissions` lists of a settings file."""
@@ -54,6 +70,7 @@ class AgentRules:
         return [path for path in paths if path.endswith(ending)] + below
 
     def attempt(self, source: str, action: Callable[[], object]) -> None:
+        self.source = source
         try:
             action()
         except _ABSENT:

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from ..files import folder_from
 from ..process import agent_process
-from .found import AgentRules, parse_json, parse_toml, strings, system_folder
+from .found import AgentRules, Listed, parse_json, parse_toml, strings, system_folder
 
 MANAGED = system_folder("/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli")
 _SHELL = "run_shell_command"
@@ -32,6 +32,8 @@ class GeminiPolicy(NamedTuple):
     prefix: str = ""
     # Searched for in the call's arguments, as JSON.
     pattern: re.Pattern[str] | None = None
+    # The file in which it is written. Empty for what a list only implies.
+    source: str = ""
 
     def matches(self, tool: str, arguments: dict[str, Any]) -> bool:
         if not fnmatchcase(tool, self.tool):
@@ -46,8 +48,16 @@ def read(project: str, cwd: str) -> AgentRules:
     """Only plain rules have the `Tool(pattern)` form. `denial` weighs the others too."""
     rules = AgentRules()
     for policy in _policies(rules, cwd):
-        if policy.is_certain and not policy.pattern:
-            rules.add(policy.verdict, f"Bash({policy.prefix} *)" if policy.prefix else policy.tool)
+        rule, rules.source = f"Bash({policy.prefix} *)" if policy.prefix else policy.tool, policy.source
+        if policy.pattern:
+            rule, doubt = f"{policy.tool} with {policy.pattern.pattern}", "it is a regular expression over arguments"
+            rules.listed.append(Listed(policy.verdict, rule, policy.source, policy.priority, doubt))
+        elif policy.is_certain:
+            rules.add(policy.verdict, rule, policy.priority)
+        elif policy.source:
+            is_excluded = policy.verdict == "deny" and policy.source.endswith(".json")
+            doubt = "" if is_excluded else "whether Gemini applies it depends on its mode or on other settings"
+            rules.listed.append(Listed(policy.verdict, rule, policy.source, policy.priority, doubt))
     return rules
 
 
@@ -78,13 +88,13 @@ def _policies(rules: AgentRules, cwd: str) -> list[GeminiPolicy]:
 
     def take_settings(text: str) -> None:
         settings = parse_json(text)
-        policies.extend(_listed(settings))
+        policies.extend(_listed(settings, rules.source))
         for key, tier in (("policyPaths", _USER), ("adminPolicyPaths", _ADMIN)):
             named.update(dict.fromkeys(strings(settings.get(key)), tier))
 
     def take_policies(path: str, tier: int, *, is_certain: bool) -> None:
         for file in [path] if os.path.isfile(path) else rules.files(path, ".toml"):
-            rules.read(file, lambda text: policies.extend(_written(text, tier, is_certain=is_certain)))
+            rules.read(file, lambda text: policies.extend(_written(text, tier, rules.source, is_certain=is_certain)))
 
     for path in (
         os.environ.get("GEMINI_CLI_SYSTEM_SETTINGS_PATH") or os.path.join(MANAGED, "settings.json"),
@@ -105,7 +115,7 @@ def _policies(rules: AgentRules, cwd: str) -> list[GeminiPolicy]:
     return policies
 
 
-def _written(text: str, tier: int, *, is_certain: bool) -> list[GeminiPolicy]:
+def _written(text: str, tier: int, source: str, *, is_certain: bool) -> list[GeminiPolicy]:
     policies, written = [], parse_toml(text).get("rule", ())
     # Gemini drops a whole file for one incomplete rule.
     is_certain = is_certain and all("toolName" in rule and rule.get("priority") in range(1000) for rule in written)
@@ -116,20 +126,22 @@ def _written(text: str, tier: int, *, is_certain: bool) -> list[GeminiPolicy]:
         for name in strings(rule.get("toolName", "*")):
             tool = f"mcp_{rule['mcpName']}_*" if "mcpName" in rule else name
             for prefix in strings(rule.get("commandPrefix")) or [""]:
-                policies.append(GeminiPolicy(verdict, priority, tool, is_plain, prefix, pattern))
+                policies.append(GeminiPolicy(verdict, priority, tool, is_plain, prefix, pattern, source))
     return policies
 
 
-def _listed(settings: dict[str, Any]) -> list[GeminiPolicy]:
+def _listed(settings: dict[str, Any], source: str) -> list[GeminiPolicy]:
     """`core` denies every tool that it leaves out, and `allowed` every command, once it names one."""
     tools, policies = settings.get("tools") or {}, []
     for key, priority in _LISTS.items():
         for entry in strings(tools.get(key)):
             tool, _, prefix = entry.replace("ShellTool", _SHELL).rstrip(")").partition("(")
             is_denied = key == "exclude"
-            policies.append(GeminiPolicy("deny" if is_denied else "allow", priority, tool, not is_denied, prefix))
+            # `core` says which tools exist, and approves none.
+            verdict, written = "deny" if is_denied else "allow", "" if key == "core" else source
+            policies.append(GeminiPolicy(verdict, priority, tool, not is_denied, prefix, source=written))
             if key == "core" or (key == "allowed" and prefix):
                 policies.append(GeminiPolicy("deny", priority - 10, "*" if key == "core" else tool, False))
     for server in strings((settings.get("mcp") or {}).get("excluded")):
-        policies.append(GeminiPolicy("deny", _ADMIN - 100, f"mcp_{server}_*", False))
+        policies.append(GeminiPolicy("deny", _ADMIN - 100, f"mcp_{server}_*", False, source=source))
     return policies

@@ -6,13 +6,14 @@ import os
 import re
 
 from ..files import folder_from
-from .found import AgentRules, folders_between, parse_json, system_folder
+from .found import AgentRules, Listed, folders_between, parse_json, system_folder
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 MANAGED = system_folder("/etc/opencode", "/Library/Application Support/opencode", r"%ProgramData%\opencode")
+_ONE_AGENT = "it is for one of OpenCode's agents only"
 _YAML_ENTRY = r"""(\s+)(?:"([^"\\]*)"|'([^']*)'|([^\s"'{].*?))\s*:(?:\s+["']?(allow|ask|deny)["']?)?\s*(?:\s#.*)?"""
 
 
@@ -30,7 +31,7 @@ def read(project: str, cwd: str) -> AgentRules:
     for folder in dict.fromkeys(own):
         for name in ("agent", "agents", "mode", "modes"):
             for path in rules.files(os.path.join(folder, name), ".md", deep=True):
-                rules.read(path, lambda text: _add(rules, _front_matter_permission(text)))
+                rules.read(path, lambda text: _add(rules, _front_matter_permission(text), _ONE_AGENT))
     config, permission = (os.environ.get(name, "") for name in ("OPENCODE_CONFIG_CONTENT", "OPENCODE_PERMISSION"))
     rules.attempt("OPENCODE_CONFIG_CONTENT", lambda: _add_config(rules, config))
     rules.attempt("OPENCODE_PERMISSION", lambda: _add(rules, parse_json(permission)))
@@ -39,16 +40,20 @@ def read(project: str, cwd: str) -> AgentRules:
 
 def _add_config(rules: AgentRules, text: str) -> None:
     config = parse_json(text)
-    for holder in (config, *config.get("agent", {}).values(), *config.get("mode", {}).values()):
-        _add(rules, holder.get("permission"))
+    _add(rules, config.get("permission"))
+    for holder in (*config.get("agent", {}).values(), *config.get("mode", {}).values()):
+        _add(rules, holder.get("permission"), _ONE_AGENT)
 
 
-def _add(rules: AgentRules, permission: Any) -> None:
+def _add(rules: AgentRules, permission: Any, doubt: str = "") -> None:
     """A verdict for a whole tool is a default, and no rule: `"*": "ask"` is how prompts are switched on at all."""
     for tool, patterns in permission.items() if isinstance(permission, dict) else ():
-        for pattern, verdict in patterns.items() if isinstance(patterns, dict) else ():
+        for pattern, verdict in patterns.items() if isinstance(patterns, dict) else [("*", patterns)]:
             if pattern != "*":
-                rules.add(verdict, f"{tool}({_expanded(pattern)})")
+                # The last match wins.
+                rules.add(verdict, f"{tool}({_expanded(pattern)})", len(rules.listed), doubt)
+            elif verdict == "deny":
+                rules.listed.append(Listed(verdict, tool, rules.source, len(rules.listed), doubt))
 
 
 def _expanded(pattern: str) -> str:

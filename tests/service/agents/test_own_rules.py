@@ -83,12 +83,8 @@ def test_claude_code_in_a_worktree_has_the_main_checkouts_rules_and_the_managed_
     write("main/.git/worktrees/shop/commondir", "../..\n")
     write("main/.claude/settings.local.json", {"permissions": {"ask": ["Bash(make *)"], "allow": ["Read"]}})
     write("etc/managed-settings.d/10.json", {"permissions": {"deny": ["WebFetch"]}})
-    assert vars(rules_of("claude-code", shop)) == {
-        "allow": ["Read"],
-        "ask": ["Bash(make *)"],
-        "deny": ["WebFetch"],
-        "unreadable": [],
-    }
+    rules = rules_of("claude-code", shop)
+    assert (rules.allow, rules.ask, rules.deny, rules.unreadable) == (["Read"], ["Bash(make *)"], ["WebFetch"], [])
 
 
 def test_codex_rules_with_choices_and_requirements(write, shop):
