@@ -17,9 +17,9 @@ WHERE = {
 _OTHERS = {
     "delete": "deleting other files",
     "edit": "any change to other files there",
-    "read": "reading other files",
-    "request": "other requests in other words",
-    "question": "other questions in other words",
+    "read": "other reads like it",
+    "request": "close rewordings of it",
+    "question": "close rewordings with the same options",
     "failure": "other failures of it",
 }
 

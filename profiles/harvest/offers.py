@@ -52,7 +52,7 @@ class Habit:
 
     @property
     def id(self) -> str:
-        return hashlib.sha256(f"offer {self.project} {self.name}".encode(errors="replace")).hexdigest()[:16]
+        return _habit_id(self.project, self.name)
 
     @property
     def count(self) -> int:
@@ -131,6 +131,21 @@ def offers(
         for one in [o for o in found if o.is_ticked and o.title == title][:_MOST_EDITED_PROJECTS]
     ]
     return ticked + [one for one in found if not one.is_ticked][:_MOST_UNTICKED]
+
+
+def habits_taken_back(precedents: Iterable[Precedent]) -> set[str]:
+    """The ids of the habits whose confirmation would grant again what the person took back."""
+    return {
+        _habit_id(one.features.project, _name_of(step))
+        for one in precedents
+        for taken in one.taken_back
+        for step in one.features.steps
+        if step.detail == taken.part
+    }
+
+
+def _habit_id(project: str, name: str) -> str:
+    return hashlib.sha256(f"offer {project} {name}".encode(errors="replace")).hexdigest()[:16]
 
 
 def _habits(runs: Iterable[Ran], refusals: Iterable[Precedent]) -> list[Habit]:

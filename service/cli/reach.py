@@ -44,12 +44,16 @@ def reach_for(
     reach = {"what": what or offer["default"]["what"], "where": where or offer["default"]["where"]}
     if is_quiet:
         return reach if is_chosen else None
-    if not is_chosen and sys.stdin and sys.stdin.isatty() and sys.stdout.isatty():
+    if not is_chosen and _is_at_a_terminal():
         show_offer(offer)
         reach, is_chosen = {part: _asked(part, offer) for part in reach}, True
     if reach["where"] in offer["where"]:
         say(f"Always means: {decision} {offer['what'][reach['what']]}, {offer['where'][reach['where']]}.")
     return reach if is_chosen else None
+
+
+def _is_at_a_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
 
 
 def _asked(part: str, offer: Offer) -> str:

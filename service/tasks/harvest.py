@@ -13,7 +13,7 @@ from profiles.agents import readers
 from profiles.harvest import memory
 from profiles.harvest.evidence import CallTally, open_evidence
 from profiles.harvest.logs import Places, is_within
-from profiles.harvest.offers import CONFIRMED, Offer, offers
+from profiles.harvest.offers import CONFIRMED, Offer, habits_taken_back, offers
 from profiles.harvest.run import Harvest, HarvestFigures, Progress
 from profiles.harvest.runs import assessed
 from service.base.config import load_config
@@ -75,13 +75,14 @@ def open_offers(engine: "Engine", until: float | None = None, track: Track = ite
 
     stored = engine.precedents.since(Cursor(), engine.rules)
     known = [one for one in (stored.changed.values() if stored else ()) if one and (until is None or one.at < until)]
+    taken_back = habits_taken_back(known)
     with open_evidence(engine.home.evidence) as evidence:
         return offers(
             assessed(track(evidence.commonest(until)), engine.rules.case_of, cache(_locate)),
             [one for one in known if one.answer != "approve"],
             engine.rules.case_of,
             is_open=lambda id: until is not None or not engine.precedents.has(id),
-            was_declined=evidence.is_settled,
+            was_declined=lambda id: id in taken_back or evidence.is_settled(id),
         )
 
 

@@ -1,5 +1,7 @@
 """The list of what is answered without asking, taking back, and the reach of an answer."""
 
+import io
+
 import pytest
 
 from tests.support.inprocess import AGENT, OWNER, running
@@ -212,3 +214,12 @@ def test_small_plans_do_not_approve_another(app, fields):
     for text in ("Add a README", "Fix a typo", "Rename a test"):
         app.answer(app.post(plan(text))["id"], **fields)
     assert app.post(plan("Rewrite the whole billing system"))["answer"] is None
+
+
+def test_at_a_terminal_overrule_asks_how_far_always_goes(app, cli, monkeypatch):
+    app.teach(PUSH)
+    id = app.post(PUSH)["id"]
+    monkeypatch.setattr("sys.stdin", io.StringIO("exact\nsession\nhour\n"))
+    monkeypatch.setattr("service.cli.reach._is_at_a_terminal", lambda: True)
+    assert "skip only this exact request, in this project, for an hour" in cli("overrule", id, "skip", "--always").out
+    assert app.owner("precedents")["items"][0]["reach"] == {"what": "exact", "where": "hour"}

@@ -170,3 +170,12 @@ def test_an_earlier_harvest_is_mended_but_for_what_the_person_changed(cli, meant
         log.path.unlink()
     assert meant() == [[], None, None]
     assert "Tests and checks, in /work/shop: ran 12 times" in cli("harvest", "--yes", "--accept").out
+
+
+def test_accepting_the_routine_does_not_grant_again_what_was_taken_back(cli, routine, approved, history):
+    cli("import", history(*[{"command": "pytest -q", "project": SHOP, "answer": "approve"}] * 3))
+    [[grant]] = cli("grants", "--json").lines
+    cli("grants", "--take-back", grant["id"])
+    cli("harvest", "--yes", "--accept")
+    assert approved("pytest -q", "git status") == [False, True]
+    assert "routine that you confirmed" in cli("grants").out
