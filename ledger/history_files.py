@@ -39,6 +39,7 @@ _A_PERSON = frozenset({"answered", "you", "me", "person"})
 _INDEX = "(the unnamed first one)"
 # A title such as "[Draft] Decisions" is not an array of rows.
 _JSON = re.compile(r'\s*(\{|\[\s*[{\["\]]|\[?\s*\Z)')
+_COMMENT_LINE = re.compile(r"^[ \t]*(#|//).*", re.MULTILINE)
 _TITLE_LINES = 20
 
 
@@ -52,7 +53,8 @@ def read_rows(content: bytes, name: str, warn: Callable[[str], None] | None = No
     ignored: dict[str, None] = {}
     try:
         text = _FENCE.sub(r"\n\1", _decoded(content))
-        found = _json_rows(text) if _JSON.match(text) else _csv_rows(text, ignored)
+        bare = _COMMENT_LINE.sub("", text)
+        found = _json_rows(bare) if _JSON.match(bare) else _csv_rows(text, ignored)
         given = [(line, _fields(one, line)) for line, one in found]
         times = Times(fields["at"] for _, fields in given if "at" in fields)
         rows = [(line, _row(fields, line, times)) for line, fields in given]

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from dateutil import parser
 
 _EPOCH = re.compile(r"\d{10}(\d{3}|\.\d+)?")
+_DAY_NUMBER = re.compile(r"\d{5}([.,]\d+)?")
 _IN_NUMBERS = re.compile(r"(?<![\d:.+-])(\d{1,4})([/.-]) ?(\d{1,2})\2 ?(\d{1,4})(?![\d:])\.?")
 # Where the year, month and day stand: day first, month first, year first.
 _ORDERS = frozenset({(2, 1, 0), (2, 0, 1), (0, 1, 2)})
@@ -31,6 +32,8 @@ class Times:
         """Raises ValueError with the cause. Seconds since 1970 are left as they are."""
         if _EPOCH.fullmatch(text):
             return text
+        if _DAY_NUMBER.fullmatch(text):
+            raise ValueError("that looks like a spreadsheet's day number. Format the column as a date, and save again")
         if _IN_NUMBERS.search(text):
             text = _IN_NUMBERS.sub(self._date_in(text), text, count=1)
         text = _BEFORE_OFFSET.sub("", text)

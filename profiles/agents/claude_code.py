@@ -6,7 +6,7 @@ from pathlib import Path
 from profiles.agents.common import AgentFiles, Folder, LoggedPrompt, LogPosition, LogReader, PromptReader
 from profiles.calls import question_fields
 from profiles.harvest.logs import Log, Places, Row, UnknownFormat, files_in, objects, part, text_of
-from profiles.harvest.session import Decision, LoggedCall, Session
+from profiles.harvest.session import Decision, LoggedCall, Mode, Session
 from resolver.types.blocker import Answer
 
 NAME = "claude-code"
@@ -17,6 +17,7 @@ _SAID = "the user said:\n"
 _NAMES_THE_PERSON = (2, 1, 358)
 # Agreeing to one plan says nothing about the next.
 _PLANS = ("ExitPlanMode", "EnterPlanMode", "exit_plan_mode")
+_MODES: dict[str, Mode] = {"default": "asks", "manual": "asks", "acceptEdits": "accepts edits", "plan": "plan"}
 _NOT_TYPED = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "hookText")
 _KNOWN = ("user", "assistant", "attachment", "system", "summary", "file-history-snapshot", "queue-operation")
 
@@ -36,6 +37,8 @@ def read(log: Log) -> Iterator[Session]:
             id = str(row.get("sessionId") or id)
             session = sessions.get(id) or sessions.setdefault(id, log.session(id))
             session.place(at=row.get("timestamp"), cwd=row.get("cwd"), branch=row.get("gitBranch"))
+            if mode := row.get("permissionMode"):
+                session.mode = _MODES.get(str(mode), "never asks")
             if row.get("entrypoint"):
                 session.is_automated = row["entrypoint"].startswith("sdk")
             if row["type"] == "assistant":
@@ -67,13 +70,15 @@ def _user(session: Session, row: Row, hooked: set[str]) -> None:
         if not (call := session.take(result.get("tool_use_id"))):
             continue
         source, answer = part(row, "permissionDecision").get("source"), claude_answer(row, result)
+        if call.tool in _PLANS and not result.get("is_error"):
+            session.mode = "plan" if call.tool == "EnterPlanMode" else "unknown"
         # The person's Yes can beat a slow hook, and the log then names them.
         if answer and (source or row.get("toolDenialByPerson") or call.id not in hooked):
             _answered(session, call, answer, row)
         elif answer or row.get("toolDenialKind") or source == "hook" or call.id in hooked:
             session.not_by_a_person(call, is_refusal=bool(result.get("is_error")))
         elif not result.get("is_error") or "Exit code" in text_of(result.get("content"))[:20]:
-            session.merely_ran(call)
+            session.merely_ran(call._replace(was_let_through=source == "config"))
 
 
 def _answered(session: Session, call: LoggedCall, answer: Answer, row: Row) -> None:

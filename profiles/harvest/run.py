@@ -16,10 +16,11 @@ from profiles.harvest import memory
 from profiles.harvest.answers import Locate, digest_of, id_of, row_of
 from profiles.harvest.events import Event, storable, typed_events
 from profiles.harvest.evidence import CallTally, EvidenceStore, unnamed
+from profiles.harvest.last_week import Week, last_week
 from profiles.harvest.logs import Log, Places, UnreadableFile, is_within, stamp_of
 from profiles.harvest.refusals import Aftermath, aftermath
 from profiles.harvest.runs import request_of
-from profiles.harvest.session import Decision, Session
+from profiles.harvest.session import Decision, LoggedCall, Session
 from profiles.harvest.typed import echoes_decisis
 from resolver.masking import mask
 
@@ -34,6 +35,7 @@ _LONGEST_EXAMPLE = 200
 _EXAMPLES = 5
 # Aider's logs lie in the projects, which the other agents' logs name.
 _LAST = "aider"
+_UNKNOWN_FORMAT = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 # Noted once the refusals that an earlier release took have been read in their context.
 _REFUSALS_READ = "refusals read"
 _HOUR = 3600
@@ -108,6 +110,24 @@ class Harvest:
             figures.dropped = +figures.dropped
         return dict(sorted(self.report.items()))
 
+    def last_week(self, progress: Progress = iter) -> Week:
+        """Reads the logs again for their last week of calls, and keeps nothing."""
+        self._known, places = {}, self._with_projects()
+        wanted = [reader for name, reader in readers().items() if name not in self._barred_sources]
+        logs = [one for reader in wanted for one in self._changed(reader, places)]
+
+        def sessions() -> Iterator[tuple[str, Session]]:
+            for reader, path, _ in progress(logs):
+                # The harvest itself names the logs that cannot be read.
+                with suppress(UnreadableFile, OSError, *_UNKNOWN_FORMAT):
+                    yield from ((reader.name, session) for session in reader.read(Log(path, {})))
+
+        def place_of(session: Session, call: LoggedCall) -> dict[str, str] | None:
+            is_barred = self._is_barred(session.folder) or self._is_barred(call.cwd)
+            return None if is_barred else self._place(session.folder, call.cwd)
+
+        return last_week(sessions(), place_of, self._began)
+
     def _with_projects(self) -> Places:
         named = {*map(Path, self._evidence.projects()), *self._places.projects}
         return replace(self._places, projects=sorted(path for path in named if path.is_absolute()))
@@ -159,7 +179,7 @@ class Harvest:
             fault, stamp = str(error), "" if error.may_pass else stamp
         except OSError as error:
             fault, stamp = error.strerror or type(error).__name__, ""
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError) as error:
+        except _UNKNOWN_FORMAT as error:
             fault = f"its format is unknown ({type(error).__name__})"
         self.report[agent].bad_rows += log.bad_rows
         if fault:

@@ -5,7 +5,7 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from profiles.calls import call_fields, shell_command
 from profiles.harvest.typed import own_words
@@ -14,6 +14,9 @@ from resolver.types.blocker import Answer
 # A call that is still unanswered after this many later ones never will be.
 _OPEN_CALLS = 500
 _LONGEST_VALUE = 4000
+
+# How much the agent asks, as far as its log says.
+Mode = Literal["asks", "accepts edits", "plan", "never asks", "unknown"]
 
 
 class LoggedCall(NamedTuple):
@@ -25,6 +28,9 @@ class LoggedCall(NamedTuple):
     at: float
     cwd: str | None
     branch: str | None
+    mode: Mode | None = None
+    # The log says that a rule or the mode allowed it.
+    was_let_through: bool = False
 
     @property
     def fields(self) -> dict[str, Any]:
@@ -72,6 +78,7 @@ class Session:
     now: float
     cwd: str | None = None
     branch: str | None = None
+    mode: Mode | None = None
     # Where it began.
     folder: str | None = None
     # Headless, scheduled or a subagent's: nobody typed its prompts.
@@ -115,7 +122,9 @@ class Session:
             self._proposed = text
 
     def agent_called(self, id: Any, tool: Any, arguments: Any) -> LoggedCall:
-        call = LoggedCall(str(id), str(tool or "tool"), _arguments(arguments), self.now, self.cwd, self.branch)
+        call = LoggedCall(
+            str(id), str(tool or "tool"), _arguments(arguments), self.now, self.cwd, self.branch, self.mode
+        )
         self.calls[call.id] = self._proposed = call
         if len(self.calls) > _OPEN_CALLS:
             del self.calls[next(iter(self.calls))]

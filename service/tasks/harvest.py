@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from profiles.agents import readers
 from profiles.harvest import memory
 from profiles.harvest.evidence import CallTally, open_evidence
+from profiles.harvest.last_week import Week
 from profiles.harvest.logs import Places, is_within
 from profiles.harvest.offers import CONFIRMED, Offer, habits_taken_back, offers
 from profiles.harvest.run import Harvest, HarvestFigures, Progress
@@ -48,6 +49,16 @@ def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress)
 
     with ExitStack() as opened, open_evidence(home.evidence, scratch=dry_run) as evidence:
         return Harvest(places, evidence, open_record, _locate).run(progress)
+
+
+def last_week_of(home: Home, progress: Progress) -> Week:
+    places = places_for(home, list(map(Path, load_config(home.config).settings.harvest.files)))
+    with open_evidence(home.evidence) as evidence:
+        return Harvest(places, evidence, _no_ledger, _locate).last_week(progress)
+
+
+def _no_ledger() -> "LedgerView":
+    raise AssertionError("reading the last week needs no ledger")
 
 
 def places_for(home: Home, files: list[Path]) -> Places:

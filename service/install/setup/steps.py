@@ -153,6 +153,14 @@ def send_trial(setup: Setup) -> None:
         say("A test notification was sent. If you saw none, check Do Not Disturb.")
 
 
+def measure_gain(setup: Setup) -> None:
+    if not load_config(setup.home.config).settings.harvest.automatic:
+        return say("Left out, since it is measured on your agents' logs.")
+    from service.install.setup.gain_report import show_gain
+
+    show_gain(setup.home)
+
+
 STEPS: list[tuple[str, Callable[[Setup], None]]] = [
     ("Agents", connect_agents),
     ("Model", fetch_model),
@@ -161,6 +169,7 @@ STEPS: list[tuple[str, Callable[[Setup], None]]] = [
     ("Past decisions", offer_harvest),
     ("Login service", install_service),
     ("Test notification", send_trial),
+    ("What it saves you", measure_gain),
 ]
 
 

@@ -85,6 +85,7 @@ CLEAN = '{"command": "echo a, b", "answer": "takeover", "always": true, "at": "2
     "content",
     [
         f"[\n  {CLEAN}]".encode("utf-16"),
+        f"// My answers\n{CLEAN}# the end\n".encode(),
         f'{{"items": [{CLEAN}], "total": 1}}'.encode(),
         b'command,answer,always,at,id\n"echo a, b",takeover,true,2026-03-04 09:30,1\n',
         b"Title\r\n\r\nCommand;Answer;Always;At;ID;\r\necho a, b; Take over;TRUE;2026-03-04 09:30;1;\r\n;;;;\r\n",
@@ -146,6 +147,7 @@ def test_another_row_settles_the_order_of_day_and_month(other, day):
         (["04/03/2026", "2026-03-25", "25 Mar 2026"], "4 March 2026 or 3 April 2026, and no other row"),
         (["04/03/2026", "25/03/2026", "03/25/2026"], "both ways"),
         (["25/03/26"], "26 March 2025 or 25 March 2026"),
+        (["46085.39"], "day number"),
         (["9:30"], "year is missing"),
         (["Mar 2026"], "year is missing"),
         (["2026-13-04"], "no such date"),
