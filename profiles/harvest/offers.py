@@ -27,9 +27,10 @@ _RUNS_PER_REFUSAL = 10
 _MOST_EDITED_PROJECTS, _MOST_UNTICKED = 8, 5
 _SAMPLES = 12
 _READS, _EDITS, _CHECKS = "Read and search", "Edit files", "Tests and checks"
+_OUTSIDE = "Read folders outside the project"
 _BUILDS, _COMMITS, _GIT = "Builds", "Stage and commit", "Other local git steps"
 _TEMPORARY, _PROGRAMS, _OTHER = "Temporary files", "Run the project's programs", "Other low-risk steps"
-_ORDER = (_READS, _EDITS, _CHECKS, _BUILDS, _COMMITS, _GIT, _TEMPORARY, _PROGRAMS, _OTHER)
+_ORDER = (_READS, _EDITS, _CHECKS, _BUILDS, _COMMITS, _GIT, _TEMPORARY, _OUTSIDE, _PROGRAMS, _OTHER)
 
 
 @dataclass
@@ -189,8 +190,10 @@ def _examples(habit: Habit, case_of: CaseOf) -> Iterator[Case]:
     samples: Sequence[tuple[Step, Action, Case]] = sorted(habit.samples, key=lambda one: -one[0].score)
     for _, action, case in samples:
         place = case.blocker.model_dump(include={"project", "repo", "cwd"})
-        alone = [case_of(Blocker(command=action.text, **place))] if case.blocker.command and action.text.strip() else []
-        for one in (*alone, case):
+        before = case.assessment.actions[: case.assessment.actions.index(action)]
+        moves = [one.text for one in before if one.inert and one.text.startswith("cd ")]
+        commands = (action.text, " && ".join((*moves, action.text))) if case.blocker.command else ()
+        for one in (*(case_of(Blocker(command=text, **place)) for text in commands if text.strip()), case):
             if one.features.answerable and all(_name_of(part) == habit.name for part in one.features.steps):
                 yield one
 
@@ -201,6 +204,8 @@ def _title(habit: Habit) -> str:
         return _EDITS if step.family == EDITS else _CHECKS
     if "temporary" in action.rule:
         return _TEMPORARY
+    if action.rule == "files.read-outside":
+        return _OUTSIDE
     if step.shape in (READ_POOL, INERT_SHAPE) or step.category == "read":
         return _READS
     if "build" in action.rule:

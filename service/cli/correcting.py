@@ -31,7 +31,7 @@ def precedents(limit: Limit = 20, as_json: AsJson = False) -> None:
             age(str(row.at)),
             row.answer,
             "yes" if row.always else "routine" if row.reach else "",
-            row.source,
+            f"{row.source}, only steered" if row.meant == [] else row.source,
             shorten(row.headline),
             row.reason or "",
         )

@@ -5,6 +5,8 @@ from contextlib import closing
 
 import pytest
 
+from ledger.history import HistoryRow
+from profiles.patterns import observe
 from service.cli.local import open_engine
 from service.tasks.harvest import open_offers
 from tests.support.transcripts import BY_RULE, START, YES, Transcript
@@ -85,6 +87,12 @@ def test_any_line_can_be_unticked_and_stays_so(cli, routine, approved, typing):
     assert approved("git diff", NEW_EDIT) == [True, False]
 
 
+def test_a_step_of_a_chain_is_confirmed_without_the_rest(cli, approved):
+    ran(Transcript(), "cd /tmp && rm -rf trial && git push")
+    cli("harvest", "--yes", "--accept")
+    assert approved("rm -rf /tmp/other", "git push", "rm -rf trial") == [True, False, False]
+
+
 def test_what_was_taken_back_is_not_confirmed_again(cli, routine, approved):
     for offer in cli("harvest", "--yes", "--accept", "--json").lines[0]["confirmed"]:
         if offer["title"] == "Edit files":
@@ -134,6 +142,12 @@ def test_a_refusal_is_read_in_its_context(meant, command, words, then, blamed):
     assert meant() == [blamed]
 
 
+def test_a_refusal_that_only_steered_is_listed_as_such(cli, meant):
+    Transcript().refuse("git status", "what does lint say now?")
+    assert meant() == [[]]
+    assert "only steered" in cli("precedents").out
+
+
 def test_a_refusal_is_set_against_the_times_that_it_ran(meant):
     ran(Transcript("earlier"), "make seed")
     Transcript(at=START + 9000).refuse("make seed").refuse("make wipe")
@@ -179,3 +193,18 @@ def test_accepting_the_routine_does_not_grant_again_what_was_taken_back(cli, rou
     cli("harvest", "--yes", "--accept")
     assert approved("pytest -q", "git status") == [False, True]
     assert "routine that you confirmed" in cli("grants").out
+
+
+def test_profile_rules_see_only_what_a_refusal_was_meant_for():
+    refusal = {"command": "git stash && npm install x", "project": SHOP, "answer": "skip"}
+    rows = [HistoryRow(**refusal, meant=meant) for meant in ([], ["git stash"])]
+    with open_engine() as engine:
+        assert [one.action.text for one in observe(rows, engine.rules.assessor)] == ["git stash"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_mended_refusal_wins_a_merge(cli, history, order):
+    refusal = {"id": "a", "command": "git status", "answer": "skip"}
+    for row in [refusal, refusal | {"meant": []}][::order]:
+        cli("import", history(row))
+    assert cli("export").lines[0]["meant"] == []

@@ -55,7 +55,7 @@ function correction(heading, current, choose, reason) {
 }
 
 function ownAnswer(row, form) {
-  const words = [row.always ? "always" : row.reach && "confirmed routine", row.reach && `${row.reach.what}, ${row.reach.where}`, row.taken_back.length > 0 && "a grant on it was taken back", ...(row.choices ?? []), row.reason, `via ${row.source}`].filter(Boolean).join(" · ");
+  const words = [row.always ? "always" : row.reach && "confirmed routine", row.reach && `${row.reach.what}, ${row.reach.where}`, row.taken_back.length > 0 && "a grant on it was taken back", ...(row.choices ?? []), row.reason, row.meant?.length === 0 && "only steered the conversation", `via ${row.source}`].filter(Boolean).join(" · ");
   const amend = (answer) => form.correct("Amended.", "PUT", `precedents/${encodeURIComponent(row.id)}`, answer);
   return [
     h("h3", "Your answer"), h("p.row", answerTag(row.answer), h("span.grow", visible(words)), retraction(row, form)),
