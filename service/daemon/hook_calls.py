@@ -346,7 +346,9 @@ class HookCalls:
 
 def _concern(assessment: Assessment) -> str | None:
     """Why a call must not run unasked, in words for the person."""
-    if assessment.hard_rule or any(action.stated and action.stated.answer == "skip" for action in assessment.actions):
+    if skip := next((one.stated for one in assessment.actions if one.stated and one.stated.answer == "skip"), None):
+        return f"Decisis leaves this to you. Your rule {skip.rule} says to skip it: {skip.because}"
+    if assessment.hard_rule:
         return f"Decisis leaves this to you: it {assessment.reasons[0]}."
     unread = next((action for action in assessment.actions if action.opaque), None)
     return f"Decisis cannot judge this safely: it {unread.reason}." if unread else None

@@ -133,6 +133,9 @@ def _written(entry: Entry, engine: Engine, uses: Uses) -> Grant:
 def _conditions(rule: OwnRule | Exemption) -> str:
     labels = {
         "command": "the command",
+        "line": "the command",
+        "reads": "reading",
+        "changes": "changing",
         "shape": "the kind",
         "path": "files in",
         "tool": "the tool",
@@ -142,7 +145,8 @@ def _conditions(rule: OwnRule | Exemption) -> str:
     labels |= {"no_operand": "no operand matching", "max_operands": "operands at most"}
     given = rule.model_dump(mode="json", exclude_defaults=True, include=set(labels))
     values = {name: given[name] if isinstance(given[name], list) else [given[name]] for name in labels if name in given}
-    return ", ".join(f"{labels[name]} {' or '.join(f'`{one}`' for one in each)}" for name, each in values.items())
+    text = ", ".join(f"{labels[name]} {' or '.join(f'`{one}`' for one in each)}" for name, each in values.items())
+    return text.replace("` or `!", "` but not `")
 
 
 def _uses_of(exemption: Exemption, engine: Engine, uses: Uses) -> int:

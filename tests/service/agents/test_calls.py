@@ -216,3 +216,13 @@ def test_a_key_that_met_a_full_inbox_starts_a_fresh_attempt(app, monkeypatch):
     assert [app.http.post("/v1/blockers", json=body, headers=AGENT).status_code for _ in range(2)] == [429, 429]
     app.answer(first["id"])
     assert app.http.post("/v1/blockers", json=body, headers=AGENT).json()["status"] == "pending"
+
+
+def test_an_imported_deny_holds_in_each_guard_and_names_its_file(home):
+    rule = 'id = "no"\nbecause = "~/a.rules denies helm"\nsource = "~/a.rules"\nline = "helm *"\nanswer = "skip"'
+    with running(home, f"[[rule]]\n{rule}") as app:
+        assert guard(app, "gemini", gemini("helm list")) == "deny"
+        assert guard(app, "claude-code", claude("helm list", "PreToolUse"), True) == "deny"
+        reply = report(app, "claude-code", claude("helm list", "PreToolUse"), False)["reply"]["hookSpecificOutput"]
+        assert reply["permissionDecision"] == "ask"
+        assert "~/a.rules denies helm" in reply["permissionDecisionReason"]

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from ledger.uses import Uses
 from resolver.assess import Assessor
 from resolver.types.blocker import Blocker
 from resolver.types.facts import Machine, NoFacts
@@ -13,6 +14,7 @@ from service.base.home import Home
 from service.cli import harvest
 from service.cli.lists import import_quietly
 from service.engine.engine import Engine
+from service.engine.grants import list_grants
 from service.hook.rules import claude_code, codex, copilot, gemini, opencode
 
 SETTINGS = ".claude/settings.json"
@@ -217,3 +219,11 @@ def test_a_line_in_two_agents_is_one_entry_that_cites_a_file_which_has_it(run):
     claude()
     assert "still in force" not in run()
     assert [one.source for one in own().rule] == ["~/.cursor/cli-config.json"]
+
+
+def test_the_list_of_grants_says_what_an_imported_rule_covers(run):
+    write(".config/opencode/opencode.json", {"permission": {"bash": {"make *": "deny", "make a *": "allow"}}})
+    claude(deny=["Read(./data)"])
+    run()
+    covered = {one.what for one in list_grants(Engine(Home.find()), Uses())}
+    assert covered == {"the command `make *` but not `make a *`", "reading `data`"}
