@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from resolver.masking import without_digests
 from service.base import limits
 from tests.support.hooks import claude, codex
 from tests.support.inprocess import AGENT, OWNER, running
@@ -93,7 +94,7 @@ def sending(secret):
 def test_a_card_is_shared_only_by_requests_that_are_equal_before_masking(app, other):
     first, twin = (app.post(sending("a1"), agent=name, session=name)["id"] for name in ("one", "two"))
     third = app.post(sending("a1"), **other)["id"]
-    assert len({one["request"] for one in pending(app)}) == 1
+    assert len({without_digests(one["request"]) for one in pending(app)}) == 1
     assert {card["id"]: card["twins"] for card in app.owner("inbox")["cards"]} == {first: [twin], third: []}
     together = app.http.post(f"/v1/blockers/{first}/answer?also={third}", json={"answer": "approve"}, headers=OWNER)
     assert together.status_code == 409
