@@ -77,6 +77,8 @@ def _user(session: Session, row: Row, hooked: set[str]) -> None:
             _answered(session, call, answer, row)
         elif answer or row.get("toolDenialKind") or source == "hook" or call.id in hooked:
             session.not_by_a_person(call, is_refusal=bool(result.get("is_error")))
+        elif call.tool in (*_PLANS, "AskUserQuestion"):
+            continue  # the person's own turn, which is no routine
         elif not result.get("is_error") or "Exit code" in text_of(result.get("content"))[:20]:
             session.merely_ran(call._replace(was_let_through=source == "config"))
 

@@ -63,6 +63,10 @@ class Habit:
     def is_low_risk(self) -> bool:
         return self.is_ordinary and self.earnest_refusals * _RUNS_PER_REFUSAL <= self.count
 
+    @property
+    def examples(self) -> list[str]:
+        return list(dict.fromkeys(_shown(*sample) for sample in self.samples))
+
     def row(self, at: float | None = None) -> ReplayRow:
         assert self.example is not None
         return ReplayRow(
@@ -100,8 +104,8 @@ class Offer:
     @property
     def examples(self) -> list[str]:
         """The commonest of each habit first."""
-        ranked = sorted(((n, s) for one in self.habits for n, s in enumerate(one.samples)), key=lambda pair: pair[0])
-        return list(dict.fromkeys(_shown(*sample) for _, sample in ranked))
+        ranked = sorted(((n, s) for one in self.habits for n, s in enumerate(one.examples)), key=lambda pair: pair[0])
+        return list(dict.fromkeys(text for _, text in ranked))
 
     def rows(self, at: float | None = None) -> list[ReplayRow]:
         """The history rows that confirm it."""
@@ -159,6 +163,8 @@ def _habits(runs: Iterable[Ran], refusals: Iterable[Precedent]) -> list[Habit]:
             key = project, _name_of(step)
             if action.hard_rule or action.opaque or action.stated or step.by_likeness:
                 continue
+            if action.rule == "tool.unknown":
+                continue  # its shape depends on its arguments, which are not kept
             if step.score >= RISKY:
                 risky.add(key)
             habit = found.setdefault(key, Habit(*key, "kind" if key[1] == step.shape else "family"))
@@ -216,6 +222,8 @@ def _title(habit: Habit) -> str:
 
 
 def _shown(step: Step, action: Action, case: Case) -> str:
+    if action.rule == "files.read-outside":
+        return step.shape  # it names the folder that a yes covers
     if case.blocker.command:
         return " ".join(action.text.split())
     return f"{case.blocker.tool} {step.detail}" if case.blocker.target else case.blocker.headline

@@ -12,8 +12,9 @@ if TYPE_CHECKING:
     from profiles.harvest.offers import Offer
     from service.engine.engine import Engine
 
-_PROMPT = "Enter confirms the ticked ones. Numbers tick or untick, ?N lists all of one, n confirms nothing"
+_PROMPT = "Enter confirms the ticked ones. Numbers tick or untick, ?N explains one, n confirms nothing"
 _LONGEST_EXAMPLE = 36
+_LISTED = 5
 
 
 def offer_routine(home: Home, *, may_ask: bool, accept: bool) -> None:
@@ -75,6 +76,8 @@ def _choose(offers: Sequence["Offer"], ticked: list[bool]) -> bool:
         elif typed.startswith("?"):
             for habit in (habit for word in words for habit in offers[places[word]].habits):
                 say(f"  {habit.count:>6,}  {habit.name}, in {habit.project}")
+                for example in habit.examples[:_LISTED]:
+                    say(_cut(f"          {example}", console().width), "dim")
         else:
             for word in set(words):
                 ticked[places[word]] ^= True

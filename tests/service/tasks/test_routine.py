@@ -93,6 +93,15 @@ def test_a_step_of_a_chain_is_confirmed_without_the_rest(cli, approved):
     assert approved("rm -rf /tmp/other", "git push", "rm -rf trial") == [True, False, False]
 
 
+def test_the_screen_names_folders_outside_and_offers_no_questions(cli):
+    log = ran(Transcript(), "cat /work/notes/plan.md")
+    for _ in range(4):
+        log.call({"questions": []}, tool="AskUserQuestion").call({"plan": "Add a page"}, tool="ExitPlanMode")
+        log.call({"skill": "review"}, tool="Skill")
+    screen = cli("harvest", "--yes", "--accept").out
+    assert "read /work/notes" in screen and "Confirmed 1 of 1" in screen
+
+
 def test_what_was_taken_back_is_not_confirmed_again(cli, routine, approved):
     for offer in cli("harvest", "--yes", "--accept", "--json").lines[0]["confirmed"]:
         if offer["title"] == "Edit files":
