@@ -18,6 +18,25 @@ from service.engine.config_grants import Entry, entries_of, switch, taken_back_e
 from service.engine.engine import Engine
 
 _ANSWERS = {"approve": "approvals", "skip": "skips"}
+# How each condition of a rule is worded, apart from its project and branch.
+CONDITIONS = {
+    "command": "the command",
+    "line": "the command",
+    "shape": "the kind",
+    "path": "files in",
+    "reads": "reading",
+    "changes": "changing",
+    "tool": "the tool",
+    "words": "text matching",
+    "category": "the category",
+    "except_": "except",
+    "with_": "with",
+    "without": "without",
+    "operand": "an operand matching",
+    "no_operand": "no operand matching",
+    "min_operands": "operands at least",
+    "max_operands": "operands at most",
+}
 
 
 class Grant(BaseModel):
@@ -124,6 +143,7 @@ def _written(entry: Entry, engine: Engine, uses: Uses) -> Grant:
     where += f", on the branch {' or '.join(rule.branch)}" if rule.branch else ""
     if isinstance(rule, OwnRule):
         source, used = f"your rule `{rule.id}` in config.toml: {rule.because}", uses.rules[rule.id]
+        source += f" (from {rule.source})" if rule.source else ""
         return Grant(id=entry.id, answer=rule.answer, what=what, where=where, origin="rule", source=source, used=used)
     what, source = f"{what}: no hard rule, so your answers count", "an exemption in config.toml"
     used = _uses_of(rule, engine, uses)
@@ -131,21 +151,11 @@ def _written(entry: Entry, engine: Engine, uses: Uses) -> Grant:
 
 
 def _conditions(rule: OwnRule | Exemption) -> str:
-    labels = {
-        "command": "the command",
-        "line": "the command",
-        "reads": "reading",
-        "changes": "changing",
-        "shape": "the kind",
-        "path": "files in",
-        "tool": "the tool",
-        "words": "text matching",
+    given = rule.model_dump(mode="json", exclude_defaults=True, include=set(CONDITIONS))
+    values = {
+        name: given[name] if isinstance(given[name], list) else [given[name]] for name in CONDITIONS if name in given
     }
-    labels |= {"category": "the category", "with_": "with", "without": "without", "operand": "an operand matching"}
-    labels |= {"no_operand": "no operand matching", "max_operands": "operands at most"}
-    given = rule.model_dump(mode="json", exclude_defaults=True, include=set(labels))
-    values = {name: given[name] if isinstance(given[name], list) else [given[name]] for name in labels if name in given}
-    text = ", ".join(f"{labels[name]} {' or '.join(f'`{one}`' for one in each)}" for name, each in values.items())
+    text = ", ".join(f"{CONDITIONS[name]} {' or '.join(f'`{one}`' for one in each)}" for name, each in values.items())
     return text.replace("` or `!", "` but not `")
 
 

@@ -223,3 +223,11 @@ def test_at_a_terminal_overrule_asks_how_far_always_goes(app, cli, monkeypatch):
     monkeypatch.setattr("service.cli.reach._is_at_a_terminal", lambda: True)
     assert "skip only this exact request, in this project, for an hour" in cli("overrule", id, "skip", "--always").out
     assert app.owner("precedents")["items"][0]["reach"] == {"what": "exact", "where": "hour"}
+
+
+def test_an_imported_rule_is_worded_with_its_file(home):
+    rule = '[[rule]]\nid = "a"\nbecause = "b"\nline = "make *"\nanswer = "approve"\nsource = "settings.json"\n'
+    with running(home, rule) as app:
+        [grant] = listed(app)
+        assert grant["what"] == "the command `make *`"
+        assert grant["source"].endswith("(from settings.json)")
