@@ -61,7 +61,7 @@ class ChangeSet(NamedTuple):
     """The precedents that were written after a cursor, and the cursor to ask from next."""
 
     cursor: Cursor
-    # By row number, in that order. A retracted one is None.
+    # By row number, in that order. A retracted one is None, unless it holds a note that takes a grant back.
     changed: dict[int, Precedent | None]
     # Those of them whose request was derived under other rules.
     outdated: set[int]
@@ -110,7 +110,8 @@ class Precedents:
             with closing(connection.execute(query, (rules.fingerprint, seen.change))) as rows:
                 for number, change, retracted, is_outdated, id, at, stored, answer, reason, *rest in rows:
                     latest = max(latest, change)
-                    if retracted:
+                    choices, always, turn, reach, meant, taken_back = rest
+                    if retracted and not taken_back:
                         changed[number] = None
                         continue
                     try:
@@ -119,7 +120,9 @@ class Precedents:
                         if not is_outdated:
                             raise DamagedRow(self._database.path) from error
                         request = self.rederive([number], rules)[number].features
-                    choices, always, turn, reach, meant, taken_back = rest
+                    if retracted:
+                        # What was taken back stays so. An answer that was meant for nothing teaches nothing.
+                        always, reach, meant = 0, None, "[]"
                     chosen = tuple(sorted(json.loads(choices))) if choices else ()
                     fields = id, at, request, intern(answer), reason, chosen, always == 1, _circumstances(turn)
                     rarer = _reach(reach), _meant(meant), _taken_back(taken_back)

@@ -231,3 +231,14 @@ def test_an_imported_rule_is_worded_with_its_file(home):
         [grant] = listed(app)
         assert grant["what"] == "the command `make *`"
         assert grant["source"].endswith("(from settings.json)")
+
+
+def test_retracting_the_answer_behind_a_grant_does_not_undo_taking_it_back(app):
+    app.teach(PUSH)
+    always(app, PUSH, must_ask=True)
+    [grant] = listed(app)
+    switch(app, "DELETE", grant)
+    assert app.http.delete(f"/v1/precedents/{grant['precedents'][0]}", headers=OWNER).status_code == 200
+    assert (app.post(PUSH)["answer"], listed(app)) == (None, [])
+    switch(app, "PUT", *listed(app, taken_back=True))
+    assert app.post(PUSH)["basis"] == "settled"
