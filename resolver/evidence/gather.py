@@ -85,7 +85,7 @@ def _gathered(case: Case, index: PrecedentIndex, now: float) -> Evidence:
     features = case.features
     covers = {step: approval_cover(step, features, index, now) for step in features.steps}
     stated = _apply_rules(case, covers)
-    covers = with_conversation(case, covers, index, now)
+    covers = with_conversation(case, covers, index, now) | _always_skipped_parts(features, index, now)
     parts = {step: step_odds(step, features, index) for step in features.steps}
     odds = jointly(list({step.shape: odds for step, odds in parts.items()}.values()))
 
@@ -124,6 +124,13 @@ def skip_cover(features: Features, index: PrecedentIndex, now: float, *, with_gr
         return granted
     found = cover_by_refusals(features, index.records)
     return found if found and all(precedent.at >= since for precedent in found.precedents) else None
+
+
+def _always_skipped_parts(features: Features, index: PrecedentIndex, now: float) -> dict[Step, Cover]:
+    """What the person said always to skip is not approved for being chained to something else."""
+    parts = features.steps if len(features.steps) > 1 else ()
+    alone = {step: skip_cover(features._replace(steps=(step,)), index, now) for step in parts}
+    return {step: Cover("contested", one.precedents) for step, one in alone.items() if one and one.kind == "standing"}
 
 
 def approval_cover(

@@ -68,3 +68,12 @@ def test_a_refusal_from_a_log_counts_only_against_what_it_was_meant_for():
     person.answered("git status", "skip", times=6, meant=())
     assert person.verdict("make seed").actions[0].cover == "contested"
     assert person.verdict("git status").odds == Person().verdict("git status").odds
+
+
+def test_what_is_always_skipped_is_not_approved_in_a_chain():
+    person, chain = Person(), f"git status && {PUSH}"
+    person.answered(chain, times=30, **ELSEWHERE)
+    person.answered(PUSH, "skip", always=True, reach=Reach(what="kind", where="everywhere"))
+    assert [person.outcome(one, **ELSEWHERE) for one in (PUSH, chain, "git status")] == ["skip", "ask", "approve"]
+    person.answered(chain, **ELSEWHERE)
+    assert person.outcome(chain, **ELSEWHERE) == "approve"
