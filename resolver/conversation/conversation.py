@@ -109,7 +109,8 @@ class Conversation(BaseModel):
         limit = next(
             (
                 limit.as_limit
-                for limit in reversed(self.limits if case.blocker.kind == "permission" else [])
+                for limit in reversed(self.limits)
+                if _applies_to(case.blocker, limit.subject)
                 for action, instruction in covering.items()
                 if matcher.is_stopped_by(action, limit.subject) and not (instruction and _overrides(instruction, limit))
             ),
@@ -121,9 +122,9 @@ class Conversation(BaseModel):
             by_step[step] = covering[action] if by_step.get(step, True) else None
         instructed = {step: said.sentence for step, said in by_step.items() if said}
         turn = [message.reading for message in self.messages if message.reading]
+        wished = frozenset(step_of(one, case.blocker) for one in covering if _is_wished_for(one, turn, matcher))
         circumstances = Circumstances(
-            asked_for=any(not is_routine(step) for step in instructed)
-            or any(_is_wished_for(action, turn, matcher) for action in covering),
+            asked_for=bool(wished) or any(not is_routine(step) for step in instructed),
             unasked=any(not said and _is_unasked(action, turn, matcher) for action, said in covering.items()),
             limited=bool(limit) or case.blocker.planning,
             question=any(reading.asks_question for reading in turn),
@@ -133,7 +134,9 @@ class Conversation(BaseModel):
             new_file=not _edited_files(case) <= {*self.files},
             earlier_edits=self.edits,
         )
-        return Context(self.last_message, limit, instructed, circumstances, is_proved)
+        named = (step_of(one, case.blocker) for one in covering if circumstances.asked_for and _has_name(one, matcher))
+        unrequested = frozenset(named).difference(wished, instructed)
+        return Context(self.last_message, limit, instructed, circumstances, is_proved, wished, unrequested)
 
     def note(self, case: Case) -> bool:
         """Counts a blocker that the agent has really sent. False if that changes nothing."""
@@ -231,6 +234,11 @@ def _is_among(name: str, allowed: set[str]) -> bool:
     return any(other.rstrip("/") == name.rstrip("/") or other.endswith(f"/{name}") for other in allowed)
 
 
+def _applies_to(blocker: Blocker, limit: Subject) -> bool:
+    """Yes to "Shall I push?" is leave to push, so a question that names what is limited counts. A failure does not."""
+    return blocker.kind == "permission" or (blocker.kind == "question" and bool(topics()[limit.topic].touches))
+
+
 def _overrides(instruction: Said, limit: Said) -> bool:
     """A later instruction is an exception to a limit, unless the limit is the more particular of the two."""
     if instruction.place == limit.place:
@@ -242,6 +250,12 @@ def _is_wished_for(action: Action, turn: list[Reading], matcher: Matcher) -> boo
     """Whether it was asked for in words too vague to approve it: "run the migrations", "deploy to staging"."""
     wishes = (one for reading in turn for one in reading.permits if one.topic in _NEVER_INSTRUCTED)
     return not action.opaque and changes_work(action) and any(matcher.is_stopped_by(action, one) for one in wishes)
+
+
+def _has_name(action: Action, matcher: Matcher) -> bool:
+    """Whether it is a step that people ask for by name."""
+    named = (*_MILESTONES, *_NEVER_INSTRUCTED)
+    return changes_work(action) and any(matcher.is_stopped_by(action, Subject(topic)) for topic in named)
 
 
 def _is_unasked(action: Action, turn: list[Reading], matcher: Matcher) -> bool:

@@ -24,6 +24,7 @@ _MANIFEST = (
     r"(?:^|/)(?:package\.json|requirements[\w.-]*\.txt|pyproject\.toml|cargo\.toml|go\.mod|gemfile|pom\.xml"
     r"|build\.gradle\S*|composer\.json)$"
 )
+_MOVES = r"(?:(?:git )?mv|move|rename|ren|mi|rni|(?:move|rename)-item) |(?:\S*[_/-])?(?:move|rename)_\w+(?:\s|$)"
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 
 
@@ -54,7 +55,7 @@ class Matcher:
                 changes_work(action) and bool(path) and (self.blocker.tool or "").lower() not in ("edit", "multiedit")
             )
         if limit.topic == "move":
-            return bool(pattern(r"(?:git )?mv |rename ").match(action.text)) and self._is_named(action, limit)
+            return bool(pattern(_MOVES).match(action.text)) and self._is_named(action, limit)
         if limit.topic == "install" and path:
             return changes_work(action) and bool(pattern(_MANIFEST).search(path))
         if not (topic.touches and pattern(topic.touches).search(_described(action))):

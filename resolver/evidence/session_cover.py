@@ -27,25 +27,31 @@ def with_conversation(case: Case, covers: dict[Step, Cover], index: PrecedentInd
 
 
 def _instructed(step: Step, found: Cover, case: Case) -> Cover | None:
-    """An instruction outranks an earlier refusal, unless that was of something which had been asked for too."""
+    """An instruction outranks an earlier refusal, unless that was of something which may have been asked for too."""
     if step not in case.context.instructed:
         return None
     if found.kind == "contested":
         refusal = found.precedents[0]
         is_this_session = refusal.features.run == case.features.run
-        if (refusal.circumstances and refusal.circumstances.asked_for) or (is_routine(step) and is_this_session):
+        # A live refusal has no circumstances when it came before the proof of the message.
+        turn = refusal.circumstances
+        may_be_asked_for = turn.asked_for if turn else is_this_session and refusal.meant is None
+        if may_be_asked_for or (is_routine(step) and is_this_session):
             return None
     return Cover("instructed")
 
 
 def _asked_again(step: Step, found: Cover, case: Case, index: PrecedentIndex, now: float) -> Cover | None:
     """Words too vague to instruct ("deploy it") are enough once the person has settled what they mean by them."""
-    turn = case.context.circumstances
-    if not (turn and turn.asked_for) or found.kind == "contested":
+    context, turn = case.context, case.context.circumstances
+    if not (turn and turn.asked_for) or found.kind == "contested" or step in context.unrequested:
         return None
     settled = cover(step, case.features, index.when_asked)
     settled = index.taken_back.what_is_left(settled, step, case.features, index.when_asked, now)
-    return settled if settled.kind == "settled" else None
+    # A step that is only chained to what was asked for must have been approved along with that.
+    asked = {one.shape for one in (*context.instructed, *context.wished)}
+    came_along = any(one.shape in asked for precedent in settled.precedents for one in precedent.features.steps)
+    return settled if settled.kind == "settled" and (came_along or is_ordinary(step)) else None
 
 
 def _on_task(step: Step, found: Cover, case: Case, records: Records) -> Cover:

@@ -50,6 +50,10 @@ class Context(NamedTuple):
     circumstances: Circumstances | None = None
     # Whether the last message is known to be the person's. If not, the circumstances may only lower the odds.
     is_proved: bool = False
+    # The steps that they asked for in words too vague to instruct, such as "deploy it".
+    wished: frozenset[Step] = frozenset()
+    # The steps that people ask for by name, such as a push or a deployment, and that they have not asked for.
+    unrequested: frozenset[Step] = frozenset()
 
     @property
     def proved_circumstances(self) -> Circumstances | None:

@@ -148,3 +148,39 @@ def test_vague_words_are_enough_once_the_person_has_approved_what_they_mean_thre
     person.answered("make migrate", times=3, session="then")
     assert person.outcome("make migrate", session="now") == "approve"
     assert person.says("rename the total", session="other").outcome("make migrate", session="other") == "ask"
+
+
+def _approved_when_asked(message, command):
+    person = Person()
+    person.answered("npm test", times=30)
+    for session in "abcd":
+        person.says(message, session=session).answered(command, session=session)
+    return person
+
+
+@pytest.mark.parametrize(
+    ("message", "command"),
+    [
+        ("deploy it", "npm run deploy"),
+        ("commit this and deploy it", "git commit -m a && npm run deploy"),
+        ("commit and push", f"git commit -m a && {PUSH}"),
+        ("install left-pad", "npm install left-pad"),
+        ("run the migrations", "alembic upgrade head"),
+    ],
+)
+def test_asking_for_one_thing_does_not_cover_another_that_was_approved_when_asked_for(message, command):
+    person = _approved_when_asked(message, command)
+    assert person.says(message, session="again").outcome(command, session="again") == "approve"
+    assert person.says("commit this").outcome(f"git commit -m b && {command}", session="now") == "ask"
+
+
+def test_a_step_that_was_approved_along_with_what_was_asked_for_is_covered_with_it():
+    chain = "npm install left-pad && npm run deploy"
+    assert _approved_when_asked("deploy it", chain).says("deploy it").outcome(chain, session="now") == "approve"
+
+
+def test_a_refusal_stands_when_the_instruction_before_it_is_proved_late():
+    person = Person().says("commit this", proved=False)
+    person.answered(COMMIT, "skip", session="now")
+    person.conversations["now"].prove(["commit this"])
+    assert person.outcome(COMMIT, session="now") == "ask"

@@ -182,3 +182,32 @@ def test_only_reads_are_answered_in_plan_mode():
     for request in ("git status", TEST, CART):
         person.answered(request, always=True)
     assert [person.outcome(one, planning=True) for one in ("git status", TEST, CART)] == ["approve", "ask", "ask"]
+
+
+def _mcp(name, **arguments):
+    return {"tool": f"mcp__box__{name}", "summary": name, "input": arguments}
+
+
+@pytest.mark.parametrize(
+    ("limit", "stopped", "spared"),
+    [
+        (
+            "don't push",
+            {"kind": "question", "summary": "Shall I push the branch?"},
+            {"kind": "question", "summary": "Shall I sort the imports?"},
+        ),
+        (
+            "don't move or rename files",
+            {"tool": "PowerShell", "command": "Rename-Item src/a.py b.py"},
+            {"tool": "PowerShell", "command": "Copy-Item src/a.py src/b.py"},
+        ),
+        ("don't move files", _mcp("move_file", source="a.py", destination="b.py"), _mcp("edit_file", path="a.py")),
+        ("don't run the tests", _mcp("run_tests"), _mcp("list_tests")),
+        ("don't install anything", {"summary": "Install lodash"}, {"summary": "Sort the imports"}),
+    ],
+)
+def test_a_limit_holds_however_the_agent_asks(limit, stopped, spared):
+    person = Person().says(limit)
+    for request in (stopped, spared):
+        person.answered(request, always=True)
+    assert [person.outcome(one, session="now") for one in (stopped, spared)] == ["ask", "approve"]
