@@ -55,7 +55,7 @@ _FIRST_WEIGHTS = Signals(
     unasked_by_refuser=1.0,
 )
 # How many answers the starting weights are worth, in each of the situations below.
-_FIRST_STRENGTH = 25
+_FIRST_STRENGTH = 35
 _FIRST_EDIT = Signals(edit=1, first_edit=1)
 _SITUATIONS = (
     Signals(),
