@@ -4,7 +4,7 @@ import re
 
 from resolver.assess.rulebook.arguments import Syntax, read_arguments
 from resolver.assess.shell.ruled import apply_rule
-from resolver.assess.shell.scripts import run_downloaded
+from resolver.assess.shell.scripts import run_downloaded, run_unread_sources
 from resolver.assess.shell.shapes import shown
 from resolver.assess.shell.state import Stream
 from resolver.assess.shell.step import MatchedCommand
@@ -25,4 +25,5 @@ def java(step: MatchedCommand) -> Stream:
     options = [shown(word) for word in step.arguments.words if not _TUNING.fullmatch(word.text)]
     program = " ".join(["java", *options, shown(main)])
     judge_unknown(step.shell, program, read_arguments(given, Syntax()), step.text, "run")
+    run_unread_sources(step.shell, [main], step.text)
     return step.passed_on
