@@ -1,15 +1,24 @@
-"""Rotating copies of the ledger."""
+"""Rotating copies of the ledger. All daily ones but the latest are compressed."""
 
+import gzip
+import os
+import shutil
 import sqlite3
-from contextlib import closing, suppress
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
+
+from filelock import FileLock
 
 from ledger.errors import LedgerError
 
 _STAMP = "%Y%m%dT%H%M%SZ"
 # Setting a clock right by this much does not change the order of the backups.
 _SKEW = 3600
+PACKED = ".gz"
 
 
 def copy_database(source: Path, destination: Path) -> None:
@@ -50,9 +59,10 @@ def unused_name(folder: Path, kind: str, now: float) -> Path:
 def backups_in(folder: Path, now: float, kind: str = "ledger") -> dict[Path, float]:
     """When each was made, oldest first. One dated after `now` was made before the clock was set back, so it is old."""
     found = {}
-    for path in folder.glob(f"{kind}-*.db"):
+    for path in (*folder.glob(f"{kind}-*.db{PACKED}"), *folder.glob(f"{kind}-*.db")):
         with suppress(ValueError):
-            found[path] = datetime.strptime(path.stem.rpartition("-")[2], _STAMP).replace(tzinfo=UTC).timestamp()
+            stamp = path.name.removesuffix(PACKED).removesuffix(".db").rpartition("-")[2]
+            found[path] = datetime.strptime(stamp, _STAMP).replace(tzinfo=UTC).timestamp()
     return dict(sorted(found.items(), key=lambda pair: (pair[1] <= now + _SKEW, pair[1])))
 
 
@@ -60,11 +70,63 @@ def back_up_if_due(ledger: Path, folder: Path, *, every: float, keep: int, now: 
     existing = backups_in(folder, now)
     if any(-_SKEW <= now - at < every for at in existing.values()):
         return None
-    made = unused_name(folder, "ledger", now)
-    copy_database(ledger, made)
-    for path in list(existing)[: max(len(existing) - keep + 1, 0)]:
-        try:
-            path.unlink(missing_ok=True)
-        except OSError as error:
-            raise LedgerError(f"The old backup {path} cannot be removed: {error.strerror}.") from error
+    with changing(folder):
+        made = unused_name(folder, "ledger", now)
+        copy_database(ledger, made)
+        # A crash while one was compressed leaves it twice, and it counts once.
+        earlier = list(dict.fromkeys(folder / path.name.removesuffix(PACKED) for path in existing))
+        for place, plain in enumerate(earlier):
+            packed = Path(f"{plain}{PACKED}")
+            if place <= len(earlier) - keep:
+                packed.unlink(missing_ok=True)
+            elif plain.exists():
+                pack(plain, packed)
+            plain.unlink(missing_ok=True)
     return made
+
+
+@contextmanager
+def changing(folder: Path) -> Iterator[None]:
+    """One at a time, or a copy that is under way would keep what `forget` erases."""
+    try:
+        with FileLock(folder.with_suffix(".lock"), mode=0o600):
+            yield
+    except OSError as error:
+        raise LedgerError(f"The backups in {folder} cannot be changed: {error.strerror or error}.") from error
+
+
+def pack(plain: Path, packed: Path) -> None:
+    """It gets its name only once it is on disk."""
+    with _scratch_beside(packed) as partial:
+        with plain.open("rb") as source, partial.open("wb") as file:
+            with gzip.GzipFile("", "wb", compresslevel=6, fileobj=file) as compressed:
+                shutil.copyfileobj(source, compressed)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(packed)
+
+
+@contextmanager
+def unpacked(backup: Path) -> Iterator[Path]:
+    """The backup itself, or if it is compressed, a plain copy that lasts for the block."""
+    if backup.suffix != PACKED:
+        yield backup
+        return
+    try:
+        with _scratch_beside(backup) as plain:
+            with gzip.open(backup) as source, plain.open("wb") as file:
+                shutil.copyfileobj(source, file)
+            yield plain
+    except (OSError, EOFError, zlib.error) as error:
+        raise LedgerError(f"{backup} could not be unpacked: {error}.") from error
+
+
+@contextmanager
+def _scratch_beside(backup: Path) -> Iterator[Path]:
+    """A private file, named so that the next backup removes it after a crash."""
+    descriptor, name = tempfile.mkstemp(prefix=f"{backup.name}.partial", dir=backup.parent)
+    os.close(descriptor)
+    try:
+        yield Path(name)
+    finally:
+        Path(name).unlink(missing_ok=True)

@@ -37,7 +37,7 @@ _ADVICE = {
 class Database:
     """The ledger's SQLite file. It gives out sessions, and turns SQLite's errors into advice for the person."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, migrate: bool = True) -> None:
         self.path = path
         # Why the last write failed, until one succeeds.
         self.fault: str | None = None
@@ -55,7 +55,8 @@ class Database:
         )
         event.listen(self._engine, "connect", _configure)
         try:
-            self._migrate()
+            if self._is_outdated() and migrate:
+                self._migrate()
         except LedgerError:
             self.close()
             raise
@@ -141,13 +142,14 @@ class Database:
             self._must_reopen |= name == "SQLITE_READONLY"
             raise LedgerError(f"The ledger {self.path} cannot be used: {_ADVICE.get(name, cause)}.") from error
 
-    def _migrate(self) -> None:
+    def _is_outdated(self) -> bool:
         with self.reading() as session:
             found = _format_of(session.connection())
-        if found == FORMATS[-1]:
-            return
         if found and found not in FORMATS:
             raise LedgerError(f"The ledger {self.path} has format {found}, from a newer Decisis. Upgrade to open it.")
+        return found != FORMATS[-1]
+
+    def _migrate(self) -> None:
         from alembic import command, config  # a third of a second to import, and seldom needed
 
         settings = config.Config()

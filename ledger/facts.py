@@ -56,6 +56,11 @@ def selected(*names: str) -> str:
     return ", ".join(f"{FACTS[name]} AS {name}" for name in names)
 
 
+def compacted(*names: str) -> str:
+    """As `selected`, for `compacted_totals`. A fact that is not kept there is null."""
+    return ", ".join(f"json_extract(facts, '$.{name}') AS {name}" for name in names)
+
+
 def with_facts(rows: str, columns: tuple[str, ...]) -> str:
     """Adds the facts to a query of the map's rows, on the one row that stands for each blocker."""
     return f"""WITH listed({", ".join(f'"{name}"' for name in columns)}) AS ({rows})

@@ -1,16 +1,21 @@
 """Erasing what came from one source or project."""
 
 import json
+import time
 from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from sqlalchemy import bindparam
+from sqlalchemy import bindparam, inspect, text
 from sqlmodel import Session, col, delete, select, update
 
+from ledger.backups import PACKED, backups_in, changing, pack, unpacked
 from ledger.database import Database
 from ledger.derive import Rules
 from ledger.errors import LedgerError
 from ledger.precedents import FORGOTTEN, last_change
+from ledger.restoring import WITHDRAW_PENDING
 from ledger.retention import QUOTES_THE_PERSON, blank_words
 from ledger.review import erase_marks
 from ledger.sessions import erase_sessions
@@ -39,6 +44,9 @@ class Erased(NamedTuple):
 def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = False) -> Erased:
     """A precedent keeps only its id and time, as a retraction: no import brings it back, and a daemon drops it."""
     with database.writing() as session:
+        # A backup keeps its format, which may lack later tables and columns.
+        schema = inspect(session.connection())
+        tables, columns = schema.get_table_names(), {one["name"] for one in schema.get_columns("precedents")}
         stored = select(PrecedentRow.id, PrecedentRow.blocker, PrecedentRow.source)
         stored = stored.where(PrecedentRow.source != FORGOTTEN)
         precedents = {id for id, blocker, source in session.exec(stored) if chosen(json.loads(blocker), source)}
@@ -48,10 +56,11 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
         blockers = [{"which": id} for id, blocker, via in session.exec(closed) if chosen(json.loads(blocker), via)]
         conversations = [
             row
-            for row in session.exec(select(ConversationRow))
+            for row in (session.exec(select(ConversationRow)) if "conversations" in tables else ())
             if chosen({"agent": row.agent, "project": row.project}, _TYPED)
         ]
-        passed = [row for row in session.exec(select(PassedRow)) if chosen(json.loads(row.blocker), _TYPED)]
+        calls = session.exec(select(PassedRow)).all() if "passed_calls" in tables else ()
+        passed = [row for row in calls if chosen(json.loads(row.blocker), _TYPED)]
         erased = Erased(len(precedents), len(blockers), len(conversations), len(passed))
         if dry_run:
             return erased
@@ -61,7 +70,8 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
             for_each(delete(EscalationRow).where(is_escalation), blockers)
             erase_marks(session, (one["which"] for one in blockers))
         if precedents:
-            blank = update(PrecedentRow).values(_blank_fields(rules) | {"change": last_change(session) + 1})
+            fields = {name: value for name, value in _blank_fields(rules).items() if name in columns}
+            blank = update(PrecedentRow).values(fields | {"change": last_change(session) + 1})
             for_each(blank.where(col(PrecedentRow.id) == bindparam("which")), [{"which": id} for id in precedents])
             verdicts = session.exec(select(EscalationRow.id, EscalationRow.verdict).execution_options(yield_per=1000))
             if revised := [{"which": id, "verdict": new} for id, old in verdicts if (new := _without(precedents, old))]:
@@ -75,6 +85,37 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
         if session.connection().exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
             raise LedgerError(f"{database.path}-wal is in use, and may still hold the text. Run this again.")
     return erased
+
+
+def erase_in_backups(folder: Path, rules: Rules, chosen: Chooser) -> list[str]:
+    """Returns why, for each backup that may still hold the text. Such a one is never deleted."""
+    faults = []
+    with changing(folder):
+        for stale in folder.glob("ledger-*.partial*"):
+            stale.unlink(missing_ok=True)
+        for backup in backups_in(folder, 0, kind="*"):
+            try:
+                with unpacked(backup) as plain:
+                    _erase_in_copy(plain, rules, chosen)
+                    if backup.suffix == PACKED:
+                        pack(plain, backup)
+            except LedgerError as error:
+                faults.append(f"{backup} may still hold the text. {error}")
+    return faults
+
+
+def _erase_in_copy(path: Path, rules: Rules, chosen: Chooser) -> None:
+    # Not migrated, since the release that wrote it may need it again.
+    with closing(Database(path, migrate=False)) as copy:
+        with copy.reading() as session:
+            if not inspect(session.connection()).has_table("precedents"):
+                raise LedgerError("It is not a ledger.")
+        with copy.writing() as session:
+            # Or `erase` would spare them, though nobody waits on a backup's.
+            session.connection().execute(text(WITHDRAW_PENDING), {"now": time.time()})
+        erase(copy, rules, chosen)
+        with copy.bulk_reading() as connection:
+            connection.execute("PRAGMA journal_mode = DELETE")
 
 
 def _erase_words(session: Session, conversations: list[ConversationRow], chosen: Chooser) -> None:

@@ -64,7 +64,13 @@ def rows_as_json(database: Database, *, whole: bool) -> list[bytes]:
     with database.bulk_reading() as connection, closing(connection.execute(query)) as found:
         while some := found.fetchmany(_PIECE):
             pieces.append(b"," * (len(pieces) > 1) + to_json(some)[1:-1])
-    return [*pieces, b"]}"]
+    return [*pieces, b'],"compacted":' + _compacted_as_json(database) + b"}" if whole else b"]}"]
+
+
+def _compacted_as_json(database: Database) -> bytes:
+    query = """SELECT json_group_array(json_set(facts, '$.day', day, '$.number', number, '$.waits', waits,
+        '$.seconds_waited', seconds_waited)) FROM compacted_totals"""
+    return str(database.value(query)).encode()
 
 
 @dataclass

@@ -6,9 +6,12 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from ledger.backups import copy_database, open_to_read, unused_name
+from ledger.backups import copy_database, open_to_read, unpacked, unused_name
 from ledger.database import FORMATS
 from ledger.errors import LedgerError
+
+# A backup's pending blockers were settled after it was made, and their agents have gone.
+WITHDRAW_PENDING = "UPDATE escalations SET status = 'withdrawn', closed_at = :now WHERE status = 'pending'"
 
 
 class Restored(NamedTuple):
@@ -24,7 +27,7 @@ def precedents_in(backup: Path) -> int:
     if not backup.is_file():
         raise LedgerError(f"There is no file {backup}.")
     try:
-        with closing(open_to_read(backup)) as connection:
+        with unpacked(backup) as plain, closing(open_to_read(plain)) as connection:
             (found,) = connection.execute("SELECT max(version_num) FROM alembic_version").fetchone()
             if found not in FORMATS:
                 raise LedgerError(f"{backup} has format {found}, from a newer Decisis. Upgrade to restore it.")
@@ -40,12 +43,12 @@ def restore(backup: Path, ledger: Path, folder: Path, now: float) -> Restored:
         raise LedgerError(f"{backup} is the ledger itself. Name a backup.")
     ledger = ledger.resolve()
     staged, kept = unused_name(ledger.parent, "restoring", now), unused_name(folder, "replaced", now)
-    copy_database(backup, staged)
+    with unpacked(backup) as plain:
+        copy_database(plain, staged)
     moved: list[tuple[Path, Path]] = []
     try:
         with closing(sqlite3.connect(staged)) as connection, connection:
-            # They were settled after the backup was made, and their agents have gone.
-            connection.execute("UPDATE escalations SET status='withdrawn', closed_at=? WHERE status='pending'", [now])
+            connection.execute(WITHDRAW_PENDING, {"now": now})
         folder.mkdir(mode=0o700, exist_ok=True)
         # Moved as they are, since they may be damaged. Left here, the old log would be played into the new ledger.
         for ending in ("", "-wal", "-shm", "-journal"):

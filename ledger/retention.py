@@ -8,7 +8,6 @@ from sqlmodel import Session, col, delete, select
 from ledger.database import Database
 from ledger.tables import ConversationRow, EscalationRow, json_field
 
-WORDS_KEPT_SECONDS = 30 * 86_400
 # A verdict quotes the person only if it has their last message.
 QUOTES_THE_PERSON = json_field(EscalationRow.verdict, "said").is_not(None)
 _ERASED = "(erased)"
@@ -17,9 +16,8 @@ _ASKED_FOR = "You had asked for it, in words that have since been erased."
 _BATCH = 200
 
 
-def drop_old_words(database: Database, now: float) -> None:
+def drop_old_words(database: Database, cutoff: float) -> None:
     """Drops idle conversations, and blanks what old blockers quote of them. With nothing due, it writes nothing."""
-    cutoff = now - WORDS_KEPT_SECONDS
     is_idle = col(ConversationRow.updated_at) < cutoff
     with database.reading() as session:
         has_idle = session.exec(select(ConversationRow.run).where(is_idle).limit(1)).first()

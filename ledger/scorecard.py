@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, computed_field
 from sqlalchemy import Row, text
 
 from ledger.database import Database
-from ledger.facts import COUNTED, FACTS, selected
+from ledger.facts import COUNTED, FACTS, compacted, selected
 from ledger.standing import agrees
 from ledger.tables import REPLY_STANDS
 
@@ -23,7 +23,9 @@ _ALIKE = [name for name in FACTS if not name.startswith(("asked_at", "confidence
 _TOTALS = f"""SELECT {selected(*_ALIKE)}, min(CAST({FACTS["odds_approve"]} * {_BINS} AS INTEGER), {_BINS - 1}) AS bin,
     count(*) AS number, total({FACTS["odds_approve"]}) AS odds_approve,
     count(nullif({FACTS["model_wait"]}, 0)) AS waits, total({FACTS["model_wait"]}) AS seconds_waited
-    FROM {COUNTED} AND created_at >= :since GROUP BY {", ".join(str(place + 1) for place in range(len(_ALIKE) + 1))}"""
+    FROM {COUNTED} AND created_at >= :since GROUP BY {", ".join(str(place + 1) for place in range(len(_ALIKE) + 1))}
+    UNION ALL SELECT {compacted(*_ALIKE)}, NULL, sum(number), 0, sum(waits), total(seconds_waited)
+    FROM compacted_totals WHERE last_at >= :since GROUP BY facts"""
 # Beside max(), SQLite takes the reply from the same row: the latest answer to each exemption on offer.
 _EXEMPTIONS = f"""SELECT json_extract(verdict, '$.exemption') AS exemption, answer, max(escalations.number)
     FROM escalations JOIN precedents ON {REPLY_STANDS}

@@ -107,6 +107,35 @@ class PassedRow(SQLModel, table=True):
     blocker: str
 
 
+class CompactedTotalRow(SQLModel, table=True):
+    """How many compacted automatic answers of one local day were alike to the scorecard."""
+
+    __tablename__ = "compacted_totals"
+    __table_args__ = {"sqlite_with_rowid": False}
+
+    day: str = Field(primary_key=True)
+    # JSON: by their names in `FACTS`.
+    facts: str = Field(primary_key=True)
+    last_at: float
+    number: int
+    waits: int
+    seconds_waited: float
+
+
+class CompactedAnswersRow(SQLModel, table=True):
+    """Some compacted automatic answers of one session, so that a harvest never takes them for the person's."""
+
+    __tablename__ = "compacted_answers"
+
+    number: int | None = Field(default=None, primary_key=True)
+    agent: str | None = None
+    session: str = Field(index=True)
+    is_approval: bool
+    in_editor: bool
+    # For each, a checksum of what was asked for, and the time.
+    answers: bytes
+
+
 class NoteRow(SQLModel, table=True):
     """Small derived values, by name."""
 

@@ -1,6 +1,7 @@
 """The harvest's view of the ledger: what it holds already, and which answers Decisis itself gave."""
 
 import json
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
@@ -8,6 +9,7 @@ from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ledger.compaction import Recognised, compacted_answers
 from ledger.database import Database
 from ledger.derive import Rules
 from ledger.history import ReplayRow
@@ -33,7 +35,8 @@ _GIVEN = """
     FROM escalations WHERE status IN ('auto', 'answered') AND json_extract(blocker, '$.session') NOT NULL"""
 _IN_AN_EDITOR = f"""
     SELECT DISTINCT json_extract(blocker, '$.session')
-    FROM escalations WHERE attempt NOT NULL AND json_extract(blocker, '$.key') GLOB '{EDITOR_KEY}*'"""
+    FROM escalations WHERE attempt NOT NULL AND json_extract(blocker, '$.key') GLOB '{EDITOR_KEY}*'
+    UNION SELECT session FROM compacted_answers WHERE in_editor"""
 _HARVESTED = "FROM precedents WHERE source LIKE 'harvest:%' AND version = 1 AND NOT retracted AND answer"
 
 
@@ -41,6 +44,17 @@ class _Given(NamedTuple):
     subject: int
     is_approval: bool
     at: float
+
+
+def recognise(blocker: str) -> Recognised:
+    """Of a stored blocker. Compaction keeps the result for good, so it must stay the same in later releases."""
+    fields = json.loads(without_digests(blocker))
+    return Recognised(_checksum(subject_of(fields)), (fields.get("key") or "").startswith(EDITOR_KEY))
+
+
+def _checksum(subject: str) -> int:
+    # Two subjects with one checksum, in the same seconds of a session, only lose the person's answer.
+    return zlib.crc32(subject.encode(errors="surrogatepass"))
 
 
 class LedgerView:
@@ -51,6 +65,7 @@ class LedgerView:
     ) -> None:
         self._database, self._is_dry, self._relayed = database, dry_run, relayed
         self._assessed = lru_cache(maxsize=16_384)(lambda text: rules.case_of(Blocker.model_validate_json(text)))
+        self._compacted = lru_cache(maxsize=16)(self._read_compacted)
         self._rules = replace(rules, case_of=self._case_of)
 
     @cached_property
@@ -62,9 +77,12 @@ class LedgerView:
         given = defaultdict(list)
         for agent, session, blocker, at, automatic, status, reply in self._rows(_GIVEN):
             answer = automatic if status == "auto" else reply
-            subject = subject_of(json.loads(without_digests(blocker)))
-            given[agent, session].append(_Given(hash(subject), answer == "approve", at))
+            given[agent, session].append(_Given(recognise(blocker).checksum, answer == "approve", at))
         return given
+
+    def _read_compacted(self, agent: str, session: str) -> list[_Given]:
+        found = compacted_answers(self._database, agent, storable(session)) if self._database else ()
+        return [_Given(*one) for one in found]
 
     @cached_property
     def editor_sessions(self) -> set[str]:
@@ -79,14 +97,16 @@ class LedgerView:
         """Called once a log has been read, if it is still growing: Decisis may have answered meanwhile."""
         vars(self).pop("_given", None)
         vars(self).pop("editor_sessions", None)
+        self._compacted.cache_clear()
 
     def gave(self, agent: str, session: str, call: LoggedCall, at: float, *, is_approval: bool) -> bool:
         """Whether this call's answer came through Decisis. Some logs record that as the person's own."""
-        if not (given := self._given.get((agent, session))):
+        # In this order, an answer that is compacted between the two reads is in both, and never in neither.
+        if not (given := [*self._given.get((agent, session), ()), *self._compacted(agent, session)]):
             return False
         until = at + (_SLACK if at > call.at else _UNTIMED_WAIT)
         near = [one for one in given if one.is_approval == is_approval and call.at - _SLACK <= one.at <= until]
-        subjects = {hash(mask(storable(text))) for text in _subjects(call)} if near else ()
+        subjects = {_checksum(mask(storable(text))) for text in _subjects(call)} if near else ()
         return any(one.subject in subjects for one in near)
 
     def add(self, rows: list[ReplayRow], now: float) -> None:

@@ -56,6 +56,9 @@ class Rows(BaseModel):
 
     columns: list[str]
     rows: list[list[Any]]
+    compacted: list[dict[str, Any]] = Field(
+        default=[], description="With `whole`: how many compacted automatic answers of each day had the same facts."
+    )
 
 
 class Reviewed(BaseModel):

@@ -137,6 +137,14 @@ class BackupSettings(_Section):
     keep: int = Field(default=7, ge=1)
 
 
+class RetentionSettings(_Section):
+    """`[retention]`: how long the ledger keeps what is not the person's own answer."""
+
+    compact_after: SecondsOrNever = 7 * 86_400
+    compact_earlier: bool = False
+    drop_words_after: SecondsOrNever = 30 * 86_400
+
+
 class HarvestSettings(_Section):
     """`[harvest]`: reading agents' logs in the background."""
 
@@ -158,6 +166,7 @@ class Settings(_Section):
     notifications: NotificationSettings = NotificationSettings()
     profile: ProfileSettings = ProfileSettings()
     backups: BackupSettings = BackupSettings()
+    retention: RetentionSettings = RetentionSettings()
     harvest: HarvestSettings = HarvestSettings()
 
     @cached_property

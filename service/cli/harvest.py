@@ -145,7 +145,8 @@ def forget(
             return gone, f"{', '.join(counts)} and {_count(gone.events, 'event')} from {name}"
 
         if not (yes or dry_run):
-            question = f"Erase {erase(dry_run=True)[1]}, and never harvest from it again? This cannot be undone."
+            question = f"Erase {erase(dry_run=True)[1]}, and never harvest from it again? "
+            question += "This cannot be undone: it is erased from the backups too."
             if not agrees(question, yes=False, recommended=False):
                 return say("Nothing was erased.")
         gone, what = erase(dry_run=dry_run)
@@ -156,8 +157,8 @@ def forget(
     if dry_run:
         return say(f"This would erase {what}. Nothing was changed.")
     say(f"Erased {what}. It will not be harvested again.")
-    if any(engine.home.backups.glob("*.db")):
-        say(f"The backups in {engine.home.backups} still hold the precedents. Delete them to be rid of those too.")
+    for fault in gone.backup_faults:
+        warn(f"{fault} Run this again once that is mended, or delete the backup.")
 
 
 def _count(number: int, noun: str) -> str:

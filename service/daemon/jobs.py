@@ -1,4 +1,4 @@
-"""What the daemon does by the clock: expiring, reminding, backing up, dropping old words, checking golden cases."""
+"""What the daemon does by the clock: expiring, reminding, backing up, compacting, checking golden cases."""
 
 import asyncio
 import logging
@@ -46,6 +46,7 @@ class Jobs:
         self.every(60, self.back_up, at_once=True)
         self.every(10, self.harvest)
         self.every(300, self.drop_old_words)
+        self.every(600, self._daemon.records.compact)
         daemon, on_unlock = self._daemon, partial(self._run, self._daemon.show_summary)
         lock = ScreenLock(daemon.away, lambda: daemon.read_config().settings.agents.away_when_locked, on_unlock)
         daemon.spawn(lock.watch())
@@ -111,7 +112,10 @@ class Jobs:
     async def drop_old_words(self) -> None:
         """Once a day, since it reads every blocker."""
         if abs((now := self._daemon.clock()) - self._words_dropped_at) >= _DAY:
-            await self._daemon.records.drop_old_words()
+            if (config := self._daemon.read_config()).fault:
+                return
+            if age := config.settings.retention.drop_words_after:
+                await self._daemon.records.drop_old_words(age)
             await self._daemon.passed.drop_old()
             self._words_dropped_at = now
 

@@ -5,12 +5,14 @@ from datetime import datetime
 
 from ledger import overview, review
 from ledger.bar_preview import BarPreview
+from ledger.compaction import compact_batch
 from ledger.escalations import Escalation, Status
 from ledger.history import HistoryRow
 from ledger.retention import drop_old_words
 from ledger.scorecard import Scorecard
 from ledger.traces import Trace, trace
 from ledger.uses import count_uses
+from profiles.harvest.record import recognise
 from resolver.types.blocker import Answer
 from service.daemon.hinting import Hinting
 from service.daemon.passed_calls import PassedCalls
@@ -19,6 +21,9 @@ from service.engine.engine import Engine
 from service.engine.golden import GoldenResult, circumstances, golden_evidence, golden_result
 from service.engine.grants import Grant, list_grants, switch_grant
 from service.model.queue import ModelQueue
+
+# Between two transactions of a compaction. A writer that met the lock tries again well within it.
+_PAUSE_SECONDS = 0.05
 
 
 class Records:
@@ -97,8 +102,21 @@ class Records:
         uses = await asyncio.to_thread(count_uses, self._engine.database)
         return await self._worker.run(switch_grant, self._engine, id_or_prefix, uses, take_back=take_back)
 
-    async def drop_old_words(self) -> None:
-        await asyncio.to_thread(drop_old_words, self._engine.database, self._engine.clock())
+    async def drop_old_words(self, age: float) -> None:
+        await asyncio.to_thread(drop_old_words, self._engine.database, self._engine.clock() - age)
+
+    async def compact(self) -> None:
+        """It reads the config before each batch, so that a change of mind stops it. A broken config may hide one."""
+        engine, after = self._engine, 0
+        while not (config := engine.read_config()).fault and (age := config.settings.retention.compact_after):
+            earlier, before = config.settings.retention.compact_earlier, engine.clock() - age
+            last = await asyncio.to_thread(
+                compact_batch, engine.database, recognise, before, after=after, include_earlier=earlier
+            )
+            if last is None:
+                return
+            after = last
+            await asyncio.sleep(_PAUSE_SECONDS)
 
     async def golden_cases(self) -> tuple[list[HistoryRow], str]:
         """The person's corrections, and a digest that changes whenever they need checking again."""

@@ -116,10 +116,12 @@ class Forgotten:
     events: int
     conversations: int
     passed_calls: int
+    # Why, for each backup that could not be changed.
+    backup_faults: list[str]
 
 
 def forget(engine: "Engine", *, source: str | None, project: Path | None, dry_run: bool) -> Forgotten:
-    from ledger.forgetting import erase
+    from ledger.forgetting import erase, erase_in_backups
 
     if source is not None and source not in SOURCES:
         raise UserError(f"There is no source {source!r}. Choose from {', '.join(SOURCES)}.")
@@ -139,4 +141,5 @@ def forget(engine: "Engine", *, source: str | None, project: Path | None, dry_ru
             events += evidence.forget(source=source)
         evidence.commit()
         erased = erase(engine.database, engine.rules, is_chosen, dry_run=dry_run)
-    return Forgotten(erased.precedents, erased.blockers, events, erased.conversations, erased.passed_calls)
+    faults = [] if dry_run else erase_in_backups(engine.home.backups, engine.rules, is_chosen)
+    return Forgotten(erased.precedents, erased.blockers, events, erased.conversations, erased.passed_calls, faults)

@@ -106,7 +106,7 @@ def _write(path: Path, content: bytes, backup: Path) -> list[str]:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and (earlier := path.read_bytes()) != content:
-            backup.write_bytes(earlier)
+            write_atomically(backup, earlier, 0o600)
             lines.append(f"The file that it replaces is kept as {backup}.")
         # Private, because OLLAMA_HOST can hold a password.
         write_atomically(path, content, 0o600)

@@ -12,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ledger.compaction import count_earlier
 from ledger.database import FORMATS
 from service.agents import connectors
 from service.base.client import Client
@@ -93,6 +94,7 @@ class _OwnLinks:
                 verdict = database.execute("PRAGMA quick_check(1)").fetchone()[0]
                 has_format = database.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone()
                 found = has_format and database.execute("SELECT version_num FROM alembic_version").fetchone()
+                earlier = count_earlier(database) if verdict == "ok" and found and found[0] in FORMATS else 0
         except sqlite3.OperationalError as error:
             advice = "Check its permissions, and that no other program has it locked."
             yield CheckResult("ledger", "fault", f"{path} cannot be opened: {error}.", advice)
@@ -107,6 +109,10 @@ class _OwnLinks:
             yield CheckResult("ledger", "fault", f"{path} is read-only.", f"Run `chmod 600 {shlex.quote(str(path))}`.")
         else:
             yield CheckResult("ledger", "ok", str(path))
+            if earlier and isinstance(self._settings, Settings) and not self._settings.retention.compact_earlier:
+                kept = f"{earlier:,} automatic answers from before an upgrade are kept whole, at about 4 KB each."
+                advice = "To reduce them to totals, set `compact_earlier = true` under `[retention]` in config.toml."
+                yield CheckResult("ledger", "note", kept, advice)
 
     def tokens(self) -> Iterator[CheckResult]:
         home, faults = self._home, []

@@ -9,7 +9,9 @@ from typing import get_args
 
 import pytest
 
+from ledger import compaction
 from ledger.overview import rows_as_json
+from profiles.harvest.record import recognise
 from resolver.types.blocker import Answer, Blocker
 from resolver.types.opinion import Opinion
 from resolver.types.verdict import AskedBecause, Forecast, WithoutEmbedding
@@ -249,12 +251,37 @@ def tenth(rows):
     return {"answers": len(rows), "expected": expected, "approved": sum(one["reply"] == "approve" for one in rows)}
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_every_figure_can_be_recomputed_from_the_export(engine, seed):
-    live_through_a_history(engine, Random(seed))
+def exported(engine):
+    """A row for each blocker that counts, also for each that was compacted."""
     export = json.loads(b"".join(rows_as_json(engine.database, whole=True)))
     rows = [dict(zip(export["columns"], values, strict=True)) for values in export["rows"]]
-    rows = [one for one in rows if one["status"]]
+    for total in export["compacted"]:
+        waits = [total["seconds_waited"] / total["waits"] for _ in range(total["waits"])]
+        waits += [None] * (total["number"] - total["waits"])
+        rows += [dict.fromkeys(export["columns"]) | total | {"model_wait": wait} for wait in waits]
+    return [one for one in rows if one["status"]]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_figure_can_be_recomputed_from_the_export_and_outlasts_compaction(engine, seed, monkeypatch):
+    live_through_a_history(engine, Random(seed))
+    whole, recent = exported(engine), engine.scorecard(10).overall
+    check_the_scorecard(engine, whole)
+    monkeypatch.setattr(compaction, "LATEST_KEPT", 0)
+    monkeypatch.setattr(compaction, "BATCH", 2)
+    while compaction.compact_batch(engine.database, recognise, engine.clock() - 11 * 86_400):
+        check_the_scorecard(engine, whole)
+    assert engine.scorecard(10).overall == recent
+    while compaction.compact_batch(engine.database, recognise, engine.clock() + 1):
+        pass
+    left = exported(engine)
+    assert any("day" in one for one in left)
+    assert all(one in left for one in whole if one["status"] != "auto" or one["reply"])
+    check_the_scorecard(engine, whole)
+    check_the_scorecard(engine, left)
+
+
+def check_the_scorecard(engine, rows):
     asked = [one for one in rows if one["status"] != "auto"]
     answered = [one for one in asked if one["reply"]]
     card = engine.scorecard().model_dump(exclude={"exemptions": True, "models": {"__all__": {"weight", "standing"}}})

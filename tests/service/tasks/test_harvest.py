@@ -7,9 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from profiles.calls import precedent_id
+from ledger import compaction
+from profiles.calls import EDITOR_KEY, precedent_id
 from profiles.harvest.evidence import read_events
 from profiles.harvest.quotes import source_holds
+from profiles.harvest.record import LedgerView
 from profiles.harvest.typed import echoes_decisis
 from service.agents.common.adapter import DEFERRED, outcome_of
 from service.base.config import HarvestSettings
@@ -99,6 +101,22 @@ def test_an_answer_that_came_through_decisis_is_not_taken_again(app, harvest, pr
     Transcript(version="2.1.200", at=time.time() - 2).call("make deploy", REFUSED).call("make other", REFUSED)
     assert harvest()["claude-code"]["dropped"]["answers that Decisis gave"] == 1
     assert sorted(row["answer"] for row in precedents()) == ["skip", "takeover"]
+
+
+def test_a_compacted_answer_is_still_known_as_decisiss(app, harvest, precedents, monkeypatch):
+    monkeypatch.setattr(compaction, "LATEST_KEPT", 0)
+    app.teach("make deploy", "skip", times=1, project=SHOP)
+    app.answer(app.post("make deploy", project=SHOP)["id"], "skip", always=True)
+    given = app.post("make deploy", project=SHOP, agent="claude-code", session="one")
+    app.post("make deploy", project=SHOP, agent="claude-code", session="edited", key=f"{EDITOR_KEY}1")
+    at = app.engine.escalations.get(given["id"]).closed_at.timestamp()
+    Transcript(version="2.1.200", at=at - 2).call("make deploy", REFUSED).call("make other", REFUSED)
+    app.skew = 8 * 86_400
+    app.run(app.daemon.records.compact)
+    assert given["status"] == "auto" and "auto" not in app.engine.escalations.counts()
+    assert harvest()["claude-code"]["dropped"]["answers that Decisis gave"] == 1
+    assert [row["command"] for row in precedents() if row["source"] == "harvest:claude-code"] == ["make other"]
+    assert LedgerView(app.engine.database, app.engine.rules).editor_sessions == {"edited"}
 
 
 def test_all_that_decisis_tells_an_agent_is_known_as_an_echo(app):
