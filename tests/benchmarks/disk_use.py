@@ -64,15 +64,16 @@ def compact(engine: Engine) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=6000)
-    calls = parser.parse_args().calls
+    parser.add_argument("--calls", type=int, default=3000)
+    parser.add_argument("--cache", type=Path, help="where generated ledgers are kept")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = copy_of_ledger(Path(scratch), 10_000, Path(scratch, "home"))
+        folder = copy_of_ledger(options.cache or Path(scratch), 10_000, Path(scratch, "home"))
         with closing(Engine(Home(folder, folder))) as engine:
             engine.refresh_blocking()
             ledger, settings = engine.home.ledger, engine.settings
             at_first = size_of(ledger)
-            automatic, asked = work(engine, calls)
+            automatic, asked = work(engine, options.calls)
             whole = size_of(ledger)
             compact(engine)
             compacted = size_of(ledger)
