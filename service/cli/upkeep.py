@@ -26,7 +26,7 @@ def restore(
 ) -> None:
     """Put a backup in the ledger's place. The ledger that it replaces is kept. Stop the daemon first."""
     from ledger import restoring
-    from ledger.backups import backups_in
+    from ledger.backups import PACKED, backups_in
     from service.install.dialogue import agrees
 
     home = Home.find()
@@ -34,8 +34,10 @@ def restore(
         return _list_backups(home)
     if backup is None:
         backup = next(reversed(backups_in(home.backups, time.time())), None)
-    elif not backup.exists() and (home.backups / backup).exists():
-        backup = home.backups / backup
+    else:
+        # It may have been compressed since the person noted its name.
+        names = (folder / f"{backup}{ending}" for folder in (Path(), home.backups) for ending in ("", PACKED))
+        backup = next(filter(Path.exists, names), backup)
     if backup is None:
         raise UserError(f"There is no daily backup in {home.backups}. Name a file, or see `decisis restore --list`.")
     with home.exclusively("Stop it first, with Ctrl-C or `decisis service uninstall`."):

@@ -64,11 +64,11 @@ def compact(engine: Engine) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--calls", type=int, default=3000)
+    parser.add_argument("--calls", type=int, default=2000)
     parser.add_argument("--cache", type=Path, help="where generated ledgers are kept")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        folder = copy_of_ledger(options.cache or Path(scratch), 10_000, Path(scratch, "home"))
+        folder = copy_of_ledger(options.cache or Path(scratch), 2000, Path(scratch, "home"))
         with closing(Engine(Home(folder, folder))) as engine:
             engine.refresh_blocking()
             ledger, settings = engine.home.ledger, engine.settings
