@@ -43,8 +43,9 @@ def size_of(ledger: Path) -> Size:
 def work(engine: Engine, calls: int) -> tuple[int, int]:
     """How many were answered automatically, and how many by the person."""
     agents, asked = [answered(f"agent {number}") for number in range(AGENTS)], 0
+    start = engine.clock()
     for number in range(calls):
-        engine.clock = lambda at=engine.clock() + YEAR / CALLS: at
+        engine.clock = lambda number=number: start + (number + 1) * YEAR / CALLS
         blocker, answer = next(agents[number % AGENTS])
         if (one := engine.submit(Blocker(**blocker)).escalation).status == "pending":
             engine.answer(one.id, Answer(answer=answer), "cli")

@@ -77,4 +77,4 @@ def test_a_backup_from_the_future_does_not_flush_out_the_others(tmp_path):
     now = time.time()
     yesterday, _, today = back_up(now - DAY - 1), back_up(now + YEAR), back_up(now)
     assert [back_up(now + minutes * 60) for minutes in range(1, 9)] == [None] * 8
-    assert list(backups_in(tmp_path / "backups", now))[-2:] == [yesterday, today]
+    assert list(backups_in(tmp_path / "backups", now))[-2:] == [yesterday.with_suffix(".db.gz"), today]
