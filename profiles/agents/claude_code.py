@@ -29,12 +29,19 @@ def find(places: Places) -> Iterator[Path]:
 def read(log: Log) -> Iterator[Session]:
     sessions: dict[str, Session] = {}
     id, hooked, is_known = log.path.stem, set[str](), None
+    # The calls so far, and those whose hook was logged before them, which reading on from a later row would miss.
+    called, awaited = set[str](), set[str]()
+    if log.bookmark:
+        id = log.bookmark.session
+        sessions[id] = log.bookmark.reopened()
     for row in log.rows("type"):
         is_known = is_known or row["type"] in _KNOWN or "sessionId" in row
         if row["type"] not in ("user", "assistant", "attachment"):
             continue
         with log.row():
-            id = str(row.get("sessionId") or id)
+            previous, id = id, str(row.get("sessionId") or id)
+            if previous != id and previous in sessions:
+                sessions[previous].pauses.clear()
             session = sessions.get(id) or sessions.setdefault(id, log.session(id))
             session.place(at=row.get("timestamp"), cwd=row.get("cwd"), branch=row.get("gitBranch"))
             if mode := row.get("permissionMode"):
@@ -42,11 +49,15 @@ def read(log: Log) -> Iterator[Session]:
             if row.get("entrypoint"):
                 session.is_automated = row["entrypoint"].startswith("sdk")
             if row["type"] == "assistant":
+                session.offset = None if awaited else log.offset
                 _assistant(session, row["message"]["content"])
+                called.update(session.calls)
+                awaited.difference_update(session.calls)
             elif row["type"] == "user":
                 _user(session, row, hooked)
             elif (attached := row["attachment"])["type"] == "hook_permission_decision":
                 hooked.add(attached["toolUseID"])
+                awaited |= {attached["toolUseID"]} - called
             elif attached["type"] == "queued_command" and attached.get("commandMode", "prompt") == "prompt":
                 _typed(session, row | attached, text_of(attached.get("prompt")))
     if is_known is False:

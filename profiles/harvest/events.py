@@ -1,7 +1,7 @@
 """Judgment events: what the person typed or wrote down, masked, scored and paired with what it answered."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -49,12 +49,17 @@ def event_id(kind: str, said: str) -> str:
     return hashlib.sha256(f"{kind} {_likeness(said)}".encode()).hexdigest()[:16]
 
 
+def is_scripted(session: Session, stored: Iterable[str] = ()) -> bool:
+    """Whether most messages are repeats. One that is read from a pause needs the ids of its stored events."""
+    if session.typed_before:
+        distinct = {*stored, *(event_id("typed", masked(one.text)) for one in session.typed)}
+    else:
+        distinct = {_likeness(one.text) for one in session.typed}
+    count = session.typed_before + len(session.typed)
+    return count >= _REPEATS_OF_A_SCRIPT and len(distinct) * 2 < count
+
+
 def typed_events(session: Session, agent: str, project: str | None, source: str) -> Iterator[Event]:
-    """Every message, unless a script sent them. Those are counted in `session.dropped`."""
-    distinct = {_likeness(one.text) for one in session.typed}
-    if len(session.typed) >= _REPEATS_OF_A_SCRIPT and len(distinct) * 2 < len(session.typed):
-        session.dropped["prompts of automated runs"] += len(session.typed)
-        return
     for text, proposed, at in session.typed:
         signals, score = scored(text[:LONGEST_TEXT])
         said, answered = (

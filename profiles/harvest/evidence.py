@@ -1,18 +1,20 @@
 """evidence.db: the judgment events, the calls that merely ran, and how far each log has been read."""
 
 import hashlib
+import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from ledger.errors import LedgerError
+from profiles.harvest.bookmarks import Bookmark
 from profiles.harvest.events import Event
 from profiles.harvest.logs import is_within
 
-FORMAT = 2
+FORMAT = 3
 _SCHEMA = f"""
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS files (source TEXT PRIMARY KEY, kind TEXT, agent TEXT, stamp TEXT, fault TEXT);
@@ -34,6 +36,7 @@ DROP TABLE commands;
 -- Digests: of the answers taken, which a forked session repeats, and of the offers turned down.
 CREATE TABLE IF NOT EXISTS settled (digest TEXT PRIMARY KEY, precedent TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS forgotten (kind TEXT, name TEXT, PRIMARY KEY (kind, name));
+CREATE TABLE IF NOT EXISTS bookmarks (source TEXT PRIMARY KEY, bookmark TEXT);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -92,6 +95,25 @@ class EvidenceStore:
         self._db.execute("DELETE FROM calls WHERE source = ? AND session = ?", (source, session))
         rows = ((source, session, agent, *tally) for tally in calls)
         self._db.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def calls_of(self, source: str, session: str) -> list[CallTally]:
+        query = "SELECT project, request, ran, refused, at FROM calls WHERE source = ? AND session = ?"
+        return [CallTally(*row) for row in self._db.execute(query, (source, session))]
+
+    def event_ids(self, source: str, session: str) -> list[str]:
+        query = "SELECT id FROM events WHERE source = ? AND session = ?"
+        return [row[0] for row in self._db.execute(query, (source, session))]
+
+    def note_bookmark(self, source: str, bookmark: Bookmark) -> None:
+        self._db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (source, json.dumps(bookmark)))
+
+    def take_bookmark(self, source: str) -> Bookmark | None:
+        """Removes it, since it holds only for the calls as they are counted now. A damaged one is as none."""
+        found = self._db.execute("SELECT bookmark FROM bookmarks WHERE source = ?", (source,)).fetchone()
+        self._db.execute("DELETE FROM bookmarks WHERE source = ?", (source,))
+        with suppress(ValueError, TypeError):
+            return Bookmark.from_json(found[0]) if found else None
+        return None
 
     def add_event(self, event: Event) -> bool | None:
         """True if it is new, False if it is a copy, and None if it was taken from this place before."""
@@ -158,6 +180,7 @@ class EvidenceStore:
             self._db.execute(f"DELETE FROM {table} WHERE {where}", {"name": name})
         where = "(agent = :name OR kind = :name)" if source else "within(source, :name) OR within(project, :name)"
         erased = self._db.execute(f"DELETE FROM events WHERE {where}", {"name": name}).rowcount
+        self._db.execute("DELETE FROM bookmarks")
         # A log's own path can name its project. One that is left with no session is merely read again.
         self._db.execute(
             "DELETE FROM files WHERE source NOT IN (SELECT source FROM sessions UNION SELECT source FROM events)"

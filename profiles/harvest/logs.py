@@ -10,12 +10,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TextIO
 
+from pydantic_core import from_json
+
+from profiles.harvest.bookmarks import Bookmark
 from profiles.harvest.session import Session
 
 Row = dict[str, Any]
 _LONGEST_LINE = 24 * 1024 * 1024
 _LARGEST_DOCUMENT = 64 * 1024 * 1024
 _BUSY_SECONDS = 1
+_BUFFER = 256 * 1024
 
 
 class UnreadableFile(Exception):
@@ -87,6 +91,10 @@ def text_of(content: Any) -> str:
 def parsed(text: Any) -> Row:
     """The JSON object in a text; empty if there is none."""
     try:
+        return part(from_json(text))
+    except (ValueError, TypeError):
+        pass  # `json` is slower, and takes more: a broken character, half of a surrogate pair, deep nesting.
+    try:
         return part(json.loads(text.decode(errors="replace") if isinstance(text, bytes) else text))
     except (ValueError, TypeError, RecursionError):
         return {}
@@ -101,10 +109,13 @@ def small_file(path: Path) -> str:
     return ""
 
 
-def open_text(path: Path) -> TextIO:
+def _is_wide(path: Path) -> bool:
     with path.open("rb") as file:
-        is_wide = file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-    return path.open(encoding="utf-16" if is_wide else "utf-8-sig", errors="replace", newline="\n")
+        return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+
+def open_text(path: Path) -> TextIO:
+    return path.open(encoding="utf-16" if _is_wide(path) else "utf-8-sig", errors="replace", newline="\n")
 
 
 @dataclass
@@ -116,7 +127,12 @@ class Log:
     seen: Mapping[str, str] = field(default_factory=dict)
     # Read only this session of a store that holds many.
     only: str | None = None
+    # Read on from here.
+    bookmark: Bookmark | None = None
     bad_rows: int = 0
+    # The bytes at which the latest line starts and ends. In UTF-16 they are not known.
+    offset: int | None = None
+    end: int = 0
 
     def session(self, id: Any = None, stamp: str = "") -> Session:
         return Session(str(id or self.path.stem), self.path.stat().st_mtime, stamp=stamp)
@@ -127,19 +143,29 @@ class Log:
     def rows(self, *keys: str) -> Iterator[Row]:
         """The JSON lines that have one of the keys. A file with lines, and none such, is of another format."""
         is_known = is_other = False
-        with open_text(self.path) as file:
-            while line := file.readline(_LONGEST_LINE):
-                if row := parsed(line):
-                    if any(key in row for key in keys):
-                        is_known = True
-                        yield row
-                    else:
-                        is_other = True
-                # A last line with no end is still being written.
-                elif line.endswith("\n") and not line.isspace():
-                    self.bad_rows += 1
+        for line in self._lines():
+            if row := parsed(line):
+                if row.keys().isdisjoint(keys):
+                    is_other = True
+                else:
+                    is_known = True
+                    yield row
+            # A last line with no end is still being written.
+            elif line.endswith(b"\n") and not line.isspace():
+                self.bad_rows += 1
         if not is_known and (is_other or self.bad_rows):
             raise UnknownFormat
+
+    def _lines(self) -> Iterator[bytes]:
+        if _is_wide(self.path):
+            with open_text(self.path) as text:
+                yield from map(str.encode, iter(lambda: text.readline(_LONGEST_LINE), ""))
+            return
+        with self.path.open("rb", buffering=_BUFFER) as file:
+            self.end = file.seek(self.bookmark.pause.offset if self.bookmark else 0)
+            while line := file.readline(_LONGEST_LINE):
+                self.offset, self.end = self.end, self.end + len(line)
+                yield line if self.offset else line.removeprefix(codecs.BOM_UTF8)
 
     def document(self) -> Any:
         if self.path.stat().st_size > _LARGEST_DOCUMENT:

@@ -21,7 +21,7 @@ from profiles.harvest.evidence import CallTally
 from profiles.harvest.refusals import Aftermath, Habits, meant_by
 from profiles.harvest.runs import assessed
 from profiles.harvest.session import LoggedCall
-from resolver.masking import mask, mask_blocker, without_digests
+from resolver.masking import mask, mask_tokens, without_digests
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
 from resolver.types.features import Features, run_of
@@ -138,7 +138,7 @@ class LedgerView:
     def _case_of(self, blocker: Blocker) -> Case:
         """People answer the same few requests in session after session."""
         case = self._assessed(blocker.model_dump_json(exclude={"session", "said"}, exclude_defaults=True))
-        masked = case.blocker.model_copy(update={"session": mask_blocker(blocker).session})
+        masked = case.blocker.model_copy(update={"session": blocker.session and mask_tokens(blocker.session)})
         return replace(case, blocker=masked, features=case.features._replace(run=run_of(masked)))
 
     def _rows(self, query: str) -> Any:

@@ -7,7 +7,7 @@ from functools import cache
 from itertools import islice
 
 from profiles.harvest.runs import CaseOf, Ran
-from profiles.harvest.session import Decision, Session
+from profiles.harvest.session import SOON, Decision, Session
 from resolver.conversation.matching import Matcher
 from resolver.conversation.reading import Reading, read
 from resolver.evidence.turns import is_ordinary
@@ -16,8 +16,8 @@ from resolver.types.blocker import Blocker
 from resolver.types.case import Case
 from resolver.types.features import Step, is_routine, step_of, weighty_actions
 
-# Seconds within which a message answers the refused call, and within which a call is a second try.
-_NEXT_WORDS, _SOON = 600, 3600
+# Seconds within which a message answers the refused call.
+_NEXT_WORDS = 600
 _LATER_CALLS = 50
 # What ran this many times for each refusal is a habit, and the refusals were about the moment.
 _HABIT = 3
@@ -33,7 +33,7 @@ class Aftermath:
 
 def aftermath(session: Session, refusal: Decision) -> Aftermath:
     said = (one.text for one in session.typed if 0 <= one.at - refusal.at <= _NEXT_WORDS)
-    later = (call for call in session.went_ahead() if 0 < call.at - refusal.at <= _SOON)
+    later = (call for call in session.went_ahead() if 0 < call.at - refusal.at <= SOON)
     calls = [
         {name: value for name, value in call.fields.items() if name != "input"} | {"cwd": call.cwd}
         for call in islice(later, _LATER_CALLS)

@@ -14,7 +14,8 @@ from profiles.agents import readers
 from profiles.agents.common import LogReader
 from profiles.harvest import memory
 from profiles.harvest.answers import Locate, digest_of, id_of, row_of
-from profiles.harvest.events import Event, storable, typed_events
+from profiles.harvest.bookmarks import Bookmark
+from profiles.harvest.events import Event, is_scripted, storable, typed_events
 from profiles.harvest.evidence import CallTally, EvidenceStore, unnamed
 from profiles.harvest.last_week import Week, last_week
 from profiles.harvest.logs import Log, Places, UnreadableFile, is_within, stamp_of
@@ -166,7 +167,7 @@ class Harvest:
         log = Log(changed.path, {id: was.removeprefix(f"{READERS_VERSION} ") for id, was in seen.items()})
         is_kept = is_barred = False
         try:
-            for session in changed.reader.read(log):
+            for session in self._sessions(changed.reader, source, log):
                 if session.now >= self._began:
                     self._ledger.refresh()
                 if self._is_barred(session.folder):
@@ -191,19 +192,47 @@ class Harvest:
         if len(self._rows) >= _BATCH or time.time() - self._committed > _SECONDS_BETWEEN_COMMITS:
             self._commit()
 
+    def _sessions(self, reader: LogReader, source: str, log: Log) -> Iterable[Session]:
+        """Reads on from the log's bookmark, unless what is new could change how the rest is read."""
+        bookmark, (stamp, _) = self._evidence.take_bookmark(source), self._known.get(source, ("", None))
+        if bookmark and stamp.startswith(f"{READERS_VERSION} ") and bookmark.fits(log.path):
+            log.bookmark = bookmark
+            session, *others = reader.read(log)
+            if not (others or is_scripted(session, self._evidence.event_ids(source, storable(session.id)))):
+                return [session]
+            log.bookmark, log.bad_rows = None, 0
+        return reader.read(log)
+
     def _take(self, agent: str, source: str, session: Session, log: Log) -> None:
+        bookmark = Bookmark.of(session, log.path, log.end)
         figures, session.id = self.report[agent], storable(session.id)
         project = self._place(session.folder, session.folder).get("project")
         for decision in session.decisions:
             with log.row():
                 self._take_decision(agent, session, decision)
-        for event in typed_events(session, agent, project, source):
-            self._take_event(figures, event)
+        if not session.typed_before and is_scripted(session):
+            session.dropped["prompts of automated runs"] += len(session.typed)
+            bookmark = None
+        else:
+            for event in typed_events(session, agent, project, source):
+                self._take_event(figures, event)
+        if log.bookmark:
+            tallies = self._tallies(agent, log.bookmark.uncounted(session), self._evidence.calls_of(source, session.id))
+        else:
+            tallies = self._tallies(agent, session, ())
         stamp = f"{READERS_VERSION} {session.stamp}"
-        self._evidence.note_session(source, session.id, agent, project, stamp, self._tallies(agent, session))
+        self._evidence.note_session(source, session.id, agent, project, stamp, tallies)
+        if bookmark and self._may_keep(bookmark):
+            self._evidence.note_bookmark(source, bookmark)
         figures.dropped += session.dropped
         if len(self._rows) >= _BATCH:
             self._commit()
+
+    def _may_keep(self, bookmark: Bookmark) -> bool:
+        """Whether it names no secret and no forgotten project."""
+        pause = bookmark.pause
+        texts = filter(None, (pause.cwd, pause.folder, pause.branch))
+        return not self._is_barred(pause.cwd) and all(self._mask(storable(text)) == text for text in texts)
 
     def _take_decision(self, agent: str, session: Session, decision: Decision) -> None:
         figures, call, answer = self.report[agent], decision.call, decision.answer
@@ -242,9 +271,9 @@ class Harvest:
         elif is_new is False:
             figures.dropped["copies of a message"] += 1
 
-    def _tallies(self, agent: str, session: Session) -> Iterator[CallTally]:
+    def _tallies(self, agent: str, session: Session, counted: Iterable[CallTally]) -> Iterator[CallTally]:
         """One for each call and hour."""
-        gave, found = self._ledger.gave, dict[tuple[str, str, float], CallTally]()
+        gave, found = self._ledger.gave, {(one.project, one.request, one.at // _HOUR): one for one in counted}
         ran = [call for call in session.went_ahead() if not gave(agent, session.id, call, call.at, is_approval=True)]
         for calls, has_run in ((ran, True), (session.refused, False)):
             for call in calls:

@@ -14,6 +14,8 @@ from resolver.types.blocker import Answer
 # A call that is still unanswered after this many later ones never will be.
 _OPEN_CALLS = 500
 _LONGEST_VALUE = 4000
+# Seconds after a refusal within which a call is a second try.
+SOON = 3600
 
 # How much the agent asks, as far as its log says.
 Mode = Literal["asks", "accepts edits", "plan", "never asks", "unknown"]
@@ -69,6 +71,28 @@ class Typed(NamedTuple):
     at: float
 
 
+class Counts(NamedTuple):
+    """The lengths of a session's lists."""
+
+    typed: int
+    decisions: int
+    ran: int
+    refused: int
+
+
+class Pause(NamedTuple):
+    """A row at which the agent speaks with no call open. To read on from it, only these facts are needed."""
+
+    offset: int
+    now: float
+    cwd: str | None
+    branch: str | None
+    mode: Mode | None
+    folder: str | None
+    is_automated: bool
+    counts: Counts
+
+
 @dataclass
 class Session:
     """One session from a log. A reader calls its methods, row by row, to say what happened."""
@@ -92,7 +116,16 @@ class Session:
     refused: list[LoggedCall] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     calls: dict[str, LoggedCall] = field(default_factory=dict)
+    # Where the current row starts in the log. Only a reader that can go on from a pause sets it.
+    offset: int | None = None
+    pauses: list[Pause] = field(default_factory=list)
+    # The messages typed before the pause from which it is being read.
+    typed_before: int = 0
     _proposed: "str | LoggedCall" = ""
+
+    @property
+    def counts(self) -> Counts:
+        return Counts(len(self.typed), len(self.decisions), len(self.ran), len(self.refused))
 
     def place(self, *, at: Any = None, cwd: Any = None, branch: Any = None) -> None:
         """Takes whichever of these a row gives."""
@@ -119,9 +152,11 @@ class Session:
 
     def agent_said(self, text: str) -> None:
         if text and not text.isspace():
+            self._note_pause()
             self._proposed = text
 
     def agent_called(self, id: Any, tool: Any, arguments: Any) -> LoggedCall:
+        self._note_pause()
         call = LoggedCall(
             str(id), str(tool or "tool"), _arguments(arguments), self.now, self.cwd, self.branch, self.mode
         )
@@ -156,6 +191,11 @@ class Session:
         if is_refusal:
             self.refused.append(call)
         self.dropped["answers with no proof of a person"] += 1
+
+    def _note_pause(self) -> None:
+        if self.offset is not None and not self.calls:
+            facts = self.now, self.cwd, self.branch, self.mode, self.folder, self.is_automated
+            self.pauses.append(Pause(self.offset, *facts, self.counts))
 
 
 def moment(value: Any) -> float | None:

@@ -13,7 +13,7 @@ from resolver.masking.spans.names import field_holds_secret, name_strength
 from resolver.masking.spans.values import ScannedText, Span
 from resolver.types.blocker import Answer, Blocker
 
-__all__ = ["ANY_MASK", "MASK", "mask", "mask_answer", "mask_blocker", "without_digests"]
+__all__ = ["ANY_MASK", "MASK", "mask", "mask_answer", "mask_blocker", "mask_tokens", "without_digests"]
 
 _Record = TypeVar("_Record", bound=BaseModel)
 
@@ -60,7 +60,7 @@ def _mask_record(record: _Record, key: bytes = b"") -> _Record:
         if value is None:
             continue
         if name in _IDENTIFIERS:
-            masked: JsonValue = _mask_tokens(value)
+            masked: JsonValue = mask_tokens(value)
         elif name in _RECURRING and len(value) < _SHORT:
             masked = _mask_recurring(value)
         else:
@@ -70,7 +70,8 @@ def _mask_record(record: _Record, key: bytes = b"") -> _Record:
     return record.model_copy(update=changes) if changes else record
 
 
-def _mask_tokens(text: str) -> str:
+def mask_tokens(text: str) -> str:
+    """An identifier without the unmistakable tokens in it."""
     return _replace(text, formats.find_tokens(ScannedText(text)), b"")
 
 
@@ -89,7 +90,7 @@ def _mask_object(fields: dict[str, JsonValue], key: bytes) -> JsonValue:
     label = fields.get("name") or fields.get("key")
     masked: dict[str, JsonValue] = {}
     for name, value in fields.items():
-        shown = _mask_tokens(name)
+        shown = mask_tokens(name)
         if shown in masked:
             shown = f"{shown} {len(masked)}"
         masked[shown] = _mask_json(value, key, label if name == "value" and isinstance(label, str) else name)

@@ -1,8 +1,10 @@
 """The commands that learn from agents' logs, and erase what was learned: `harvest` and `forget`."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,10 +22,12 @@ commands = typer.Typer()
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and change nothing.")]
 _FAULTS_SHOWN = 5
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 @commands.command()
 def harvest(
+    context: typer.Context,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Read without asking. Confirms no routine.")] = False,
     accept: Annotated[bool, typer.Option("--accept", help="Confirm the low-risk routine, as Enter would.")] = False,
     dry_run: DryRun = False,
@@ -38,6 +42,9 @@ def harvest(
     from service.base.config import load_config
     from service.install.dialogue import HARVEST_CONSENT, agrees
 
+    # By default, the collector would search the loaded modules and the assessed calls again and again.
+    context.call_on_close(partial(gc.set_threshold, *gc.get_threshold()))
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     home = Home.find()
     has_agreed = yes or home.evidence.exists() or load_config(home.config).settings.harvest.automatic
     if not (dry_run or has_agreed or agrees(HARVEST_CONSENT, yes=False)):

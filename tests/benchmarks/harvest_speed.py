@@ -10,11 +10,14 @@ import tempfile
 import time
 from contextlib import closing
 from datetime import UTC, datetime
+from itertools import islice
 from pathlib import Path
 from random import Random
+from shutil import rmtree
 
 SCRIPT = Path(__file__).parents[2] / "decisis.py"
 TRANSCRIPT_BYTES = 2 * 10**9 // 3000
+ROWS_OF_A_TURN = 18
 OUTPUT = '    def handle(self, request):\n        return render("page.html", {"items": items})  # é\n' * 200
 COMMANDS = ("npm test", "git status", "git diff src/m{}.py", "pytest tests/test_{}.py -q", "grep -rn name{} src")
 PROMPTS = (
@@ -24,9 +27,9 @@ PROMPTS = (
 )
 
 
-def rows_of(number: int, random: Random):
+def rows_of(number: int, random: Random, delay: int = 0):
     """Each turn is a prompt, eight calls and a reply. The person answers one call in eight."""
-    at = 1_750_000_000 + number * 3600
+    at = 1_750_000_000 + number * 3600 + delay
     common = {"sessionId": f"session-{number}", "cwd": f"/work/project{number % 40}", "version": "2.1.358"}
     common |= {"entrypoint": "cli", "gitBranch": "main", "isSidechain": False, "userType": "external"}
 
@@ -65,6 +68,15 @@ def write_transcripts(home: Path, count: int) -> None:
                 size += file.write(json.dumps(next(rows)) + "\n")
 
 
+def grow_transcripts(home: Path) -> None:
+    """Adds a turn to each, a day later."""
+    random = Random(1)
+    for path in sorted(home.glob(".claude/projects/*/*.jsonl")):
+        rows = rows_of(int(path.stem.rpartition("-")[2]), random, delay=86_400)
+        with path.open("a") as file:
+            file.writelines(json.dumps(row) + "\n" for row in islice(rows, ROWS_OF_A_TURN))
+
+
 def write_cursor(home: Path, gigabytes: float) -> None:
     path = home / ".config/Cursor/User/globalStorage/state.vscdb"
     path.parent.mkdir(parents=True)
@@ -80,17 +92,22 @@ def write_cursor(home: Path, gigabytes: float) -> None:
             )
 
 
-def measure(title: str, home: Path) -> None:
-    environment = {"HOME": str(home), "DECISIS_HOME": str(home / "decisis")}
+def measure(title: str, home: Path, *flags: str) -> None:
+    environment = {name: value for name, value in os.environ.items() if name == "PYTHONPYCACHEPREFIX"}
+    environment |= {"HOME": str(home), "DECISIS_HOME": str(home / "decisis")}
     began = time.perf_counter()
     with subprocess.Popen(
-        [sys.executable, SCRIPT, "harvest", "--yes"], env=environment, cwd=home, stdout=subprocess.PIPE, text=True
+        [sys.executable, SCRIPT, "harvest", "--yes", *flags],
+        env=environment,
+        cwd=home,
+        stdout=subprocess.PIPE,
+        text=True,
     ) as process:
         lines = process.stdout.read().splitlines()
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, "the harvest failed"
     megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    added = next(line for line in lines if line.startswith("Added"))
+    added = next((line for line in lines if line.startswith("Added")), "")
     seconds, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
     print(f"{title}: {seconds:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB. {added}", flush=True)
 
@@ -109,6 +126,11 @@ def main() -> None:
                 write(Path(folder), size)
                 measure(title, Path(folder))
                 measure("  again, with nothing new", Path(folder))
+                if write is write_transcripts:
+                    grow_transcripts(Path(folder))
+                    measure("  the daemon's, with a turn added to each", Path(folder), "--background")
+                    rmtree(Path(folder, "decisis"))
+                    measure("  the daemon's, from nothing", Path(folder), "--background")
 
 
 if __name__ == "__main__":
