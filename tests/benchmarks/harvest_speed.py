@@ -128,9 +128,10 @@ def main() -> None:
                 measure("  again, with nothing new", Path(folder))
                 if write is write_transcripts:
                     grow_transcripts(Path(folder))
-                    measure("  the daemon's, with a turn added to each", Path(folder), "--background")
+                    # With --json, as in the daemon, it does not look for a routine to offer.
+                    measure("  reading alone, with a turn added to each", Path(folder), "--json")
                     rmtree(Path(folder, "decisis"))
-                    measure("  the daemon's, from nothing", Path(folder), "--background")
+                    measure("  reading alone, from nothing", Path(folder), "--json")
 
 
 if __name__ == "__main__":
