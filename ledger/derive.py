@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ledger.rule_sets import RuleSet
 from resolver.assess import Assessor
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
@@ -14,11 +15,15 @@ from resolver.types.features import Features
 class Rules:
     """The risk rules in force."""
 
-    fingerprint: str
+    rule_set: RuleSet
     assessor: Assessor
     case_of: Callable[[Blocker], Case]
     # The same without a look at the disk.
     blind_case_of: Callable[[Blocker], Case]
+
+    @property
+    def fingerprint(self) -> str:
+        return self.rule_set.fingerprint
 
     def features_of(self, blocker: Blocker) -> Features:
         return self.case_of(blocker).features
@@ -27,7 +32,8 @@ class Rules:
         """Today's shapes for an old answer. What a script has gained on disk since then was never approved."""
         blocker = Blocker.model_validate_json(blocker_json)
         features = self.blind_case_of(blocker).features
-        if features.to_json() == request_json:
+        # Whatever its last field, `words`, was.
+        if request_json.startswith(features._replace(words=None).to_json().removesuffix(",null]")):
             return with_definitions(features, definitions)
         steps = dict.fromkeys(features.steps)
         shapes = {step.shape for step in steps}
@@ -36,7 +42,8 @@ class Rules:
             for step in self.features_of(blocker).steps
             if step.shape not in shapes and f"[{json.dumps(step.shape)}," in request_json
         )
-        return with_definitions(features._replace(steps=tuple(steps)), definitions)
+        words = features.words if len(steps) == len(features.steps) else None
+        return with_definitions(features._replace(steps=tuple(steps), words=words), definitions)
 
 
 def definitions_of(features: Features) -> dict[str, str]:

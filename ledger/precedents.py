@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from sys import intern
 from typing import Any, NamedTuple
 
@@ -63,7 +63,7 @@ class ChangeSet(NamedTuple):
     cursor: Cursor
     # By row number, in that order. A retracted one is None, unless it holds a note that takes a grant back.
     changed: dict[int, Precedent | None]
-    # Those of them whose request was derived under other rules.
+    # Those of them whose request was derived under other rules, and could be different under these.
     outdated: set[int]
 
 
@@ -104,17 +104,19 @@ class Precedents:
         latest = self._database.value("SELECT max(change) FROM precedents") or 0
         if latest <= seen.change:
             return ChangeSet(seen, {}, set()) if latest == seen.change else None
+        rule_set = rules.rule_set
+        outdating = cache(lambda fingerprint: rule_set.outdates(rule_set.earlier(fingerprint, self._database)))
         with self._database.bulk_reading() as connection:
             # The plus keeps SQLite from reading the whole table to save itself a sort.
             which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
             query = (
-                "SELECT number, change, retracted, rules != ?1, id, at, request, answer, reason, choices, always,"
-                f" circumstances, reach, meant, taken_back FROM precedents {which}"
+                "SELECT number, change, retracted, nullif(rules, ?1), id, at, request, answer, reason, choices,"
+                f" always, circumstances, reach, meant, taken_back FROM precedents {which}"
             )
             changed: dict[int, Precedent | None] = {}
             outdated: set[int] = set()
             with closing(connection.execute(query, (rules.fingerprint, seen.change))) as rows:
-                for number, change, retracted, is_outdated, id, at, stored, answer, reason, *rest in rows:
+                for number, change, retracted, other_rules, id, at, stored, answer, reason, *rest in rows:
                     latest = max(latest, change)
                     choices, always, turn, reach, meant, taken_back = rest
                     if retracted and not taken_back:
@@ -123,9 +125,9 @@ class Precedents:
                     try:
                         request = Features.from_json(stored)
                     except ValueError as error:
-                        if not is_outdated:
+                        if other_rules is None:
                             raise DamagedRow(self._database.path) from error
-                        request = self.rederive([number], rules)[number].features
+                        request = self.rederive([number], rules)[number].features._replace(words=None)
                     if retracted:
                         # What was taken back stays so. An answer that was meant for nothing teaches nothing.
                         always, reach, meant = 0, None, "[]"
@@ -133,7 +135,7 @@ class Precedents:
                     fields = id, at, request, intern(answer), reason, chosen, always == 1, _circumstances(turn)
                     rarer = _reach(reach), _meant(meant), _taken_back(taken_back)
                     changed[number] = tuple.__new__(Precedent, fields + rarer)
-                    if is_outdated:
+                    if other_rules is not None and outdating(other_rules)(request):
                         outdated.add(number)
         return ChangeSet(Cursor(latest), changed, outdated)
 
@@ -145,6 +147,10 @@ class Precedents:
             return {row.number: _rederived(row, rules) for row in rows if row.number is not None}
         except ValueError as error:
             raise DamagedRow(self._database.path) from error
+
+    def note_rules(self, rules: Rules) -> None:
+        """Lets a later start tell what has been edited since."""
+        rules.rule_set.save(self._database)
 
     def store(self, fresh: Mapping[int, Rederived], rules: Rules) -> None:
         """Saves rederived features. A row that has changed meanwhile is left alone: it may have been erased."""

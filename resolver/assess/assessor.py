@@ -9,6 +9,7 @@ from resolver.assess.calls import call_actions, folder_line
 from resolver.assess.prose import prose_actions
 from resolver.assess.rulebook.book import ProgramCall
 from resolver.assess.rulebook.own import OwnRules, RuleError
+from resolver.assess.rulebook.rule_words import wording_of
 from resolver.assess.scope import Scope, scope_of
 from resolver.assess.shell import read_command
 from resolver.assess.tool_input import ToolArguments, kind_of, split_name
@@ -30,24 +31,29 @@ class Assessor:
 
     def assess(self, blocker: Blocker) -> Assessment:
         try:
-            return Assessment(tuple(self._bounded_actions(blocker)))
+            return self._bounded(blocker)
         except Exception as error:  # A fault in a reader must reach the person, not stop the daemon.
             return Assessment(
                 (_unreadable(blocker, f"could not be assessed ({type(error).__name__})", "assess.fault"),)
             )
 
-    def _bounded_actions(self, blocker: Blocker) -> list[Action]:
+    def _bounded(self, blocker: Blocker) -> Assessment:
         lists = {"target": blocker.targets, "options": blocker.options or []}
         cut = {name: items[:_MOST_PARTS] for name, items in lists.items() if len(items) > _MOST_PARTS}
-        actions = list(dict.fromkeys(self._actions(blocker.model_copy(update=cut) if cut else blocker)))
+        kept = blocker.model_copy(update=cut) if cut else blocker
+        reader = _Reader(kept, scope_of(kept, self.machine))
+        found = reader.actions()
+        wording = wording_of(found, kept, reader.calls)
+        actions = list(dict.fromkeys(self._under_rules(found, reader)))
         if not cut and len(actions) <= _MOST_PARTS:
-            return actions
+            return Assessment(tuple(actions), wording)
         actions.sort(key=lambda action: (not action.hard_rule, -action.score))
-        return [*actions[:_MOST_PARTS], _unreadable(blocker, "has too many parts to follow", "assess.crowded")]
+        crowded = _unreadable(blocker, "has too many parts to follow", "assess.crowded")
+        return Assessment((*actions[:_MOST_PARTS], crowded))
 
-    def _actions(self, blocker: Blocker) -> list[Action]:
-        reader = _Reader(blocker, scope_of(blocker, self.machine))
-        actions = self.own.applied(reader.actions(), blocker, reader.calls)
+    def _under_rules(self, actions: list[Action], reader: "_Reader") -> list[Action]:
+        blocker = reader.blocker
+        actions = self.own.applied(actions, blocker, reader.calls)
         if not blocker.project:
             return actions
         facts, path = reader.scope.facts, posixpath.join(blocker.project, PROJECT_FILE)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from resolver.assess.assessor import Assessor
 from resolver.assess.credentials import with_credentials
+from resolver.assess.rulebook.rule_words import words_beyond
 from resolver.masking import mask, mask_blocker
 from resolver.types.action import Action, Assessment
 from resolver.types.blocker import Blocker
@@ -18,14 +19,16 @@ def assess_case(raw: Blocker, assessor: Assessor, boundaries: Boundaries | None 
     blocker = mask_blocker(raw, assessor.machine.mask_key)
     if blocker.wants_direction:
         assessment = Assessment((_direction(blocker),))
-        return Case(blocker, assessment, features_of(blocker, assessment))
+        return Case(blocker, assessment, features_of(blocker, assessment)._replace(words=""))
     # Shapes come from the masked text, which is all that is left when they are derived again. Risk comes from both.
-    assessment = with_credentials(assessor.assess(blocker), blocker)
+    shown = assessor.assess(blocker)
+    assessment = with_credentials(shown, blocker)
     if blocker is not raw:
         assessment = _with_hidden_risk(assessment, assessor.assess(raw))
     if boundaries and (crossed := boundaries(blocker, assessment)):
         assessment = Assessment((*assessment.actions, *crossed))
-    return Case(blocker, assessment, features_of(blocker, assessment))
+    features = features_of(blocker, assessment)
+    return Case(blocker, assessment, features._replace(words=words_beyond(features, shown.wording, blocker)))
 
 
 def _direction(blocker: Blocker) -> Action:

@@ -172,7 +172,7 @@ def _apply_rules(case: Case, covers: dict[Step, Cover]) -> ConfigAnswer | None:
     for action in weighty_actions(case.assessment):
         step = step_of(action, case.blocker)
         ruled[step] = action.stated if ruled.get(step, True) else None
-    if skip := next((a.stated for a in case.assessment.actions if a.stated and a.stated.answer == "skip"), None):
+    if skip := case.assessment.stated_skip:
         return skip
     cited = None
     for step, stated in ruled.items():

@@ -1,7 +1,7 @@
 """What assessing a blocker yields: its actions, and the risk of the worst."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
 
 HardRule = Literal["git-work", "data", "secrets", "outbound", "downloaded-code", "referee", "boundary"]
 Category = Literal[
@@ -77,11 +77,21 @@ class Action:
         return self.hard_rule is not None or self.score >= DANGEROUS
 
 
+class Wording(NamedTuple):
+    """All that the person's rules are matched against in a blocker."""
+
+    # Shapes, programs and the like.
+    names: str
+    # The commands' own words, which may have been read from a file.
+    texts: str
+
+
 @dataclass(frozen=True, slots=True)
 class Assessment:
     """A blocker's actions. There is always at least one."""
 
     actions: tuple[Action, ...]
+    wording: Wording | None = field(default=None, compare=False, repr=False)
 
     @property
     def riskiest(self) -> Action:
@@ -99,6 +109,11 @@ class Assessment:
     def hard_rule(self) -> HardRule | None:
         hard = [action for action in self.actions if action.hard_rule]
         return max(hard, key=lambda action: action.score).hard_rule if hard else None
+
+    @property
+    def stated_skip(self) -> ConfigAnswer | None:
+        """A rule of the person's that skips some action, and so the whole."""
+        return next((one.stated for one in self.actions if one.stated and one.stated.answer == "skip"), None)
 
     @property
     def only_reads(self) -> bool:

@@ -48,6 +48,8 @@ class Features(NamedTuple):
     # For a call to an unfamiliar tool: the tool's name, and its targets.
     tool: str | None = None
     thing: str | None = None
+    # What a rule of the person's could match in it, beyond `text`. None if that is not known.
+    words: str | None = None
 
     @property
     def shape(self) -> str:
@@ -68,6 +70,8 @@ class Features(NamedTuple):
             fields = from_json(text)
         except ValueError:  # half a surrogate pair, which a shell's escapes can make
             fields = json.loads(text)
+        if len(fields) == len(cls._fields) - 1:
+            fields.append(None)  # stored without `words`
         if len(fields) != len(cls._fields) or len(fields[8][0]) != len(Step._fields):
             raise ValueError("the request has another layout")
         for step in fields[8]:

@@ -1,8 +1,8 @@
 """The index of precedents, kept in step with the ledger.
 
 A new answer is learned at once. A change to the past, such as a retraction, means learning every precedent again, in
-order. A change to the risk rules means assessing each one again. Such slow work is a `Rebuild`, which the daemon
-computes on another thread.
+order. A change to the risk rules means assessing again each one that it can touch. Such slow work is a `Rebuild`,
+which the daemon computes on another thread.
 """
 
 import gc
@@ -17,6 +17,7 @@ from ledger.derive import Rules
 from ledger.errors import LedgerError
 from ledger.precedents import Cursor, Precedents, Rederived
 from resolver.evidence.index import PrecedentIndex
+from resolver.evidence.retrieve import terms_of
 from resolver.types.features import Features
 from resolver.types.precedent import Precedent
 
@@ -45,6 +46,8 @@ class _Change(NamedTuple):
 
     before: Precedent | None
     after: Precedent | None
+    # The answer stands as it was, and only its features are new.
+    is_reassessed: bool = False
 
 
 class PrecedentCache:
@@ -77,6 +80,11 @@ class PrecedentCache:
         return bool(self._unlearned)
 
     @property
+    def lacks_answers(self) -> bool:
+        """Whether it is behind in what the person said, and not only in how the rules shape it."""
+        return not all(change.is_reassessed for change in self._unlearned)
+
+    @property
     def needs_rebuild(self) -> bool:
         is_fit_stale = self.index.text_search.awaits_refit or self.index.similar_calls.is_stale
         return self.is_behind or bool(self.outdated) or is_fit_stale
@@ -84,7 +92,7 @@ class PrecedentCache:
     def refresh(self, rules: Rules) -> None:
         """Reads what has changed in the ledger, and learns it if that is quick."""
         if rules.fingerprint != self._rules.fingerprint:
-            self._rules, self.outdated, self._reshaped = rules, set(self._known), {}
+            self._adopt(rules)
         if self._cursor is None or (changes := self._precedents.since(self._cursor, rules)) is None:
             self._load()
         elif changes.changed:
@@ -112,8 +120,20 @@ class PrecedentCache:
             return Rebuild(search.fit, search.adopt)
         return self._reassessment() if self.outdated else None
 
+    def _adopt(self, rules: Rules) -> None:
+        is_outdated = rules.rule_set.outdates(self._rules.rule_set)
+        self.outdated.update(self._reshaped, (n for n, one in self._known.items() if is_outdated(one.features)))
+        self._rules, self._reshaped = rules, {}
+        self._note_rules()
+
+    def _note_rules(self) -> None:
+        # It only saves a later start some work.
+        with suppress(LedgerError):
+            self._precedents.note_rules(self._rules)
+
     def _load(self) -> None:
         self._start_over()
+        self._note_rules()
         with _without_collection(self._precedents.count()):
             changes = self._precedents.since(Cursor(), self._rules)
             assert changes is not None
@@ -135,7 +155,7 @@ class PrecedentCache:
         """Learns the changes now if that is quick, and otherwise leaves them for a rebuild."""
         if not (changes := [change for change in changes if change.before or change.after]):
             return
-        added = sorted((after for before, after in changes if after and not before), key=attrgetter("at"))
+        added = sorted((after for before, after, _ in changes if after and not before), key=attrgetter("at"))
         if not self.is_behind and len(added) == len(changes) <= _FEW and added[0].at >= self.index.newest:
             for precedent in added:
                 self.index.learn(precedent)
@@ -161,17 +181,18 @@ class PrecedentCache:
                         self._reshaped[number] = fresh[number].features
             if not self.outdated:
                 reshaped = {n: self._known[n]._replace(features=features) for n, features in self._reshaped.items()}
-                self._take([_Change(self._store(number, one), one) for number, one in reshaped.items()])
+                self._take([_Change(self._store(number, one), one, True) for number, one in reshaped.items()])
 
         return Rebuild(lambda: self._precedents.rederive(list(before), rules), apply)
 
     def _relearning(self) -> Rebuild[PrecedentIndex]:
         """Builds a new index from every precedent."""
         old, precedents, taken = self.index, list(self._known.values()), len(self._unlearned)
-        # The text search's fit is kept unless shapes have changed, since they are among its terms.
-        is_reshaped = any(before and after and before.features != after.features for before, after in self._unlearned)
+        changes = [(was.features, now.features) for was, now, _ in self._unlearned if was and now]
 
         def compute() -> PrecedentIndex:
+            # The text search's fit is kept unless shapes have changed, since they are among its terms.
+            is_reshaped = any(terms_of(before) != terms_of(after) for before, after in changes)
             with _without_collection(len(precedents)):
                 precedents.sort(key=attrgetter("at"))
                 index = PrecedentIndex(precedents, None if is_reshaped else old.text_search.emptied())

@@ -240,8 +240,9 @@ class Engine:
         cache, features = self._cache, case.features
         if not self.rebuilds_in_background:
             return cache.is_behind or bool(cache.outdated)
-        # While precedents are reassessed under new rules, any of them can change the confidence of an automatic answer.
-        if cache.is_behind or (cache.outdated and features.answerable):
+        # Any precedent that new rules reshape can change the confidence of an answer that rests on precedents.
+        rests_on_precedents = features.answerable and not case.assessment.stated_skip
+        if cache.lacks_answers or (rests_on_precedents and (cache.is_behind or cache.outdated)):
             return True
         # A search with a long backlog would hold up every other request.
         return cache.index.text_search.backlog > _LONG_BACKLOG and not cache.index.settles(features)

@@ -27,7 +27,8 @@ class GoldenResult(BaseModel):
 def circumstances(engine: Engine, model: str | None, corrections: list[HistoryRow]) -> str:
     """Changes whenever the golden cases need checking again."""
     cases = [(row.id, row.version, row.retracted) for row in corrections]
-    parts = (engine.rules.fingerprint, engine.settings.policy, engine.profile.store.version, model, cases)
+    rules = (engine.rules.fingerprint, engine.config.own_rules.digest)
+    parts = (rules, engine.settings.policy, engine.profile.store.version, model, cases)
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ledger.derive import Rules
+from ledger.rule_sets import RuleSet
 from profiles.settling import Clock, Versions
 from profiles.text import NOT_TEXT, text_of
 from resolver.assess import AGENT_VARIABLES, Assessor, OwnRules
@@ -89,5 +90,5 @@ def agent_folders(home: Home) -> tuple[tuple[str, str], ...]:
 
 def rules_in_force(machine: Machine, own: OwnRules) -> tuple[Assessor, Rules]:
     assessor, blind = Assessor(machine, own), Assessor(replace(machine, facts=NoFacts()), own)
-    fingerprint = hashlib.sha256(f"{shipped_rules()} {own.digest} {machine.agents}".encode()).hexdigest()[:16]
-    return assessor, Rules(fingerprint, assessor, lambda b: assess_case(b, assessor), lambda b: assess_case(b, blind))
+    rule_set = RuleSet.of(hashlib.sha256(f"{shipped_rules()} {machine.agents}".encode()).hexdigest(), own)
+    return assessor, Rules(rule_set, assessor, lambda b: assess_case(b, assessor), lambda b: assess_case(b, blind))

@@ -41,7 +41,7 @@ def commands(random, files, home):
         case = resolver.assess(Blocker(command=command, project="/src/shop", home="/home/ada", host="another"))
         faults = [action for action in case.assessment.actions if action.rule == "assess.fault"]
         if faults:
-            resolver.assessor._actions(case.blocker)  # raises what was caught
+            resolver.assessor._bounded(case.blocker)  # raises what was caught
         assert not faults and Features.from_json(case.features.to_json()) == case.features
         assert resolver.decide(resolver.gather(case), None, probe=True).automatic is None
 

@@ -78,7 +78,10 @@ class _About(Conditions):
         return any(is_form_of(action, named) for named in self.shape)
 
     def is_about(self, action: Action, blocker: Blocker, calls: Sequence[ProgramCall], *, loosens: bool) -> bool:
-        """An entry that allows more must name the command itself. A stricter one also covers what it runs."""
+        """An entry that allows more must name the command itself. A stricter one also covers what it runs.
+
+        `rule_words.py` has to know of whatever makes a condition match more.
+        """
         if loosens and (action.opaque or (not self.shape and _IN_ANOTHER_SETTING.match(action.shape))):
             return False
         # A rule that allows a command does not thereby allow it to touch credentials.
@@ -175,6 +178,12 @@ class OwnRules(Form):
     @property
     def digest(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()
+
+    @property
+    def reshaping(self) -> list[OwnRule | Boundary | Exemption]:
+        """The entries that can change a request's features. The others only answer it, so no precedent minds them."""
+        rules = [one for one in self.rule if one.score is not None or (one.answer == "skip" and one.shape)]
+        return [*self.exempt, *rules, *self.boundary]
 
     def _loosenings(self) -> list[tuple[tuple[str | int, ...], str]]:
         found: list[tuple[str | int, ...]] = [("rule", at, "answer") for at, one in enumerate(self.rule) if one.answer]

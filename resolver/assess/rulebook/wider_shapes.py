@@ -9,10 +9,10 @@ from resolver.types.action import Action
 def is_form_of(action: Action, named: str) -> bool:
     """Whether the action's shape, or a plainer name for it, has all the named shape's words in their order."""
     wanted = _words(named.removeprefix("run "))
-    return bool(wanted) and any(_has_in_order(_words(name), wanted) for name in _names(action))
+    return bool(wanted) and any(_has_in_order(_words(name), wanted) for name in names_of(action))
 
 
-def _names(action: Action) -> list[str]:
+def names_of(action: Action) -> list[str]:
     if action.rule == "tool.read":
         return [action.shape, action.detail]
     if not (action.rule.startswith("files.") and action.category in ("edit", "system")):
