@@ -8,7 +8,7 @@ from ledger.rule_sets import RuleSet
 from resolver.assess import Assessor
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
-from resolver.types.features import Features
+from resolver.types.features import Features, run_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,10 +28,17 @@ class Rules:
     def features_of(self, blocker: Blocker) -> Features:
         return self.case_of(blocker).features
 
-    def rederive(self, blocker_json: str, request_json: str, definitions: dict[str, str]) -> Features:
-        """Today's shapes for an old answer. What a script has gained on disk since then was never approved."""
+    def rederive(
+        self, blocker_json: str, request_json: str, definitions: dict[str, str], seen: dict[str, Features]
+    ) -> Features:
+        """Today's shapes for an old answer. What a script has gained on disk since then was never approved.
+
+        `seen` keeps what was assessed, since histories repeat themselves and no rule asks whose run it was.
+        """
         blocker = Blocker.model_validate_json(blocker_json)
-        features = self.blind_case_of(blocker).features
+        if (request := blocker.model_dump_json(exclude={"agent", "session"})) not in seen:
+            seen[request] = self.blind_case_of(blocker).features
+        features = seen[request]._replace(run=run_of(blocker))
         # Whatever its last field, `words`, was.
         if request_json.startswith(features._replace(words=None).to_json().removesuffix(",null]")):
             return with_definitions(features, definitions)

@@ -143,8 +143,9 @@ class Precedents:
         """These rows' requests under these rules. It writes nothing, so any thread may call it."""
         with self._database.reading() as session:
             rows = session.exec(select(PrecedentRow).where(col(PrecedentRow.number).in_(numbers))).all()
+        seen: dict[str, Features] = {}
         try:
-            return {row.number: _rederived(row, rules) for row in rows if row.number is not None}
+            return {row.number: _rederived(row, rules, seen) for row in rows if row.number is not None}
         except ValueError as error:
             raise DamagedRow(self._database.path) from error
 
@@ -310,10 +311,10 @@ def last_change(session: Session) -> int:
     return session.exec(_LAST_CHANGE).one() or 0
 
 
-def _rederived(row: PrecedentRow, rules: Rules) -> Rederived:
+def _rederived(row: PrecedentRow, rules: Rules, seen: dict[str, Features]) -> Rederived:
     if row.rules == rules.fingerprint:
         return Rederived(Features.from_json(row.request), row.change, is_stored=True)
-    features = rules.rederive(row.blocker, row.request, json.loads(row.definitions or "{}"))
+    features = rules.rederive(row.blocker, row.request, json.loads(row.definitions or "{}"), seen)
     return Rederived(features, row.change, is_stored=False)
 
 

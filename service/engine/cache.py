@@ -9,7 +9,6 @@ import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from itertools import islice
 from operator import attrgetter
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -62,6 +61,8 @@ class PrecedentCache:
         # The rows whose features were derived under other rules, and the new features of those found to differ.
         self.outdated: set[int] = set()
         self._reshaped: dict[int, Features] = {}
+        # The order in which to assess them. It may hold rows that are no longer outdated, and lack new ones.
+        self._queue: list[int] = []
         # None until a load has succeeded.
         self._cursor: Cursor | None = None
         # By row number, and in that order, which breaks ties in time.
@@ -123,7 +124,7 @@ class PrecedentCache:
     def _adopt(self, rules: Rules) -> None:
         is_outdated = rules.rule_set.outdates(self._rules.rule_set)
         self.outdated.update(self._reshaped, (n for n, one in self._known.items() if is_outdated(one.features)))
-        self._rules, self._reshaped = rules, {}
+        self._rules, self._reshaped, self._queue = rules, {}, []
         self._note_rules()
 
     def _note_rules(self) -> None:
@@ -164,9 +165,17 @@ class PrecedentCache:
         else:
             self._unlearned += changes
 
+    def _next_batch(self) -> list[int]:
+        """Repeats of a request come together, so that it is assessed once."""
+        if not self._queue:
+            self._queue = sorted(self.outdated, key=lambda number: self._known[number].features[:3])
+        batch = self._queue[-_REASSESSED_AT_ONCE:]
+        del self._queue[-_REASSESSED_AT_ONCE:]
+        return [number for number in batch if number in self.outdated]
+
     def _reassessment(self) -> Rebuild[dict[int, Rederived]]:
         """Assesses a batch of outdated precedents. After the last batch, those that differ are a change to the past."""
-        rules, before = self._rules, {n: self._known[n] for n in islice(self.outdated, _REASSESSED_AT_ONCE)}
+        rules, before = self._rules, {n: self._known[n] for n in self._next_batch()}
 
         def apply(fresh: dict[int, Rederived]) -> None:
             if rules is not self._rules:

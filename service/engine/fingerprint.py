@@ -7,6 +7,8 @@ from pathlib import Path
 
 import resolver
 
+# The resolver's steps up to `assess`. They import no later one, so an upgrade of those alone changes no shape.
+SHAPING = ("types", "masking", "assess")
 _BASIC = r'"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}|"(?:[^"\\\n]|\\.)*+"'
 # Each start of the daemon pays for this, and the languages' own parsers take ten times as long.
 _STRING_OR_COMMENT = {
@@ -19,8 +21,7 @@ _BLANK = re.compile(r"\s*\n")
 
 @cache
 def shipped_rules() -> str:
-    """Of the whole resolver, so that no part which shapes depend on can be left out."""
-    return digest_of(Path(resolver.__file__).parent)
+    return " ".join(digest_of(Path(resolver.__file__).parent / name) for name in SHAPING)
 
 
 def digest_of(folder: Path) -> str:

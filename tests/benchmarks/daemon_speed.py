@@ -148,7 +148,7 @@ def corrections(cache: Path) -> None:
 
 
 def rules(cache: Path) -> None:
-    """Every precedent is assessed again, after an edit to the person's rules."""
+    """The precedents that it touches are assessed again, after an edit to the person's rules."""
     for size in (SMALL, LARGE):
         with running(cache, size, config=NO_SPOT_CHECKS) as rig, ThreadPoolExecutor(1) as pool:
             caller, pushes = rig.caller(), [{"command": "git push --force", "project": "/src/elsewhere"}]

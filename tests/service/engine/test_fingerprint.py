@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import resolver
-from service.engine.fingerprint import digest_of, without_remarks
+from service.engine.fingerprint import SHAPING, digest_of, without_remarks
 
 CODE = 'def f():\n    return g(\n        """a""",\n        "#b",\n    )\n'
 
@@ -28,6 +28,12 @@ def test_only_what_runs_counts(tmp_path, name, before, after, is_same):
     first = digest_of(tmp_path)
     (tmp_path / "deep" / name).write_text(after)
     assert (digest_of(tmp_path) == first) == is_same
+
+
+def test_shapes_come_from_no_code_that_the_fingerprint_leaves_out():
+    files = [path for name in SHAPING for path in (Path(resolver.__file__).parent / name).rglob("*.py")]
+    sources = "\n".join(path.read_text(encoding="utf-8") for path in files)
+    assert set(re.findall(r"(?m)^ *(?:from|import) resolver(?:\.| import )(\w+)", sources)) == set(SHAPING)
 
 
 def meaning(source, suffix):

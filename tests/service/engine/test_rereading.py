@@ -3,6 +3,7 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from itertools import islice
 
 import pytest
@@ -107,6 +108,18 @@ def test_after_an_edit_to_the_rules_it_weighs_as_a_restarted_one_does(engine):
             ours, theirs = engine.gather(Blocker(**fields)), restarted.gather(Blocker(**fields))
             assert (ours.covers, ours.odds) == (theirs.covers, theirs.odds)
             assert [one.precedent for one in ours.matches] == [one.precedent for one in theirs.matches]
+
+
+def test_a_repeated_request_is_assessed_once_and_keeps_its_own_run(engine):
+    merge(engine, [row("zig build", session=session) for session in "abc"])
+    numbers = [number for (number,) in sql(engine.home.ledger, "SELECT number FROM precedents")]
+    stored = engine.precedents.rederive(sorted(numbers)[-3:], engine.rules)
+    sql(engine.home.ledger, "UPDATE precedents SET rules = 'older'")
+    assessed = []
+    rules = replace(engine.rules, blind_case_of=lambda one: assessed.append(one) or engine.rules.blind_case_of(one))
+    fresh = engine.precedents.rederive(list(stored), rules)
+    assert [one.features for one in fresh.values()] == [one.features for one in stored.values()]
+    assert (len(assessed), len({one.features.run for one in fresh.values()})) == (1, 3)
 
 
 def test_what_is_forgotten_meanwhile_is_not_written_back(engine):
