@@ -88,7 +88,8 @@ def test_a_refused_chain_is_not_put_down_to_a_part_that_only_looks_unsettled(eng
 
 def test_corrections_and_another_edit_meanwhile_are_not_lost(engine):
     engine.refresh_blocking()
-    engine.home.config.write_text(RAISED)
+    # A pattern like this could be about any request, so the work takes several batches.
+    engine.home.config.write_text('[[rule]]\nid = "all"\nbecause = "is slow"\nwords = "."\nscore = 0.8\n')
     for _ in range(3):
         rebuild_once(engine)
     engine.precedents.retract("cargo0")
