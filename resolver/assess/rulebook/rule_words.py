@@ -29,7 +29,7 @@ _MOST_ALTERNATIVES = 200
 
 def wording_of(actions: Sequence[Action], blocker: Blocker, calls: Mapping[Action, Sequence[ProgramCall]]) -> Wording:
     """Of the actions as they are before any entry has changed them."""
-    names, texts = [blocker.tool or ""], []
+    names, texts = [blocker.tool or ""], list[str]()
     for action in actions:
         names += (action.category, without_digests(action.shape), *names_of(action))
         texts += (action.text, action.detail)
