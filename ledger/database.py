@@ -2,7 +2,7 @@
 
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, create_engine
 
 from ledger.backups import copy_database, unused_name
+from ledger.blocks import Blocks, Summary, stamp_changes
 from ledger.errors import DamagedRow, LedgerError
 from ledger.former_default import MADE_WITH_DEFAULTS
 from ledger.standing import automatic_standing, precedent_standing
@@ -42,6 +43,7 @@ class Database:
         # Why the last write failed, until one succeeds.
         self.fault: str | None = None
         self._must_reopen = False
+        self._blocks, self._is_migrated = Blocks(), False
         try:
             if not path.exists():
                 path.touch(mode=0o600)
@@ -60,6 +62,7 @@ class Database:
         except LedgerError:
             self.close()
             raise
+        self._is_migrated = True
 
     def close(self) -> None:
         """Closes every idle connection. The next use opens a new one."""
@@ -93,6 +96,10 @@ class Database:
                 f"The ledger {self.path} was removed or replaced while in use. Start Decisis again; "
                 "`decisis restore` brings back a backup."
             )
+        if self._is_migrated and not connection.info.get("stamps"):
+            assert isinstance(connection.connection.driver_connection, sqlite3.Connection)
+            stamp_changes(connection.connection.driver_connection)
+            connection.info["stamps"] = True
         if not self.fault:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             return
@@ -114,6 +121,11 @@ class Database:
         with self._explained(), closing(self._engine.raw_connection()) as pooled:
             assert isinstance(pooled.driver_connection, sqlite3.Connection)
             yield pooled.driver_connection
+
+    def by_block(self, summarise: Callable[..., Summary], *arguments: Hashable) -> list[Summary]:
+        """A summary of each block of blockers, made anew only where the block has changed."""
+        with self.bulk_reading() as connection:
+            return self._blocks.summaries(connection, summarise, *arguments)
 
     def value(self, query: str, *parameters: object) -> Any:
         """One value, or None, for the reads that every blocker makes: a session costs many times the query."""

@@ -9,6 +9,7 @@ from pydantic_core import to_json
 
 from ledger.database import Database
 from ledger.facts import FACTS, with_facts
+from ledger.periods import IN_PERIOD, period
 from ledger.sessions import session_id
 from resolver.types.blocker import Blocker
 from resolver.types.features import Features
@@ -34,7 +35,7 @@ _ROWS = """
 SELECT id, escalation_id, at, json_extract(request, '$[6]'), json_extract(request, '$[5]'), answer,
        CASE WHEN retracted THEN 'retracted' ELSE 'person' END, json_extract(request, '$[2]'),
        json_extract(blocker, '$.agent'), {text}, {reason}, precedent_standing(retracted, corrects, version, taken_back)
-FROM precedents
+FROM precedents {newest_precedents}
 UNION ALL
 SELECT id, id, created_at, json_extract(request, '$[6]'), json_extract(request, '$[5]'),
        CASE WHEN status = 'auto' THEN json_extract(verdict, '$.forecast.answer') END,
@@ -44,18 +45,24 @@ SELECT id, id, created_at, json_extract(request, '$[6]'), json_extract(request, 
            SELECT automatic_standing(json_extract(verdict, '$.forecast'), answer, choices, retracted)
            FROM precedents WHERE precedents.id = precedent_id
        ), 'automatic') END
-FROM escalations WHERE (status = 'auto' OR reply IS NULL) AND json_extract(request, '$[1]') NOT IN ('plan', 'turn')
-ORDER BY 3 DESC
+FROM escalations WHERE {blockers}
+ORDER BY 3 DESC {limit}
 """
+_LISTED = "(status = 'auto' OR reply IS NULL) AND json_extract(request, '$[1]') NOT IN ('plan', 'turn')"
 
 
-def rows_as_json(database: Database, *, whole: bool) -> list[bytes]:
+def rows_as_json(database: Database, *, whole: bool, newest: int | None = None) -> list[bytes]:
     """The columns and the rows, newest first. Unless `whole`, texts are cut short and the facts left out.
 
     It comes in pieces, since encoding them all in one step would stop every other thread.
     """
     text = "json_extract(request, '$[0]')"
+    limit = f"LIMIT {newest:d}" if newest else ""
+    latest_blockers = f"number IN (SELECT number FROM escalations WHERE {_LISTED} ORDER BY number DESC {limit})"
     query = _ROWS.format(
+        newest_precedents=limit and f"WHERE number IN (SELECT number FROM precedents ORDER BY at DESC {limit})",
+        blockers=latest_blockers if limit else _LISTED,
+        limit=limit,
         text=f"coalesce(json_extract(blocker, '$.command'), {text})" if whole else f"substr({text}, 1, {_SHORT_TEXT})",
         reason="reason" if whole else f"substr(reason, 1, {_SHORT_TEXT})",
     )
@@ -88,14 +95,14 @@ class Work:
 
 def work_between(database: Database, since: float, until: float) -> dict[str, Work]:
     """By session id. A request counts if it came in the period, or the person answered it then."""
-    query = """SELECT blocker, request, status, CASE status WHEN 'auto' THEN json_extract(verdict, '$.forecast.answer')
+    query = f"""SELECT blocker, request, status, CASE status WHEN 'auto' THEN json_extract(verdict, '$.forecast.answer')
         WHEN 'answered' THEN json_extract(reply, '$.answer') END FROM escalations WHERE number IN (
-            SELECT number FROM escalations WHERE created_at BETWEEN :since AND :until UNION
+            SELECT number FROM escalations WHERE {IN_PERIOD} UNION
             SELECT number FROM escalations WHERE replied_at BETWEEN :since AND :until AND status = 'answered'
         ) ORDER BY number"""
     work: dict[str, Work] = {}
-    period = {"since": since, "until": until}
-    with database.bulk_reading() as connection, closing(connection.execute(query, period)) as found:
+    values = period(database, since, until)
+    with database.bulk_reading() as connection, closing(connection.execute(query, values)) as found:
         for stored, request, status, answer in found:
             blocker = Blocker.model_validate_json(stored)
             one = work.setdefault(session_id(blocker), Work(blocker.agent, blocker.project or blocker.cwd))

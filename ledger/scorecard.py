@@ -2,19 +2,19 @@
 
 import json
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+import sqlite3
+from collections import Counter, defaultdict, namedtuple
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
-from sqlalchemy import Row, text
 
+from ledger.blocks import EVERY_ROW, IN_BLOCK
 from ledger.database import Database
 from ledger.facts import COUNTED, FACTS, compacted, selected
 from ledger.standing import agrees
 from ledger.tables import REPLY_STANDS
 
-Group = Row[Any]
 Promise = Literal["kept", "broken", "unproved"]
 
 _BINS = 10
@@ -23,13 +23,18 @@ _ALIKE = [name for name in FACTS if not name.startswith(("asked_at", "confidence
 _TOTALS = f"""SELECT {selected(*_ALIKE)}, min(CAST({FACTS["odds_approve"]} * {_BINS} AS INTEGER), {_BINS - 1}) AS bin,
     count(*) AS number, total({FACTS["odds_approve"]}) AS odds_approve,
     count(nullif({FACTS["model_wait"]}, 0)) AS waits, total({FACTS["model_wait"]}) AS seconds_waited
-    FROM {COUNTED} AND created_at >= :since GROUP BY {", ".join(str(place + 1) for place in range(len(_ALIKE) + 1))}
-    UNION ALL SELECT {compacted(*_ALIKE)}, NULL, sum(number), 0, sum(waits), total(seconds_waited)
-    FROM compacted_totals WHERE last_at >= :since GROUP BY facts"""
+    FROM {COUNTED} AND {IN_BLOCK} AND created_at >= :since
+    GROUP BY {", ".join(str(place + 1) for place in range(len(_ALIKE) + 1))}"""
+_COMPACTED = f"""SELECT {compacted(*_ALIKE)}, NULL, sum(number), 0, sum(waits), total(seconds_waited)
+    FROM compacted_totals WHERE last_at >= ? GROUP BY facts"""
+_SUMS = ("number", "odds_approve", "waits", "seconds_waited")
+_Group: Any = namedtuple("_Group", [*_ALIKE, "bin", *_SUMS])  # type: ignore[misc]
+# Its fields come from `FACTS`, so no type checker knows them.
+Group = Any
 # Beside max(), SQLite takes the reply from the same row: the latest answer to each exemption on offer.
-_EXEMPTIONS = f"""SELECT json_extract(verdict, '$.exemption') AS exemption, answer, max(escalations.number)
-    FROM escalations JOIN precedents ON {REPLY_STANDS}
-    WHERE replied_at >= :since AND escalations.rules = :rules AND exemption IS NOT NULL GROUP BY exemption"""
+_EXEMPTIONS = f"""SELECT escalations.rules, json_extract(verdict, '$.exemption') AS exemption, answer,
+    max(escalations.number) FROM escalations JOIN precedents ON {REPLY_STANDS}
+    WHERE {IN_BLOCK} AND +replied_at >= :since AND exemption IS NOT NULL GROUP BY 1, 2"""
 
 
 def wilson(hits: int, tries: int) -> tuple[float, float]:
@@ -111,10 +116,33 @@ class Scorecard(BaseModel):
     )
 
 
+def _tally(connection: sqlite3.Connection, block: dict[str, int], since: float = 0) -> tuple[list[Any], list[Any]]:
+    values = {**block, "since": since}
+    return connection.execute(_TOTALS, values).fetchall(), connection.execute(_EXEMPTIONS, values).fetchall()
+
+
+def _added_up(rows: Iterable[tuple[Any, ...]]) -> list[Group]:
+    alike = defaultdict[tuple[Any, ...], list[tuple[float, ...]]](list)
+    for row in rows:
+        alike[row[: -len(_SUMS)]].append(row[-len(_SUMS) :])
+    return [_Group._make((*facts, *map(sum, zip(*sums, strict=True)))) for facts, sums in alike.items()]
+
+
+def _tallies(database: Database, since: float) -> list[tuple[list[Any], list[Any]]]:
+    """Of the stored blockers and the compacted ones. If any were compacted meanwhile, it starts again."""
+    with database.bulk_reading() as connection:
+        while True:
+            gone = connection.execute(_COMPACTED, (since,)).fetchall()
+            # A period's start differs on every call, so there is nothing to keep.
+            stored = [_tally(connection, EVERY_ROW, since)] if since else database.by_block(_tally)
+            if connection.execute(_COMPACTED, (since,)).fetchall() == gone:
+                return [*stored, (gone, [])]
+
+
 def scorecard(database: Database, rules: str, since: float = 0) -> Scorecard:
-    with database.reading() as session:
-        groups = session.connection().execute(text(_TOTALS), {"since": since}).all()
-        offers = session.connection().execute(text(_EXEMPTIONS), {"since": since, "rules": rules}).all()
+    tallies = _tallies(database, since)
+    groups = _added_up(row for totals, _ in tallies for row in totals)
+    offers = {offer: answer for _, some in tallies for under, offer, answer, _ in some if under == rules}
 
     def by(fact: str, among: Sequence[Group] = groups) -> dict[str, Figures]:
         return {str(name): _figures(some) for name, some in _split(among, fact).items()}
@@ -134,7 +162,7 @@ def scorecard(database: Database, rules: str, since: float = 0) -> Scorecard:
         model_effects={
             name: _effect(some, kind) for kind in ("model", "embedding") for name, some in _split(groups, kind).items()
         },
-        exemptions=[offer.exemption for offer in offers if offer.answer == "approve"],
+        exemptions=sorted(offer for offer, answer in offers.items() if answer == "approve"),
     )
 
 

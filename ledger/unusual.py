@@ -2,8 +2,9 @@
 
 import math
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain, repeat
 from statistics import fmean, median
 
 # Words with a digit are left out: counters and hashes differ every time, and mean nothing.
@@ -17,17 +18,18 @@ def unusualness(counts: Mapping[str, int], total: int) -> dict[str, float]:
     are as usual as commits are.
     """
     size = sum(counts.values())
-    words = {text: set(_WORD.findall(text)) for text in counts}
-    uses: Counter[str] = Counter()
+    # Texts with the same words are as rare as each other, so each set of words is weighed once.
+    words = {text: frozenset(_WORD.findall(text)) for text in counts}
+    sets, uses = defaultdict[frozenset[str], int](int), defaultdict[str, int](int)
     for text, count in counts.items():
-        for word in words[text]:
+        sets[words[text]] += count
+    for own, count in sets.items():
+        for word in own:
             uses[word] += count
     telling = {word: math.log(count) for word, count in uses.items() if count < size}
-    common = {
-        text: fmean([telling[word] for word in own if word in telling] or [math.log(size)])
-        for text, own in words.items()
-    }
-    typical = median(common[text] for text, count in counts.items() for _ in range(count))
+    common = {own: fmean([telling[word] for word in own if word in telling] or [math.log(size)]) for own in sets}
+    typical = median(chain.from_iterable(repeat(common[own], count) for own, count in sets.items()))
     # The logarithm of how many answers are like it.
-    alike = {text: math.log(size) - max(typical - own, 0) for text, own in common.items()}
-    return {text: round(1 - own / math.log(total), 3) if total > 1 else 0 for text, own in alike.items()}
+    alike = {own: math.log(size) - max(typical - mean, 0) for own, mean in common.items()}
+    unusual = {own: round(1 - like / math.log(total), 3) if total > 1 else 0 for own, like in alike.items()}
+    return {text: unusual[own] for text, own in words.items()}

@@ -2,16 +2,18 @@
 
 import json
 import re
+import sqlite3
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 
+from ledger.blocks import IN_BLOCK
 from ledger.database import Database
 from resolver.assess.rulebook.own import EXEMPTED
 from resolver.types.features import Features
 
-_QUERY = """SELECT request, json_extract(verdict, '$.forecast.answer', '$.actions'), blocker
-    FROM escalations WHERE status = 'auto'"""
+_QUERY = f"""SELECT request, json_extract(verdict, '$.forecast.answer', '$.actions'), blocker
+    FROM escalations WHERE {IN_BLOCK} AND +status = 'auto'"""
 _RULE = re.compile(r"Your rule (.+?) (?:covers `|skips it\.)")
 
 
@@ -31,7 +33,15 @@ class Uses:
 def count_uses(database: Database) -> Uses:
     """It only reads the ledger, so any thread may call it."""
     uses = Uses()
-    with database.bulk_reading() as connection, closing(connection.execute(_QUERY)) as rows:
+    for some in database.by_block(_uses_in):
+        for name, counts in vars(some).items():
+            getattr(uses, name).update(counts)
+    return uses
+
+
+def _uses_in(connection: sqlite3.Connection, block: dict[str, int]) -> Uses:
+    uses = Uses()
+    with closing(connection.execute(_QUERY, block)) as rows:
         for request, verdict, blocker in rows:
             features, (answer, actions) = Features.from_json(request), json.loads(verdict)
             given, settled, rules = set[tuple[str, str]](), set[tuple[str, str, str]](), set[str]()

@@ -15,6 +15,7 @@ from ledger.history import HistoryRow
 from ledger.limits import limit_id
 from ledger.passed import Passed
 from ledger.review import Review, WholeReview
+from ledger.review_part import ReviewPart, Wanted
 from resolver.types.policy import Mode
 from service.agents.common.takeover import whereabouts
 from service.api.shared import OWNER, TheDaemon, problems
@@ -141,12 +142,14 @@ async def read_the_inbox(
 
 
 @router.get("/rows", response_model=Rows)
-async def list_every_row(daemon: TheDaemon, whole: bool = False) -> Response:
-    """Every precedent, and every blocker that did not become one.
+async def list_every_row(
+    daemon: TheDaemon, whole: bool = False, newest: Annotated[int | None, Query(ge=1, le=1_000_000)] = None
+) -> Response:
+    """Every precedent, and every blocker that did not become one, or only so many of the `newest`.
 
     With `whole`, texts are not cut short, and more columns hold all that `/v1/stats` counts.
     """
-    return _streamed(await daemon.records.rows_as_json(whole=whole))
+    return _streamed(await daemon.records.rows_as_json(whole=whole, newest=newest))
 
 
 def _streamed(pieces: list[bytes]) -> Response:
@@ -174,6 +177,12 @@ async def review_automatic_answers(daemon: TheDaemon) -> Review:
 async def list_all_that_is_unreviewed(daemon: TheDaemon) -> Response:
     """Every automatic answer and passed call that is not yet reviewed, the riskiest and least usual first."""
     return _streamed(await daemon.records.whole_review_as_json())
+
+
+@router.post("/review/part", responses=problems(400, 413))
+async def list_part_of_the_review(wanted: Wanted, daemon: TheDaemon) -> ReviewPart:
+    """The first groups and lines that match a search, in the order of `/v1/review/all`. It changes nothing."""
+    return await daemon.records.review_part(wanted)
 
 
 @router.post("/review/marks", responses=problems(400, 413))

@@ -9,6 +9,7 @@ from ledger.compaction import compact_batch
 from ledger.escalations import Escalation, Status
 from ledger.history import HistoryRow
 from ledger.retention import drop_old_words
+from ledger.review_part import ReviewPart, Wanted, review_part
 from ledger.scorecard import Scorecard
 from ledger.traces import Trace, trace
 from ledger.uses import count_uses
@@ -77,8 +78,8 @@ class Records:
         name = self._model_queue.name
         return await self._worker.run(self._engine.model_standing, name) if name else []
 
-    async def rows_as_json(self, *, whole: bool) -> list[bytes]:
-        return await asyncio.to_thread(overview.rows_as_json, self._engine.database, whole=whole)
+    async def rows_as_json(self, *, whole: bool, newest: int | None) -> list[bytes]:
+        return await asyncio.to_thread(overview.rows_as_json, self._engine.database, whole=whole, newest=newest)
 
     async def review(self) -> review.Review:
         await self._passed.save()
@@ -87,6 +88,10 @@ class Records:
     async def whole_review_as_json(self) -> list[bytes]:
         await self._passed.save()
         return await asyncio.to_thread(review.whole_review_as_json, self._engine.database)
+
+    async def review_part(self, wanted: Wanted) -> ReviewPart:
+        await self._passed.save()
+        return await asyncio.to_thread(review_part, self._engine.database, wanted)
 
     async def mark_reviewed(self, until: datetime) -> None:
         await self._worker.run(review.mark_reviewed, self._engine.database, until)

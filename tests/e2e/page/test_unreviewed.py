@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import press, signed_in
+from tests.support.browser import pause, press, signed_in
 from tests.support.daemon import Daemon
 
 SHOP = {"project": "/src/shop", "agent": "codex"}
@@ -112,3 +112,25 @@ def test_marks_are_checked_and_the_route_by_time_still_clears_everything(daemon)
     assert [group["count"] for group in review["groups"]] == [1]
     daemon.owner.put("/v1/review", json={"until": review["until"]}).raise_for_status()
     assert unreviewed(daemon) == {}
+
+
+@pytest.mark.parametrize("way", ["button", "search", "export"])
+def test_a_large_map_opens_with_its_newest_rows_and_reaches_the_oldest(browser, daemon, way):
+    automatic(daemon, BAD)
+    routine(daemon, "rm src/tmp_777.js", 5010)
+    total = len(daemon.owner.get("/v1/rows").json()["rows"])
+    with signed_in(browser, daemon, "map", still=True) as page:
+        count = page.locator(".toolbar [role=status]")
+        expect(count).to_have_text("the newest 5,000 rows")
+        if way == "button":
+            press(page.get_by_role("button", name="Show all"))
+        elif way == "search":
+            page.get_by_label("Search requests").fill("checkout")
+            pause(page)
+            expect(page.locator(".body .tr").first).to_contain_text(BAD)
+        else:
+            with page.expect_download() as download:
+                press(page.get_by_role("button", name="JSON Lines"))
+            assert len(download.value.path().read_text().splitlines()) == total
+        expect(count).to_contain_text(f"{total:,} rows")
+        expect(page.get_by_role("button", name="Show all")).to_be_hidden()

@@ -3,7 +3,7 @@
 import { absenceSummary } from "./absence.js";
 import { api } from "./api.js";
 import { PAST, age, answerTag, empty, fill, folderName, h, number, oneLine, percent, plural, reporting, riskBadge, toast } from "./dom.js";
-import { growing } from "./growing.js";
+import { focusItem, growing } from "./growing.js";
 import { passedPanel } from "./passed.js";
 import { openTrace } from "./trace.js";
 
@@ -14,8 +14,7 @@ const UNUSUAL = 0.75;
 
 const sum = (items, count) => items.reduce((total, one) => total + count(one), 0);
 const answersIn = (lines) => sum(lines, (line) => line.answers.length);
-const groupOf = (line) => JSON.stringify([line.project, line.shape, line.answer]);
-const counted = (lines, calls) => [lines.length && plural(answersIn(lines), "automatic answer"), calls.length && plural(calls.length, "passed request")].filter(Boolean).join(" and ");
+const counted = (answers, calls) => [answers && plural(answers, "automatic answer"), calls.length && plural(calls.length, "passed request")].filter(Boolean).join(" and ");
 // One formatter, as making one for each of thousands of rows is slow.
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const ago = (seconds) => h("span.age", { title: MOMENT.format(seconds * 1000) }, `${age(seconds * 1000)} ago`);
@@ -29,66 +28,84 @@ export async function awayView(root) {
 class Review {
   // How far each list was opened, so that a correction folds nothing up again.
   opened = new Map();
-  search = h("input", { type: "search", placeholder: "Search requests and projects", "aria-label": "Search requests and projects", oninput: () => this.draw() });
+  search = h("input", { type: "search", placeholder: "Search requests and projects", "aria-label": "Search requests and projects", maxlength: 1000, oninput: reporting(() => this.followSearch()) });
   mark = h("button", { onclick: reporting(() => this.markShown()) }, "Mark as reviewed");
   scope = h("p.muted");
   status = h("span.muted", { role: "status" });
   controls = h(".filters", this.search, this.status, this.mark);
   list = h("div");
   element = h(".unreviewed", h("h2", "Not yet reviewed"), this.scope, this.controls, this.list);
+  // The lists on the page, by their key in `opened`.
+  lists = new Map();
   loads = 0;
 
-  async load() {
-    const turn = ++this.loads;
-    const { lines, passed } = await api("GET", "review/all");
-    if (turn !== this.loads) return;
-    [this.lines, this.calls] = [lines, passed.items];
-    const judged = sum(lines, (line) => line.judgment_calls);
-    const overruled = answersIn(lines.filter((line) => line.overruled_to));
-    const among = [judged && plural(judged, "judgment call"), overruled && `${number(overruled)} overruled`].filter(Boolean).join(" and ");
-    this.controls.hidden = this.scope.hidden = !lines.length && !this.calls.length;
-    fill(this.scope, `${counted(lines, this.calls)}${among && `, with ${among}`}. This is all that you have not marked, whether you were away or here. The riskiest and least usual come first.`);
-    this.draw();
+  /** One search at a time, so that quick typing queues no work in the daemon. */
+  async followSearch() {
+    if (this.isSearching) return;
+    this.isSearching = true;
+    try {
+      for (let sent; sent !== this.search.value; await this.load()) sent = this.search.value;
+    } finally {
+      this.isSearching = false;
+    }
   }
 
-  draw() {
-    const words = this.search.value.toLowerCase().split(/\s+/).filter(Boolean);
+  /** The daemon searches and counts all the answers, and sends those that are to be drawn. */
+  async load() {
+    const turn = ++this.loads;
+    const search = this.search.value;
+    const opened = Object.fromEntries([...this.opened].filter(([key]) => key.startsWith("lines ")).map(([key, count]) => [key.slice("lines ".length), count]));
+    const part = await api("POST", "review/part", { search, groups: this.opened.get("groups") ?? GROUPS, lines: LINES, opened });
+    if (turn !== this.loads) return;
+    [this.part, this.calls] = [part, part.passed.items];
+    const among = [part.judgment_calls && plural(part.judgment_calls, "judgment call"), part.overruled && `${number(part.overruled)} overruled`].filter(Boolean).join(" and ");
+    this.controls.hidden = this.scope.hidden = !part.answers && !this.calls.length;
+    fill(this.scope, `${counted(part.answers, this.calls)}${among && `, with ${among}`}. This is all that you have not marked, whether you were away or here. The riskiest and least usual come first.`);
+    this.draw(search);
+  }
+
+  draw(search) {
+    const words = search.toLowerCase().split(/\s+/).filter(Boolean);
     const matches = (one) => {
-      const text = [one.request, one.project, one.shape, one.agent, PAST[one.answer], one.overruled_to && "overruled"].join(" ").toLowerCase();
+      const text = [one.request, one.project, one.agent].join(" ").toLowerCase();
       return words.every((word) => text.includes(word));
     };
-    const [lines, calls] = [this.lines, this.calls].map((all) => (words.length ? all.filter(matches) : all));
+    const [{ groups, matching_groups: total }, calls] = [this.part, this.calls.filter(matches)];
+    this.lists.clear();
     this.shown = { lines: [], calls: [] };
     const callRows = (row) => this.growing(h("ul.examples"), calls, (one) => (this.shown.calls.push(one), row(one)), { key: "calls", first: CALLS, noun: "request" });
     if (this.controls.hidden) fill(this.list, empty("Nothing to review", "What Decisis answers for you will be listed here."));
-    else if (!lines.length && !calls.length) fill(this.list, empty("Nothing matches", "Answers that you have marked are in the judgment map."));
+    else if (!total && !calls.length) fill(this.list, empty("Nothing matches", "Answers that you have marked are in the judgment map."));
     else fill(this.list,
-      this.growing(h("div"), [...Map.groupBy(lines, groupOf).values()], (group) => this.panel(group), { key: "groups", first: GROUPS, step: 100, noun: "group" }),
+      this.growing(h("div"), groups, (group) => this.panel(group), { key: "groups", first: GROUPS, step: 100, noun: "group", total }),
       passedPanel(calls, callRows));
     this.count();
   }
 
   growing(list, items, draw, options) {
-    return growing(list, items, draw, { ...options, opened: this.opened, grown: () => this.count() });
+    this.lists.set(options.key, list);
+    const fetch = reporting(async (key, from) => {
+      const pressed = document.activeElement;
+      await this.load();
+      // The pressed button is gone. The keyboard goes to the first new item, unless it was taken elsewhere meanwhile.
+      if (!pressed.isConnected && document.activeElement === document.body) focusItem(this.lists.get(key), from);
+    });
+    return growing(list, items, draw, { ...options, fetch, opened: this.opened, grown: () => this.count() });
   }
 
   count() {
-    const size = ({ lines, calls }) => answersIn(lines) + calls.length;
-    const [shown, all] = [size(this.shown), size(this)];
+    const [shown, all] = [answersIn(this.shown.lines) + this.shown.calls.length, this.part.answers + this.calls.length];
     this.mark.hidden = !shown;
     fill(this.status, shown === all ? "All are shown." : `${number(shown)} of ${number(all)} shown.${shown ? " Only those get marked." : ""}`);
   }
 
-  panel(lines) {
+  panel({ id, lines, matching_lines: total, count, instructed, overruled, risk }) {
     const [first] = lines;
-    const [count, instructed] = [answersIn(lines), sum(lines, (line) => line.instructed)];
-    const overruled = answersIn(lines.filter((line) => line.overruled_to));
-    const risk = lines.reduce((most, line) => Math.max(most, line.risk), 0);
     return h("article.panel",
       h(".head", riskBadge(risk), answerTag(first.answer), h("strong", oneLine(first.shape)), h("span.muted", { title: oneLine(first.project) }, folderName(first.project)),
         instructed > 0 && h("span.tag", `you asked for ${instructed < count ? instructed : "it"}`),
         overruled > 0 && h("span.tag.hard", `${number(overruled)} overruled`), h("span.age", plural(count, "time"))),
-      this.growing(h("ul.examples"), lines, (line) => this.row(line), { key: groupOf(first), first: LINES, noun: "request" }));
+      this.growing(h("ul.examples"), lines, (line) => this.row(line), { key: `lines ${id}`, first: LINES, noun: "request", total }));
   }
 
   row(line) {
@@ -123,7 +140,7 @@ class Review {
 
   async markShown() {
     const { lines, calls } = this.shown;
-    const done = `Marked ${counted(lines, calls)} as reviewed.`;
+    const done = `Marked ${counted(answersIn(lines), calls)} as reviewed.`;
     const ids = lines.flatMap((line) => line.answers.map(([id]) => id));
     const counts = calls.map((one) => [one.id, one.count]);
     for (let at = 0; at < Math.max(ids.length, counts.length); at += BATCH) {

@@ -15,8 +15,10 @@ const FILTERS = {
   category: ["Any category", (row) => row.category, oneLine],
   project: ["Any project", (row) => row.project, folderName],
 };
-// Beyond this many rows, drawing takes longer than a keystroke.
+// From this many rows on, drawing takes longer than a keystroke.
 const MANY = 5000;
+// A larger ledger opens with this many of its newest rows.
+const FIRST = 5000;
 const REFRESH = 5000;
 const HINT = "Pick a dot to read its row. Drag across the map to keep the dots under it, or press a lane's name.";
 
@@ -31,12 +33,14 @@ class JudgmentMap {
     this.seen = seen;
     // New rows wait for a press, since they would move every dot and row under the person's hand.
     this.news = h("button.link", { hidden: true, onclick: reporting(() => (this.list.element.focus({ preventScroll: true }), this.reload())) }, "Show new traffic");
-    const oninput = () => this.filter();
+    this.isPart = rows.length === FIRST;
+    this.older = h("button.link", { hidden: !this.isPart, onclick: reporting(() => (this.list.element.focus({ preventScroll: true }), this.complete())) }, "Show all");
+    const oninput = () => this.narrow();
     const afterTyping = () => (clearTimeout(this.typing), (this.typing = setTimeout(oninput, 300)));
     const risk = (label, value) => h("input", { type: "number", min: 0, max: 1, step: 0.05, value, "aria-label": label, oninput });
     this.selects = Object.fromEntries(Object.entries(FILTERS).map(([key, [label]]) => [key, h("select", { "aria-label": label, oninput })]));
     this.take(rows);
-    this.search = h("input", { type: "search", placeholder: "Search requests", "aria-label": "Search requests", oninput: rows.length > MANY ? afterTyping : oninput });
+    this.search = h("input", { type: "search", placeholder: "Search requests", "aria-label": "Search requests", oninput: rows.length >= MANY ? afterTyping : oninput });
     [this.least, this.most] = [risk("Least risk", 0), risk("Most risk", 1)];
     this.list = new RowList((row) => this.pick(row), (row) => this.open(row));
     this.canvas = h("canvas", { role: "img", "aria-label": "Each row of the table as a dot, with risk from left to right" });
@@ -57,12 +61,12 @@ class JudgmentMap {
 
   get parts() {
     const legend = [...Object.keys(PAST).map((answer) => answerTag(answer)), answerTag(null, "None that stands"), h("span.muted", "Filled: you. Hollow or pale: automatic.")];
-    const button = (label, action) => h("button.small", { onclick: reporting(action) }, label);
+    const button = (label, action) => h("button.small", { onclick: reporting(() => this.complete().then(action)) }, label);
     return [
-      h(".toolbar", h("h1", "Judgment map"), this.count, this.news, h("span.exports", "Export ",
+      h(".toolbar", h("h1", "Judgment map"), this.count, this.older, this.news, h("span.exports", "Export ",
         button("SVG", () => save("decisis-map.svg", "image/svg+xml", asSvg(this.plot))),
         button("CSV", () => saveRows(this.rows, "csv")), button("JSON Lines", () => saveRows(this.rows, "jsonl")))),
-      h(".filters", this.search, Object.values(this.selects), h("span.range", "Risk ", this.least, " to ", this.most), h("button.quiet", { onclick: () => this.reset() }, "Clear")),
+      h(".filters", { onfocusin: reporting(() => this.complete()) }, this.search, Object.values(this.selects), h("span.range", "Risk ", this.least, " to ", this.most), h("button.quiet", { onclick: () => this.reset() }, "Clear")),
       h(".split", h(".panel", h("p.legend", legend), this.surface, this.reading), this.list.element),
     ];
   }
@@ -84,7 +88,7 @@ class JudgmentMap {
       } else if (offsetX < this.plot.labelsEnd) {
         const [name] = [...this.plot.lanes].find(([, y]) => Math.abs(y - offsetY) < this.plot.lane / 2) ?? [""];
         this.selects.category.value = this.selects.category.value ? "" : name;
-        this.filter();
+        this.narrow();
       } else this.pick(nearest(this.plot, offsetX, offsetY)?.row);
       this.canvas.onpointercancel();
     };
@@ -98,6 +102,18 @@ class JudgmentMap {
     this.filter();
   }
 
+  /** Filters and exports cover the whole ledger, so the first use of one fetches the older rows. */
+  async complete() {
+    if (!this.isPart) return;
+    fill(this.older, "Loading the older rows…");
+    await (this.completing ??= this.reload(true).finally(() => ((this.completing = null), fill(this.older, "Show all"))));
+  }
+
+  narrow() {
+    this.filter();
+    reporting(() => this.complete())();
+  }
+
   filter() {
     const words = this.search.value.toLowerCase();
     const chosen = Object.entries(this.selects).map(([key, select]) => [FILTERS[key][1], select.value]).filter(([, value]) => value);
@@ -105,7 +121,7 @@ class JudgmentMap {
     this.rows = this.all.filter((row) => row.risk >= least && row.risk <= most && chosen.every(([valueOf, value]) => valueOf(row) === value)
       && (this.dragged?.has(row.id) ?? true)
       && (!words || `${row.request} ${row.reason ?? ""} ${row.agent ?? ""}`.toLowerCase().includes(words)));
-    fill(this.count, `${this.rows.length < this.all.length ? `${number(this.rows.length)} of ` : ""}${plural(this.all.length, "row")}${this.dragged ? ", under your drag" : ""}`);
+    fill(this.count, `${this.rows.length < this.all.length ? `${number(this.rows.length)} of ` : ""}${this.isPart ? "the newest " : ""}${plural(this.all.length, "row")}${this.dragged ? ", under your drag" : ""}`);
     this.list.show(this.rows);
     this.redraw();
   }
@@ -131,9 +147,13 @@ class JudgmentMap {
     return openTrace({ id: row.id }, reporting(() => this.reload()));
   }
 
-  async reload() {
+  async reload(isWhole = !this.isPart) {
     const seen = await newest();
-    this.take(await loadRows());
+    const rows = await loadRows({ newest: !isWhole && FIRST });
+    // All the rows may have come meanwhile.
+    if (!isWhole && !this.isPart) return this.reload();
+    this.take(rows);
+    [this.isPart, this.older.hidden] = [!isWhole, isWhole];
     [this.seen, this.news.hidden] = [seen, true];
     this.filter();
   }
@@ -147,13 +167,16 @@ class JudgmentMap {
 export async function mapView(root, id) {
   fill(root, h("p.muted", "Loading the ledger…"));
   const seen = await newest();
-  const rows = await loadRows();
+  const rows = await loadRows({ newest: FIRST });
   if (!rows.length) return fill(root, empty("The ledger is empty", prose("Each answer will be a dot here. `decisis harvest` fills it from your agents' logs.")));
   const map = new JudgmentMap(rows, seen);
   fill(root, map.parts);
   map.filter();
   repeatWhileShown(root, REFRESH, () => map.lookForNews());
-  const row = id && (rows.find((one) => one.id === id) ?? rows.find((one) => one.escalation === id));
+  if (!id) return;
+  const find = () => map.all.find((one) => one.id === id) ?? map.all.find((one) => one.escalation === id);
+  if (!find()) await map.complete();
+  const row = find();
   if (row) map.pick(row);
-  if (id) map.open(row || { id });
+  if (root.isConnected) map.open(row ?? { id });
 }

@@ -10,8 +10,8 @@ export const STANDINGS = {
   pending: "Pending", expired: "Expired", withdrawn: "Withdrawn",
 };
 
-export async function loadRows(whole = false) {
-  const { columns, rows } = await api("GET", `rows?whole=${whole}`);
+export async function loadRows({ whole = false, newest } = {}) {
+  const { columns, rows } = await api("GET", `rows?whole=${whole}${newest ? `&newest=${newest}` : ""}`);
   meetProjects(rows.map((values) => values[columns.indexOf("project")]));
   return rows.map((values) => {
     const row = {};
@@ -83,7 +83,7 @@ export function save(name, type, text) {
 
 export async function saveRows(shown, format) {
   const ids = new Set(shown.map((row) => row.id));
-  const rows = (await loadRows(true)).filter((row) => ids.has(row.id)).map((row) => ({ ...row, at: new Date(row.at * 1000).toISOString() }));
+  const rows = (await loadRows({ whole: true })).filter((row) => ids.has(row.id)).map((row) => ({ ...row, at: new Date(row.at * 1000).toISOString() }));
   if (format === "jsonl") return save("decisis-rows.jsonl", "application/jsonl", rows.map((row) => `${JSON.stringify(row)}\n`).join(""));
   const lines = [Object.keys(rows[0] ?? {}), ...rows.map((row) => Object.values(row).map(cell))];
   save("decisis-rows.csv", "text/csv", `\ufeff${lines.map((line) => `${line.join(",")}\r\n`).join("")}`);

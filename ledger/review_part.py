@@ -1,0 +1,85 @@
+"""As much of the review as a page draws, with the counts of all of it."""
+
+import hashlib
+import json
+
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
+
+from ledger.database import Database
+from ledger.passed import Passed
+from ledger.review import ReviewLine, all_unreviewed, by_group
+
+# As the page words an answer, so that a search finds what is read there.
+_PAST = {"approve": "approved", "skip": "skipped", "takeover": "taken over"}
+
+
+class Wanted(BaseModel):
+    """Which part of the review to list."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    search: str = Field(default="", max_length=1000, description="Words that a line must all have, in any case.")
+    groups: PositiveInt = 20
+    lines: PositiveInt = Field(default=5, description="Of each group.")
+    opened: dict[str, PositiveInt] = Field(default={}, description="Another number of lines, by a group's id.")
+
+
+class ReviewGroup(BaseModel):
+    """The first lines of one project, shape and answer. The figures are of all its lines that match."""
+
+    id: str
+    lines: list[ReviewLine]
+    matching_lines: int
+    count: int
+    instructed: int
+    overruled: int
+    risk: float
+
+
+class ReviewPart(BaseModel):
+    """The first groups that match. The counts of answers and the passed calls take no account of the search."""
+
+    groups: list[ReviewGroup]
+    matching_groups: int
+    answers: int
+    judgment_calls: int
+    overruled: int
+    passed: Passed
+
+
+def review_part(database: Database, wanted: Wanted) -> ReviewPart:
+    lines, passed = all_unreviewed(database)
+    words = wanted.search.lower().split()
+    groups = list(by_group([line for line in lines if _matches(line, words)] if words else lines))
+    return ReviewPart(
+        groups=[_group(group, wanted) for group in groups[: wanted.groups]],
+        matching_groups=len(groups),
+        answers=sum(len(line.answers) for line in lines),
+        judgment_calls=sum(line.judgment_calls for line in lines),
+        overruled=_overruled(lines),
+        passed=passed,
+    )
+
+
+def _matches(line: ReviewLine, words: list[str]) -> bool:
+    standing = "overruled" if line.overruled_to else ""
+    text = f"{line.request} {line.project} {line.shape} {_PAST[line.answer]} {standing}".lower()
+    return all(word in text for word in words)
+
+
+def _overruled(lines: list[ReviewLine]) -> int:
+    return sum(len(line.answers) for line in lines if line.overruled_to)
+
+
+def _group(lines: list[ReviewLine], wanted: Wanted) -> ReviewGroup:
+    first = lines[0]
+    id = hashlib.sha256(json.dumps([first.project, first.shape, first.answer]).encode()).hexdigest()[:16]
+    return ReviewGroup(
+        id=id,
+        lines=lines[: wanted.opened.get(id, wanted.lines)],
+        matching_lines=len(lines),
+        count=sum(len(line.answers) for line in lines),
+        instructed=sum(line.instructed for line in lines),
+        overruled=_overruled(lines),
+        risk=max(line.risk for line in lines),
+    )
