@@ -3,8 +3,9 @@
 import json
 import math
 import sqlite3
-from collections import Counter, defaultdict, namedtuple
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from types import SimpleNamespace
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
@@ -15,6 +16,8 @@ from ledger.facts import COUNTED, FACTS, compacted, selected
 from ledger.standing import agrees
 from ledger.tables import REPLY_STANDS
 
+# It has the names in `_COLUMNS`.
+Group = SimpleNamespace
 Promise = Literal["kept", "broken", "unproved"]
 
 _BINS = 10
@@ -28,9 +31,7 @@ _TOTALS = f"""SELECT {selected(*_ALIKE)}, min(CAST({FACTS["odds_approve"]} * {_B
 _COMPACTED = f"""SELECT {compacted(*_ALIKE)}, NULL, sum(number), 0, sum(waits), total(seconds_waited)
     FROM compacted_totals WHERE last_at >= ? GROUP BY facts"""
 _SUMS = ("number", "odds_approve", "waits", "seconds_waited")
-_Group: Any = namedtuple("_Group", [*_ALIKE, "bin", *_SUMS])  # type: ignore[misc]
-# Its fields come from `FACTS`, so no type checker knows them.
-Group = Any
+_COLUMNS = (*_ALIKE, "bin", *_SUMS)
 # Beside max(), SQLite takes the reply from the same row: the latest answer to each exemption on offer.
 _EXEMPTIONS = f"""SELECT escalations.rules, json_extract(verdict, '$.exemption') AS exemption, answer,
     max(escalations.number) FROM escalations JOIN precedents ON {REPLY_STANDS}
@@ -125,7 +126,8 @@ def _added_up(rows: Iterable[tuple[Any, ...]]) -> list[Group]:
     alike = defaultdict[tuple[Any, ...], list[tuple[float, ...]]](list)
     for row in rows:
         alike[row[: -len(_SUMS)]].append(row[-len(_SUMS) :])
-    return [_Group._make((*facts, *map(sum, zip(*sums, strict=True)))) for facts, sums in alike.items()]
+    totals = ((*facts, *map(sum, zip(*sums, strict=True))) for facts, sums in alike.items())
+    return [Group(**dict(zip(_COLUMNS, total, strict=True))) for total in totals]
 
 
 def _tallies(database: Database, since: float) -> list[tuple[list[Any], list[Any]]]:
