@@ -82,15 +82,13 @@ def open_offers(engine: "Engine", until: float | None = None, track: Track = ite
 
     With `until`, it is the whole routine as it would have been offered at that time, confirmed since or not.
     """
-    from ledger.precedents import Cursor
+    from profiles.harvest.objections import refusals, with_grants_taken_back
 
-    stored = engine.precedents.since(Cursor(), engine.rules)
-    known = [one for one in (stored.changed.values() if stored else ()) if one and (until is None or one.at < until)]
-    taken_back = habits_taken_back(known)
+    taken_back = habits_taken_back(with_grants_taken_back(engine.database, engine.rules, until))
     with open_evidence(engine.home.evidence) as evidence:
         return offers(
             assessed(track(evidence.commonest(until)), engine.rules.case_of, cache(_locate)),
-            [one for one in known if one.answer != "approve"],
+            refusals(engine.database, engine.rules, until),
             engine.rules.case_of,
             is_open=lambda id: until is not None or not engine.precedents.has(id),
             was_declined=lambda id: id in taken_back or evidence.is_settled(id),
