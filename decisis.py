@@ -1,7 +1,8 @@
 """The `decisis` command."""
 
+import gc
 import io
-import os.path
+import os
 import sys
 
 
@@ -12,9 +13,13 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     # These two are run all day, and loading the command-line parser would take most of their time.
     if sys.argv[1:2] == ["hook"]:
+        # Collecting garbage, and taking the modules apart at the end, would take a fifth of the hook's time.
+        gc.disable()
         from service import hook
 
-        return hook.main(sys.argv[2:])
+        hook.main(sys.argv[2:])
+        sys.stdout.flush()
+        os._exit(0)
     if sys.argv[1:] in (["status"], ["status", "--json"]):
         from service.base import status
 

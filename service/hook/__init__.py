@@ -9,7 +9,9 @@ would have done without Decisis. Set DECISIS_DEBUG=1 to see why. A call that the
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import sys
 import time
 
@@ -17,7 +19,6 @@ from .connection import AWAY, CallNotChecked, post
 from .files import data_folder, read_text
 from .place import has_permissions, is_headless, is_unattended, terminal_pane, workplace
 from .process import agent_process
-from .quick_json import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,10 +58,8 @@ _GUARD_EVENTS = {
 
 def _reply(agent: str, options: dict[str, str], text: bytes) -> Any:
     try:
-        payload, fault = {**loads(text)}, None
+        payload, fault = {**json.loads(text)}, None
     except (ValueError, TypeError, RecursionError) as error:
-        import re
-
         named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', text)
         payload, fault = {"hook_event_name": named and named[1].decode()}, error
     event = options.get("--event") or payload.get("hook_event_name") or payload.get("hookName") or payload.get("type")
@@ -154,7 +153,7 @@ def _consult(agent: str, options: dict[str, str], report: dict[str, Any]) -> Any
     deadline = time.monotonic() + timeout - min(2, timeout / 4)
     give_up_at = None
     while True:
-        body = dumps({**report, "patience": max(deadline - time.monotonic() - 1, 0)}).encode()
+        body = json.dumps({**report, "patience": max(deadline - time.monotonic() - 1, 0)}).encode()
         try:
             response = post(agent, body, options.get("--home"), deadline)
         except (OSError, ValueError):
@@ -184,7 +183,7 @@ def main(arguments: list[str]) -> None:
         agent, options = arguments[0], dict(zip(arguments[1::2], arguments[2::2]))  # noqa: B905 (Python 3.8)
         if not agent.replace("-", "").isalnum():
             raise ValueError("the first argument must name an agent")
-        reply = dumps(_reply(agent, options, sys.stdin.buffer.read()))
+        reply = json.dumps(_reply(agent, options, sys.stdin.buffer.read()))
     except (Exception, KeyboardInterrupt) as error:
         reply = "{}"
         _debug(f"{type(error).__name__}: {error}")

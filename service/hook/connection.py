@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import _socket
+import json
 import os
+import re
 import time
 
 from .files import data_folder, read_text
-from .quick_json import loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,7 +22,6 @@ _SILENCE, _SILENCE_WHILE_AWAY = 5.0, 60.0
 LARGEST_BODY = 2 * 1024 * 1024
 # These say that the daemon takes no call from this hook, whatever the call is.
 _OFF = (b"401", b"403", b"404", b"503")
-_LOOPBACK = {"127.0.0.1": "127.0.0.1", "localhost": "127.0.0.1", "[::1]": "::1"}
 
 
 class CallNotChecked(Exception):
@@ -34,12 +34,11 @@ def _daemon(home: str | None) -> tuple[str, int, str]:
     token = (os.environ.get("DECISIS_TOKEN") or read_text(folder, "agent.token")).strip()
     if url:
         # The token travels in the clear, so it never leaves loopback.
-        url = url.strip()
-        host, _, port = url[7 if url.startswith("http://") else 0 : -1 if url.endswith("/") else None].rpartition(":")
-        if host not in _LOOPBACK or not port.isdecimal():
+        found = re.fullmatch(r"(?:http://)?(127\.0\.0\.1|localhost|\[::1\]):(\d+)/?", url.strip())
+        if not found:
             raise ValueError("DECISIS_URL must be like http://127.0.0.1:7347")
-        return _LOOPBACK[host], int(port), token
-    address = loads(read_text(folder, "daemon.json") or "null")
+        return "::1" if found[1] == "[::1]" else "127.0.0.1", int(found[2]), token
+    address = json.loads(read_text(folder, "daemon.json") or "null")
     if address is None:
         raise ConnectionRefusedError("the daemon is not running")
     if os.name == "posix":
@@ -80,4 +79,4 @@ def post(agent: str, body: bytes, home: str | None, deadline: float) -> Any:
     if code != b"200":
         failure = CallNotChecked if code.isdigit() and code not in _OFF else ValueError
         raise failure(f"the daemon said {code.decode()}: {content[:300].decode(errors='replace')!r}")
-    return loads(content) if content.strip() else content
+    return json.loads(content) if content.strip() else content

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _socket
 import os
+import re
 
 from .files import read_text
 from .process import agent_process
@@ -57,8 +58,6 @@ def _repository(root: str) -> dict[str, str]:
             remotes[section] = value
     repo = remotes.get('[remote "origin"]') or next(iter(remotes.values()), "")
     if "://" in repo and "@" in repo:
-        import re
-
         repo = re.sub(r"(?<=://)[^/]+@", "", repo)
     fields = {"repo": repo or (os.path.dirname(common) if os.path.basename(common) == ".git" else common)}
     _, is_branch, branch = read_text(own, "HEAD").strip().partition("ref: refs/heads/")

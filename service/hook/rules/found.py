@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import sys
-
-from ..quick_json import loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
+_UNREADABLE = (OSError, ValueError, SyntaxError, TypeError, LookupError, AttributeError, RecursionError, re.error)
 
 
 class Listed:
@@ -74,7 +75,7 @@ class AgentRules:
             action()
         except _ABSENT:
             pass
-        except Exception as error:
+        except _UNREADABLE as error:
             self.unreadable.append(f"{source} ({type(error).__name__}: {error})")
 
 
@@ -89,13 +90,11 @@ def strings(value: Any) -> list[str]:
 def parse_json(text: str) -> Any:
     """Comments and trailing commas are allowed."""
     try:
-        return loads(text.strip() or "{}")
+        return json.loads(text.strip() or "{}")
     except ValueError:
-        import re
-
         for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
             text = re.sub(rf'("(?:\\.|[^"\\])*")|{noise}', r"\1", text, flags=re.S)
-        return loads(text.strip() or "{}")
+        return json.loads(text.strip() or "{}")
 
 
 def parse_toml(text: str) -> Any:

@@ -68,12 +68,21 @@ def test_a_bad_payload_is_handed_back_in_silence(agents, payload):
 
 
 def test_without_a_daemon_it_hands_back_having_imported_only_the_standard_library(tmp_path):
-    script = "import decisis, sys; decisis.main(); print(*sys.modules, file=sys.stderr)"
-    command = [sys.executable, "-S", "-c", script, "hook", "codex", "--home", tmp_path]
+    script = "import decisis; decisis.main()"
+    command = [sys.executable, "-S", "-X", "importtime", "-c", script, "hook", "codex", "--home", tmp_path]
     done = subprocess.run(command, input=json.dumps(codex("ls")), capture_output=True, text=True, check=True)
     assert done.stdout == "{}\n"
-    others = {name.partition(".")[0] for name in done.stderr.split()} - sys.stdlib_module_names
-    assert others == {"__main__", "decisis", "service"}
+    imported = {line.split()[-1].partition(".")[0] for line in done.stderr.splitlines()[1:]}
+    assert imported - sys.stdlib_module_names == {"decisis", "service"}
+
+
+@pytest.mark.parametrize(
+    "url", ["https://localhost:1", "localhost", "localhost:1//", "localhost:1@example.test:2", "http://example.test:1"]
+)
+def test_only_a_loopback_address_is_taken(monkeypatch, url):
+    monkeypatch.setenv("DECISIS_URL", url)
+    with pytest.raises(ValueError, match="DECISIS_URL must be like"):
+        hook.connection._daemon(None)
 
 
 def test_it_finds_the_same_folder_as_the_daemon(monkeypatch, tmp_path):
