@@ -40,8 +40,8 @@ test-agents: $(INSTALLED)
 	$(BIN)/python -m tests.support.agent_clients
 
 # Times the daemon against its targets; see docs/measuring.md. For one part: make bench ARGS=latency
-bench: $(INSTALLED)
-	$(BIN)/python -m tests.benchmarks.daemon_speed $(ARGS)
+bench: $(INSTALLED) installers
+	PATH="$(CURDIR)/$(INSTALLERS)/bin:$$PATH" $(BIN)/python -m tests.benchmarks.daemon_speed $(ARGS)
 
 # Builds the wheel, installs it and a git URL with pipx and uv in a temporary folder, and uses each. ARGS="--help"
 wheel-check: $(INSTALLED) installers

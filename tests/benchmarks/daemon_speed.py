@@ -20,6 +20,7 @@ from pathlib import Path
 
 from ledger.conversations import Conversations
 from ledger.database import Database
+from tests.benchmarks.hook_speed import hook
 from tests.benchmarks.map_speed import time_the_page
 from tests.benchmarks.rig import Caller, Rig, missed, pace, report, report_times, running
 from tests.benchmarks.workload import answered, history
@@ -293,7 +294,9 @@ def page(cache: Path) -> None:
         time_the_page(rig)
 
 
-PARTS = {part.__name__: part for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak)}
+PARTS = {
+    part.__name__: part for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak, hook)
+}
 
 
 def main() -> None:
