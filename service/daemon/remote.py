@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 
-from ledger.errors import BadAnswer, Conflict, LedgerError
+from ledger.errors import BadAnswer, Conflict, LedgerError, NotFound
 from resolver.types.blocker import Answer
 from service.base.config import NotificationSettings
 from service.base.errors import UserError
 from service.daemon.dispatcher import Dispatcher
+from service.daemon.pending import notice_of
 from service.notify.notice import Notice
 from service.notify.notifier import Inbox
 
@@ -59,3 +61,10 @@ class _DaemonInbox(Inbox):
         except LedgerError as error:
             log.error("The answer to %s was not recorded. %s", id, error)
             raise UserError("Your answer was not saved, and the request still waits.") from error
+
+    async def taken(self, id: str) -> tuple[Notice, Answer] | None:
+        with suppress(LedgerError, NotFound):
+            escalation = await self._daemon.get(id)
+            if escalation.reply and (escalation.status, escalation.replied_via) == ("answered", "phone"):
+                return notice_of(escalation), escalation.reply
+        return None

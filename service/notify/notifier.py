@@ -51,6 +51,10 @@ class Inbox(ABC):
     async def answer(self, id: str, answer: Answer) -> bool:
         """False if it is too late. Raises `UserError` if the answer was not recorded."""
 
+    @abstractmethod
+    async def taken(self, id: str) -> tuple[Notice, Answer] | None:
+        """The request and its answer, if `answer` has recorded one in time, also before a restart."""
+
 
 class Notifier(ABC):
     """One way to reach the person. Every available notifier is used, side by side.

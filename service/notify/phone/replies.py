@@ -21,8 +21,11 @@ _TOO_LATE = "Too late: that request no longer waits."
 
 async def take_press(event: Event, sent: Sent, inbox: Inbox) -> None:
     for id, request in sent.requests.items():
-        if decision := request.spend(event.message):
-            return await _answer(id, request, inbox, partial(_as_pressed, decision))
+        if decision := request.button_for(event.message):
+            await _answer(id, request, inbox, partial(_as_pressed, decision))
+            # Only now. Saved as spent before its answer is in the ledger, a press would be lost in a crash.
+            del request.button_secrets[decision]
+            return
 
 
 async def take_typing(event: Event, sent: Sent, inbox: Inbox) -> None:
@@ -37,8 +40,9 @@ async def take_typing(event: Event, sent: Sent, inbox: Inbox) -> None:
     typed = None if event.attachment or len(event.message) > _LONGEST_WORDS else _TYPED.fullmatch(event.message)
     for id, request in earlier.items():
         if typed and typed[1] == request.code and (words := typed[2].strip()):
-            request.tried.append(event.id)
-            return await _answer(id, request, inbox, partial(Notice.answer_in_words, words=words))
+            await _answer(id, request, inbox, partial(Notice.answer_in_words, words=words))
+            request.tried.append(event.id)  # only now, as with a press
+            return
     still_open = [request for request in earlier.values() if request.closed_at is None]
     for request in still_open:
         request.tried.append(event.id)
@@ -56,6 +60,9 @@ def _as_pressed(decision: Decision, _notice: Notice) -> Answer:
 
 async def _answer(id: str, request: SentRequest, inbox: Inbox, meaning: Callable[[Notice], Answer]) -> None:
     if (notice := inbox.notice(id)) is None or request.closed_at is not None:
+        # The daemon may have stopped between recording this very answer and confirming it.
+        if not request.is_confirmed and (taken := await inbox.taken(id)):
+            _confirm(request, *taken)
         # An unsent confirmation says more.
         request.to_say, request.closed_at = request.to_say or _TOO_LATE, request.closed_at or inbox.clock()
         return
@@ -72,7 +79,14 @@ async def _answer(id: str, request: SentRequest, inbox: Inbox, meaning: Callable
         request.to_say, request.sent_under = str(error), None
         return
     request.closed_at = inbox.clock()
-    request.to_say = f"Answered {request.code}: {_as_told(notice, answer)}." if is_in_time else _TOO_LATE
+    if is_in_time:
+        _confirm(request, notice, answer)
+    else:
+        request.to_say = _TOO_LATE
+
+
+def _confirm(request: SentRequest, notice: Notice, answer: Answer) -> None:
+    request.to_say, request.is_confirmed = f"Answered {request.code}: {_as_told(notice, answer)}.", True
 
 
 def _as_told(notice: Notice, answer: Answer) -> str:

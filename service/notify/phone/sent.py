@@ -30,6 +30,8 @@ class SentRequest(BaseModel):
     closed_at: float | None = None
     # A confirmation or a refusal that has yet to be sent.
     to_say: str | None = None
+    # The phone's answer to it has been confirmed, or is about to be.
+    is_confirmed: bool = False
 
     def secret_for(self, decision: Decision) -> str:
         return self.button_secrets.setdefault(decision, secrets.token_urlsafe(16))
@@ -37,12 +39,6 @@ class SentRequest(BaseModel):
     def button_for(self, secret: str) -> Decision | None:
         buttons = self.button_secrets.items()
         return next((button for button, own in buttons if hmac.compare_digest(own.encode(), secret.encode())), None)
-
-    def spend(self, secret: str) -> Decision | None:
-        """The button that has this secret, which then works no more."""
-        if decision := self.button_for(secret):
-            del self.button_secrets[decision]
-        return decision
 
 
 class Sent(BaseModel):

@@ -282,6 +282,31 @@ def test_replies_made_while_the_daemon_was_down_count_once(ntfy, home):
     assert [names.count(id) for id in (*ids, "hint")] == [2, 2, 1, 0]
 
 
+@pytest.mark.parametrize("is_recorded", [False, True])
+@pytest.mark.parametrize("is_typed", [False, True])
+def test_a_reply_that_a_crash_interrupts_is_taken_once_and_confirmed(ntfy, home, is_typed, is_recorded):
+    def note_what_a_crash_would_leave(*arguments, **options):
+        left.append(notifier._link.sent.model_dump_json())
+        if not is_recorded:
+            raise LedgerError("Killed.")
+        return answer(*arguments, **options)
+
+    with running(home) as app:
+        phone, left, answer = ntfy.pair(home), [], app.engine.answer
+        [notifier] = [one for one in app.daemon.notifications.notifiers if hasattr(one, "_link")]
+        app.engine.answer = note_what_a_crash_would_leave
+        leave(app)
+        shown = phone.request(id := app.post()["id"])
+        phone.reply(shown, "not now") if is_typed else phone.press(shown, "Skip")
+        phone.wait_for("Answered" if is_recorded else "not saved")
+    (home / "phone-sent.token").write_text(left[0])
+    before = len(phone.events())
+    with restarted(home) as app:
+        told = eventually(lambda: [one for one in phone.events()[before:] if one.get("title") == "Decisis"], "a word")
+        assert told[0]["message"].startswith(f"Answered {shown.code}: Skip")
+        assert (outcome(app, id)[0], app.owner("precedents")["total"]) == ("skip", 1)
+
+
 def test_a_dead_server_is_named_and_one_that_lost_its_cache_gets_everything_again(app, phone, ntfy):
     before = app.post("make a")["id"]
     phone.request(before)
