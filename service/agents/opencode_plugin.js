@@ -6,26 +6,59 @@ const SECONDS = 0;
 const OFFERS_RULES = false;
 const EVENTS = ["permission.asked", "permission.replied", "question.asked", "question.replied", "question.rejected"];
 
+// A hook that has replied is kept for the next event, since starting one takes far longer than its work.
+let spare = null;
+// One that is older than this is let go, so that an upgrade takes effect.
+const HOOK_SECONDS = 60;
+
+function startHook() {
+  const hook = spawn(COMMAND[0], [...COMMAND.slice(1), "--input", "lines"], { stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
+  const forget = () => spare?.hook === hook && takeSpare();
+  hook.on("error", forget).on("exit", forget);
+  hook.stdin.on("error", () => {});
+  hook.stdout.setEncoding("utf8");
+  hook.keptUntil = performance.now() + HOOK_SECONDS * 1000;
+  return hook;
+}
+
+function takeSpare() {
+  const taken = spare;
+  spare = null;
+  clearTimeout(taken?.timer);
+  return taken?.hook;
+}
+
+function keepSpare(hook) {
+  takeSpare()?.stdin.end();
+  const left = Math.max(hook.keptUntil - performance.now(), 0);
+  spare = { hook, timer: setTimeout(() => takeSpare().stdin.end(), left).unref() };
+}
+
 // Resolves to Decisis's reply, or to {} whatever goes wrong, which leaves OpenCode's own prompt standing.
 function consult(message, running) {
   return new Promise((resolve) => {
-    const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"], windowsHide: true });
-    const timer = setTimeout(() => child.kill(), Math.min(SECONDS * 1000, 2 ** 31 - 1));
-    timer.unref?.();
+    const hook = takeSpare() ?? startHook();
+    const timer = setTimeout(() => hook.kill(), Math.min(SECONDS * 1000, 2 ** 31 - 1)).unref();
     let output = "";
     const finish = () => {
       clearTimeout(timer);
-      running.delete(child);
+      running.delete(hook);
+      hook.off("error", finish).off("close", finish).stdout.off("data", read);
       try {
         resolve(JSON.parse(output) ?? {});
       } catch {
         resolve({});
       }
     };
-    if (/\.(asked|idle|after)$/.test(message.type ?? message.hook_event_name)) running.add(child);
-    child.on("error", finish).on("close", finish);
-    child.stdout.setEncoding("utf8").on("data", (chunk) => (output += chunk));
-    child.stdin.on("error", () => {}).end(JSON.stringify(message));
+    const read = (chunk) => {
+      output += chunk;
+      if (!output.endsWith("\n")) return;
+      finish();
+      if (hook.exitCode === null && hook.signalCode === null) keepSpare(hook);
+    };
+    if (/\.(asked|idle|after)$/.test(message.type ?? message.hook_event_name)) running.add(hook);
+    hook.on("error", finish).on("close", finish).stdout.on("data", read);
+    hook.stdin.write(`${JSON.stringify(message)}\n`);
   });
 }
 

@@ -1,10 +1,12 @@
 """Decisis's hook: hands an agent's payload to the daemon, and prints the daemon's reply.
 
-usage: decisis hook AGENT [--event NAME] [--timeout SECONDS] [--home FOLDER]
+usage: decisis hook AGENT [--event NAME] [--timeout SECONDS] [--home FOLDER] [--input lines]
 
 It is on every prompt's path, so it imports little, and only the standard library. It also works as one copied file,
 on Python 3.8 or later, with DECISIS_URL and DECISIS_TOKEN. On a failure it decides nothing, and the agent does what it
 would have done without Decisis. Set DECISIS_DEBUG=1 to see why. A call that the guard cannot read goes to the person.
+
+With `--input lines`, each line of the input is a payload, and gets its reply before the next is read.
 """
 
 from __future__ import annotations
@@ -176,15 +178,23 @@ def _debug(cause: str) -> None:
         print(f"decisis hook: {cause}", file=sys.stderr)
 
 
+def _printed_reply(agent: str, options: dict[str, str], text: bytes) -> str:
+    try:
+        if not agent.replace("-", "").isalnum():
+            raise ValueError("the first argument must name an agent")
+        return json.dumps(_reply(agent, options, text))
+    except Exception as error:
+        _debug(f"{type(error).__name__}: {error}")
+        return "{}"
+
+
 def main(arguments: list[str]) -> None:
     if not arguments or arguments[0] in ("-h", "--help"):
         return print(__doc__)
+    agent, options = arguments[0], dict(zip(arguments[1::2], arguments[2::2]))  # noqa: B905 (Python 3.8)
     try:
-        agent, options = arguments[0], dict(zip(arguments[1::2], arguments[2::2]))  # noqa: B905 (Python 3.8)
-        if not agent.replace("-", "").isalnum():
-            raise ValueError("the first argument must name an agent")
-        reply = json.dumps(_reply(agent, options, sys.stdin.buffer.read()))
+        for text in sys.stdin.buffer if options.get("--input") == "lines" else [sys.stdin.buffer.read()]:
+            print(_printed_reply(agent, options, text), flush=True)
     except (Exception, KeyboardInterrupt) as error:
-        reply = "{}"
         _debug(f"{type(error).__name__}: {error}")
-    print(reply)
+        print("{}")

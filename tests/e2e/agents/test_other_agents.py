@@ -1,5 +1,10 @@
 """OpenCode, Copilot CLI and Gemini CLI. They are slow to start, so each test takes several turns."""
 
+import json
+import os
+import signal
+from contextlib import suppress
+
 from tests.e2e.agents.scene import QUESTIONS, REASON, each
 from tests.support.agent_clients import Copilot, Gemini, OpenCode
 from tests.support.processes import eventually
@@ -53,6 +58,28 @@ def test_opencode_takes_a_choice_withdraws_for_its_dialog_and_stops_for_a_takeov
     scene.answer("takeover")
     client.terminal.wait_for(client.interrupted)
     assert not scene.made("unwanted")
+
+
+def test_opencode_keeps_its_hook_between_events_and_replaces_one_that_has_died(connected):
+    scene = connected(OpenCode)
+    client = scene.client
+    plugin, starts = client.home / ".config/opencode/plugins/decisis.js", client.home / "starts"
+    noting = json.dumps(["sh", "-c", 'echo $$ >> "$0"; exec "$@"', str(starts)])
+    plugin.write_text(plugin.read_text().replace("COMMAND = [", f"COMMAND = [...{noting}, "))
+    (client.project / "notes.txt").write_text("hello")
+
+    turn = client.say(client.llm.script("read", {"filePath": str(client.project / "notes.txt")}))
+    assert "hello" in eventually(lambda: turn.result, "the model to hear the result")
+    # The message, and before and after the call. The turn's end may have come too.
+    assert len(starts.read_text().split()) < 3
+    client.finish(turn)
+
+    with suppress(ProcessLookupError):
+        os.kill(int(starts.read_text().split()[-1]), signal.SIGKILL)
+    turn = client.say(client.shell("touch made"))
+    scene.answer("approve")
+    scene.told(turn)
+    assert scene.made()
 
 
 def test_gemini_asks_about_a_hard_rule_that_its_policy_allows(connected):

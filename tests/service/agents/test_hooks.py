@@ -8,6 +8,7 @@ import pytest
 
 from service import hook
 from service.base.home import Home
+from tests.support.daemon import DECISIS
 from tests.support.hooks import Agents, claude, claude_rows, codex
 
 
@@ -83,6 +84,20 @@ def test_only_a_loopback_address_is_taken(monkeypatch, url):
     monkeypatch.setenv("DECISIS_URL", url)
     with pytest.raises(ValueError, match="DECISIS_URL must be like"):
         hook.connection._daemon(None)
+
+
+def test_with_lines_each_payload_gets_its_own_reply_before_the_next_is_sent(agents):
+    command = [*DECISIS, "hook", "codex", "--input", "lines"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=agents.daemon.env, **pipes) as process:
+        for asked, answer, behavior in (("make one", "approve", "allow"), ("make two", "skip", "deny")):
+            print("{ cut short", file=process.stdin, flush=True)
+            assert process.stdout.readline() == "{}\n"
+            payload = codex(asked, session_id=agents.session, cwd=str(agents.project))
+            print(json.dumps(payload), file=process.stdin, flush=True)
+            agents.answer(answer)
+            assert json.loads(process.stdout.readline())["hookSpecificOutput"]["decision"]["behavior"] == behavior
+    assert process.returncode == 0
 
 
 def test_it_finds_the_same_folder_as_the_daemon(monkeypatch, tmp_path):
