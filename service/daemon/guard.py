@@ -31,8 +31,12 @@ class Guard:
     async def judge(self, adapter: Adapter, report: Report, event: PreToolUse, blocker: Blocker) -> Outcome | None:
         """None leaves the call to the agent."""
         is_for_limits = event.only_limits and not self._daemon.away.is_on
-        if is_for_limits and not (case := await self._daemon.assess(blocker)).context.limit:
-            return self._pass(case)
+        if is_for_limits or event.prompt_is_hooked:
+            # Here no precedent can stop a harmless call, so none is looked for.
+            case = await self._daemon.assess(blocker)
+            is_harmless = case.assessment.score < DANGEROUS and not _concern(case.assessment)
+            if not case.context.limit and (is_for_limits or is_harmless):
+                return self._pass(case)
         case, verdict = await self._daemon.check(blocker)
         is_refused = not event.prompt_is_hooked and verdict.automatic and verdict.automatic.answer == "skip"
         limit = case.context.limit

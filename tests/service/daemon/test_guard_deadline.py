@@ -12,15 +12,18 @@ def test_a_slow_decision_defers_the_call_and_goes_on():
     async def scene():
         model_is_done, decided = asyncio.Event(), asyncio.Event()
 
-        async def check(_):
-            assessment = SimpleNamespace(actions=[], hard_rule="data", reasons=["drops a table"])
-            return SimpleNamespace(assessment=assessment, context=SimpleNamespace(limit=None)), None
+        async def assess(_):
+            assessment = SimpleNamespace(actions=[], score=0.9, hard_rule="data", reasons=["drops a table"])
+            return SimpleNamespace(assessment=assessment, context=SimpleNamespace(limit=None))
+
+        async def check(blocker):
+            return await assess(blocker), None
 
         async def ask(*_):
             await model_is_done.wait()
             decided.set()
 
-        guard = Guard(SimpleNamespace(check=check, spawn=asyncio.create_task), ask)
+        guard = Guard(SimpleNamespace(assess=assess, check=check, spawn=asyncio.create_task), ask)
         report, event = Report(payload={}, unattended=True, patience=0.01), PreToolUse("s", {}, prompt_is_hooked=True)
         assert await guard.judge(None, report, event, Blocker(command="dropdb shop")) == DEFERRED
         model_is_done.set()
