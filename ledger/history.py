@@ -1,6 +1,7 @@
 """History rows: the format of import, export and replay."""
 
 from datetime import UTC, datetime
+from functools import cache
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -16,6 +17,11 @@ def _zoned(moment: datetime) -> datetime:
     if not 1970 < moment.year < 3000:
         raise ValueError("is not a believable date")
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+@cache
+def _bare_answer(answer: Decision, always: bool) -> Answer:
+    return Answer(answer=answer, reason=None, choices=None, always=always, reach=None)
 
 
 class HistoryRow(Blocker):
@@ -58,6 +64,8 @@ class HistoryRow(Blocker):
     def reply(self) -> Answer | None:
         if self.answer is None:
             return None
+        if self.reason is None and self.choices is None and self.reach is None:
+            return _bare_answer(self.answer, self.always)
         return Answer(
             answer=self.answer, reason=self.reason, choices=self.choices, always=self.always, reach=self.reach
         )

@@ -13,6 +13,7 @@ NAME = "claude-code"
 FOLDER = Folder("CLAUDE_CONFIG_DIR", ".claude")
 _REFUSED = "The user doesn't want to proceed with this tool use"
 _SAID = "the user said:\n"
+_YES = Answer(answer="approve", reason=None)
 # From this version on, a refusal by a person says so.
 _NAMES_THE_PERSON = (2, 1, 358)
 # Agreeing to one plan says nothing about the next.
@@ -41,7 +42,7 @@ def read(log: Log) -> Iterator[Session]:
         with log.row():
             previous, id = id, str(row.get("sessionId") or id)
             if previous != id and previous in sessions:
-                sessions[previous].pauses.clear()
+                sessions[previous].drop_pauses()
             session = sessions.get(id) or sessions.setdefault(id, log.session(id))
             session.place(at=row.get("timestamp"), cwd=row.get("cwd"), branch=row.get("gitBranch"))
             if mode := row.get("permissionMode"):
@@ -49,7 +50,7 @@ def read(log: Log) -> Iterator[Session]:
             if row.get("entrypoint"):
                 session.is_automated = row["entrypoint"].startswith("sdk")
             if row["type"] == "assistant":
-                session.offset = None if awaited else log.offset
+                session.pause_at(None if awaited else log.offset)
                 _assistant(session, row["message"]["content"])
                 called.update(session.calls)
                 awaited.difference_update(session.calls)
@@ -151,17 +152,17 @@ def claude_answer(row: Row, result: Row) -> Answer | None:
     # Under the SDK, a program's answer is logged as the user's.
     if str(row.get("entrypoint")).startswith("sdk"):
         return None
-    decision, text = row.get("permissionDecision") or {}, text_of(result.get("content"))
-    if decision:
+    if decision := row.get("permissionDecision"):
         if not str(decision.get("source")).startswith("user_"):
             return None
         if decision.get("decision") == "accept":
-            return Answer(answer="approve", reason=text_of(row["message"]["content"]).strip() or None)
-    elif not (result.get("is_error") and text.startswith(_REFUSED)):
+            reason = text_of(row["message"]["content"]).strip()
+            return Answer(answer="approve", reason=reason) if reason else _YES
+    elif not (result.get("is_error") and text_of(result.get("content")).startswith(_REFUSED)):
         return None
     elif not row.get("toolDenialByPerson") and _version(row) >= _NAMES_THE_PERSON:
         return None  # a hook's "deny and stop" reads the same
-    said = row.get("userFeedback") or text.partition(_SAID)[2]
+    said = row.get("userFeedback") or text_of(result.get("content")).partition(_SAID)[2]
     return Answer(answer="skip", reason=said.strip() or None)
 
 

@@ -20,6 +20,7 @@ _ABORTED = re.compile(r"(?:Wall time: [^\n]*\n)?aborted by user(?: after [\d.]+s
 _REJECTED = re.compile(r'(?:\w+ failed[^\n]*Rejected\(\\?")?(?:exec command |patch )?rejected by user[\\")} ]*\s*')
 _BLOCKED = re.compile(r"\w+ failed|Command blocked|approval policy|patch rejected")
 _SAVED = "Approved command prefix saved:"
+_REPEATED_WITHIN = 1
 
 
 def find(places: Places) -> Iterator[Path]:
@@ -30,7 +31,13 @@ def find(places: Places) -> Iterator[Path]:
 def read(log: Log) -> Iterator[Session]:
     if log.path.suffix == ".zst":
         raise UnreadableFile("it is compressed; `zstd -d` makes it readable")
-    rollout = _Rollout(log.session())
+    rollout = _Rollout(log, log.session())
+    if log.bookmark:
+        for row in log.earlier_rows():
+            with log.row():
+                rollout.take(row["type"], row["payload"])
+        rollout.session, rollout.in_user_role = log.bookmark.reopened(), 0
+        rollout.awaited.clear()
     for row in log.rows("payload"):
         with log.row():
             rollout.session.place(at=row.get("timestamp"))
@@ -42,6 +49,7 @@ def read(log: Log) -> Iterator[Session]:
 
 @dataclass
 class _Rollout:
+    log: Log
     session: Session
     meta: Row = field(default_factory=dict)
     turn: Row = field(default_factory=dict)
@@ -53,6 +61,11 @@ class _Rollout:
     # The calls that have just run. An "always" is logged after its call.
     latest: list[LoggedCall] = field(default_factory=list)
     prefixes: list[list[str]] = field(default_factory=list)
+    # The offsets of the rows that gave `meta`, `turn`, `logs_items` and each prefix.
+    sources: dict[str, int | None] = field(default_factory=dict)
+    # The calls so far, and those of this turn whose status was logged first, which reading on later would miss.
+    called: set[str] = field(default_factory=set)
+    awaited: set[str] = field(default_factory=set)
 
     def take(self, kind: str, payload: Row) -> None:
         session, item = self.session, part(payload, "item")
@@ -60,22 +73,25 @@ class _Rollout:
             # A fork repeats its parent's row after its own.
             case "session_meta", _ if not self.meta:
                 self.meta, session.id = payload, str(payload.get("id") or session.id)
+                self.sources["meta"] = self.log.offset
                 session.place(cwd=payload.get("cwd"), branch=part(payload, "git").get("branch"))
                 session.is_automated = _is_automated(payload)
             case "turn_context", _:
-                self.turn = payload
+                self.turn, self.sources["turn"] = payload, self.log.offset
                 session.place(cwd=payload.get("cwd"))
             case "event_msg", "user_message":
                 self._typed(payload["message"])
             case "event_msg", "item_completed":
                 self.logs_items = True
+                self.sources.setdefault("items", self.log.offset)
                 if item["type"] == "UserMessage":
                     self._typed(text_of(item["content"]))
                 elif "status" in item:
-                    self.statuses[item["id"]] = item["status"]
+                    self._note_status(item["id"], item["status"])
             case "event_msg", "exec_command_begin" | "exec_command_end":
-                self.statuses[payload["call_id"]] = payload.get("status") or "started"
+                self._note_status(payload["call_id"], payload.get("status") or "started")
             case "response_item", "message" if payload.get("role") == "assistant":
+                self._pause()
                 session.agent_said(text_of(payload["content"]))
             case "response_item", "message" if payload.get("role") == "user":
                 self.in_user_role += 1
@@ -83,9 +99,12 @@ class _Rollout:
                 self._saved(text_of(payload["content"]))
             case "response_item", "function_call" | "custom_tool_call":
                 self.settle()
+                self._pause()
                 call = session.agent_called(
                     payload["call_id"], payload["name"], payload.get("arguments", payload.get("input"))
                 )
+                self.called.add(call.id)
+                self.awaited.discard(call.id)
                 if isinstance(folder := part(call.arguments).get("workdir"), str) and Path(folder).is_absolute():
                     session.calls[call.id] = call._replace(cwd=folder)
             case "response_item", "function_call_output" | "custom_tool_call_output":
@@ -97,11 +116,23 @@ class _Rollout:
             self.session.merely_ran(call)
         self.latest.clear()
 
+    def _pause(self) -> None:
+        session = self.session
+        may_repeat = session.typed and session.now - session.typed[-1].at < _REPEATED_WITHIN
+        if self.meta and not (self.latest or self.awaited or may_repeat):
+            session.pause_at(self.log.offset, tuple(sorted({at for at in self.sources.values() if at is not None})))
+
+    def _note_status(self, id: str, status: str) -> None:
+        self.statuses[id] = status
+        if id not in self.called:
+            self.awaited.add(id)
+
     def _typed(self, text: str) -> None:
+        self.awaited.clear()
         self.in_user_role -= 1
         # Some versions log a message in both ways.
         last = self.session.typed[-1] if self.session.typed else None
-        if not (last and last.text == own_words(text) and self.session.now - last.at < 1):
+        if not (last and last.text == own_words(text) and self.session.now - last.at < _REPEATED_WITHIN):
             self.session.person_said(text)
 
     def _result(self, call: LoggedCall, output: str) -> None:
@@ -128,6 +159,7 @@ class _Rollout:
         for line in text.splitlines()[1:]:
             if line.startswith("- [") and (prefix := json.loads(line[2:])) not in self.prefixes:
                 self.prefixes.append(prefix)
+                self.sources[line] = self.log.offset
                 call = next((call for call in self.latest if _begins(call, prefix)), None)
                 if call and codex_asks_a_person(self.meta, self.turn):
                     self.latest.remove(call)

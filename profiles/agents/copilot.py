@@ -19,12 +19,15 @@ def find(places: Places) -> Iterator[Path]:
 
 
 def read(log: Log) -> Iterator[Session]:
-    events = _Events(log.session(log.path.parent.name if log.path.stem == "events" else None))
+    id = log.path.parent.name if log.path.stem == "events" else None
+    events = _Events(log.bookmark.reopened() if log.bookmark else log.session(id))
     for row in log.rows("data"):
         with log.row():
             events.session.place(at=row.get("timestamp"))
+            if row["type"] in ("assistant.message", "tool.execution_start") and not events.is_pending:
+                events.session.pause_at(log.offset)
             events.take(row["type"], part(row, "data"), is_subagent=bool(row.get("agentId")))
-    if log.bad_rows and not (events.session.typed or events.session.folder or events.session.dropped):
+    if log.bad_rows and not (log.bookmark or events.session.typed or events.session.folder or events.session.dropped):
         raise UnknownFormat
     yield events.session
 
@@ -39,6 +42,10 @@ class _Events:
     after_escape: bool = False
     # What hooks gave as reasons to go on. Each comes back as a queued message, logged just like one that was typed.
     hook_reasons: list[str] = field(default_factory=list)
+
+    @property
+    def is_pending(self) -> bool:
+        return bool(self.asked or self.cancelled or self.after_escape or any(self.hook_reasons))
 
     def take(self, kind: str, data: Row, *, is_subagent: bool) -> None:
         session = self.session

@@ -44,5 +44,8 @@ def row_of(agent: str, session: Session, decision: Decision, place: Mapping[str,
         "branch": decision.call.branch,
         "source": f"harvest:{agent}",
     }
-    fields = json.loads(storable(json.dumps(fields, ensure_ascii=False)))
-    return ReplayRow.model_validate(fields | {"at": datetime.fromtimestamp(min(decision.at, now), UTC)})
+    at = {"at": datetime.fromtimestamp(min(decision.at, now), UTC)}
+    try:
+        return ReplayRow.model_validate(fields | at)
+    except ValueError:  # perhaps only half of a surrogate pair
+        return ReplayRow.model_validate(json.loads(storable(json.dumps(fields, ensure_ascii=False))) | at)

@@ -1,10 +1,9 @@
 """evidence.db: the judgment events, the calls that merely ran, and how far each log has been read."""
 
 import hashlib
-import json
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -36,7 +35,7 @@ DROP TABLE commands;
 -- Digests: of the answers taken, which a forked session repeats, and of the offers turned down.
 CREATE TABLE IF NOT EXISTS settled (digest TEXT PRIMARY KEY, precedent TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS forgotten (kind TEXT, name TEXT, PRIMARY KEY (kind, name));
-CREATE TABLE IF NOT EXISTS bookmarks (source TEXT PRIMARY KEY, bookmark TEXT);
+CREATE TABLE IF NOT EXISTS bookmarks (source TEXT PRIMARY KEY, bookmark BLOB);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -105,15 +104,14 @@ class EvidenceStore:
         return [row[0] for row in self._db.execute(query, (source, session))]
 
     def note_bookmark(self, source: str, bookmark: Bookmark) -> None:
-        self._db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (source, json.dumps(bookmark)))
+        self._db.execute("REPLACE INTO bookmarks VALUES (?, ?)", (source, bookmark.to_bytes()))
 
     def take_bookmark(self, source: str) -> Bookmark | None:
         """Removes it, since it holds only for the calls as they are counted now. A damaged one is as none."""
-        found = self._db.execute("SELECT bookmark FROM bookmarks WHERE source = ?", (source,)).fetchone()
+        query = "SELECT CAST(bookmark AS BLOB) FROM bookmarks WHERE source = ? AND bookmark NOT NULL"
+        found = self._db.execute(query, (source,)).fetchone()
         self._db.execute("DELETE FROM bookmarks WHERE source = ?", (source,))
-        with suppress(ValueError, TypeError):
-            return Bookmark.from_json(found[0]) if found else None
-        return None
+        return Bookmark.from_bytes(found[0]) if found else None
 
     def add_event(self, event: Event) -> bool | None:
         """True if it is new, False if it is a copy, and None if it was taken from this place before."""

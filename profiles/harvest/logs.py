@@ -16,6 +16,8 @@ from profiles.harvest.bookmarks import Bookmark
 from profiles.harvest.session import Session
 
 Row = dict[str, Any]
+# What reading a row of an unexpected form raises.
+MALFORMED = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 _LONGEST_LINE = 24 * 1024 * 1024
 _LARGEST_DOCUMENT = 64 * 1024 * 1024
 _BUSY_SECONDS = 1
@@ -84,14 +86,14 @@ def objects(value: Any) -> list[Row]:
 def text_of(content: Any) -> str:
     """A message's content is a string, or a list of blocks."""
     if isinstance(content, list):
-        return "\n".join(b["text"] for b in content if isinstance(b, dict) and isinstance(b.get("text"), str))
+        return "\n".join([b["text"] for b in content if isinstance(b, dict) and isinstance(b.get("text"), str)])
     return content if isinstance(content, str) else ""
 
 
 def parsed(text: Any) -> Row:
     """The JSON object in a text; empty if there is none."""
     try:
-        return part(from_json(text))
+        return part(from_json(text, cache_strings="keys"))
     except (ValueError, TypeError):
         pass  # `json` is slower, and takes more: a broken character, half of a surrogate pair, deep nesting.
     try:
@@ -156,6 +158,13 @@ class Log:
         if not is_known and (is_other or self.bad_rows):
             raise UnknownFormat
 
+    def earlier_rows(self) -> Iterator[Row]:
+        """The rows before the bookmark that its reader needs again."""
+        with self.path.open("rb") as file:
+            for offset in self.bookmark.pause.earlier if self.bookmark else ():
+                self.offset = file.seek(offset)
+                yield parsed(file.readline(_LONGEST_LINE).removeprefix(codecs.BOM_UTF8))
+
     def _lines(self) -> Iterator[bytes]:
         if _is_wide(self.path):
             with open_text(self.path) as text:
@@ -176,13 +185,9 @@ class Log:
             except (ValueError, RecursionError) as error:
                 raise UnreadableFile("it is not valid JSON") from error
 
-    @contextmanager
-    def row(self) -> Iterator[None]:
+    def row(self) -> "_SkipsMalformed":
         """Wraps the reading of one row, so that a malformed row is skipped and the rest of the file is still read."""
-        try:
-            yield
-        except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
-            self.bad_rows += 1
+        return _SkipsMalformed(self)
 
     @contextmanager
     def database(self) -> Iterator[sqlite3.Connection]:
@@ -200,6 +205,22 @@ class Log:
             if "locked" in str(error) or stamp_of(self.path) != before:
                 raise UnreadableFile("it is locked or in use, and will be tried again", may_pass=True) from error
             raise UnreadableFile(f"its format is unknown ({error})") from error
+
+
+@dataclass(slots=True)
+class _SkipsMalformed:
+    """A class, since `contextmanager` costs about as much as reading a row."""
+
+    log: Log
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> bool:
+        if isinstance(error, MALFORMED):
+            self.log.bad_rows += 1
+            return True
+        return False
 
 
 def stamp_of(path: Path) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Literal
 
-from ledger.derive import definitions_of
 from ledger.history import ReplayRow
 from profiles.harvest.runs import CaseOf, Ran
 from resolver.evidence.record import APPROVALS_TO_SETTLE
@@ -68,6 +67,8 @@ class Habit:
         return list(dict.fromkeys(_shown(*sample) for sample in self.samples))
 
     def row(self, at: float | None = None) -> ReplayRow:
+        from ledger.derive import definitions_of  # it loads SQLAlchemy, which a harvest of nothing new does without
+
         assert self.example is not None
         return ReplayRow(
             **self.example.blocker.model_dump(exclude_defaults=True),

@@ -1,11 +1,13 @@
 """The harvest's view of the ledger: what it holds already, and which answers Decisis itself gave."""
 
 import json
+import math
+import time
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,31 +21,48 @@ from profiles.harvest.answers import Locate, subject_of
 from profiles.harvest.events import storable
 from profiles.harvest.evidence import CallTally
 from profiles.harvest.refusals import Aftermath, Habits, meant_by
-from profiles.harvest.runs import assessed
+from profiles.harvest.runs import Ran, assessed
 from profiles.harvest.session import LoggedCall
-from resolver.masking import mask, mask_tokens, without_digests
+from resolver.masking import mask, mask_blocker, without_digests
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
-from resolver.types.features import Features, run_of
+from resolver.types.features import Features, project_of
 
 _SLACK = 2
 # For logs that time the call, and not its answer.
 _UNTIMED_WAIT = 120
+_DAY = 86_400
 _GIVEN = """
     SELECT json_extract(blocker, '$.agent'), json_extract(blocker, '$.session'), blocker, closed_at,
            coalesce(json_extract(verdict, '$.forecast.answer'), ''), status, json_extract(reply, '$.answer')
-    FROM escalations WHERE status IN ('auto', 'answered') AND json_extract(blocker, '$.session') NOT NULL"""
+    FROM escalations
+    WHERE closed_at >= ? AND status IN ('auto', 'answered') AND json_extract(blocker, '$.session') NOT NULL"""
 _IN_AN_EDITOR = f"""
     SELECT DISTINCT json_extract(blocker, '$.session')
     FROM escalations WHERE attempt NOT NULL AND json_extract(blocker, '$.key') GLOB '{EDITOR_KEY}*'
     UNION SELECT session FROM compacted_answers WHERE in_editor"""
 _HARVESTED = "FROM precedents WHERE source LIKE 'harvest:%' AND version = 1 AND NOT retracted AND answer"
+_REFUSALS = f"SELECT id, blocker, iif(rules = ?, request, NULL), reason, meant {_HARVESTED} != 'approve'"
+_APPROVALS_IN_RUNS = f"""
+    SELECT request {_HARVESTED} = 'approve' AND json_extract(request, '$[{Features._fields.index("run")}]')
+    IN (SELECT value FROM json_each(?))"""
+_KNOWN = "SELECT id FROM precedents WHERE id IN (SELECT value FROM json_each(?))"
 
 
-class _Given(NamedTuple):
-    subject: int
-    is_approval: bool
-    at: float
+class Given(NamedTuple):
+    """The answers that one session got from Decisis: a checksum of the subject, whether it approved, and the time."""
+
+    answers: Sequence[tuple[int, bool, float]] = ()
+
+    def holds(self, call: LoggedCall, at: float, *, is_approval: bool) -> bool:
+        """Whether this call's answer, logged at this time, is one of them."""
+        if not self.answers:
+            return False
+        since, until = call.at - _SLACK, at + (_SLACK if at > call.at else _UNTIMED_WAIT)
+        near = {
+            subject for subject, approves, when in self.answers if approves == is_approval and since <= when <= until
+        }
+        return bool(near) and any(_checksum(mask(storable(text))) in near for text in _subjects(call))
 
 
 def recognise(blocker: str) -> Recognised:
@@ -64,25 +83,34 @@ class LedgerView:
         self, database: Database | None, rules: Rules, *, dry_run: bool = False, relayed: Path | None = None
     ) -> None:
         self._database, self._is_dry, self._relayed = database, dry_run, relayed
-        self._assessed = lru_cache(maxsize=16_384)(lambda text: rules.case_of(Blocker.model_validate_json(text)))
-        self._compacted = lru_cache(maxsize=16)(self._read_compacted)
-        self._rules = replace(rules, case_of=self._case_of)
+        self._rules, self._case_of = rules, rules.case_of
+        # Decisis's answers since a time, by agent and session.
+        self._given: dict[tuple[str, str], list[tuple[int, bool, float]]] = {}
+        self._given_since = math.inf
 
-    @cached_property
-    def ids(self) -> set[str]:
-        return {row[0] for row in self._rows("SELECT id FROM precedents")}
+    def known(self, ids: Sequence[str]) -> set[str]:
+        """Those that name a precedent."""
+        return {row[0] for row in self._rows(_KNOWN, json.dumps(ids))} if ids else set()
 
-    @cached_property
-    def _given(self) -> dict[tuple[str, str], list[_Given]]:
+    def given_in(self, agent: str, session: str, calls: Sequence[LoggedCall]) -> Given:
+        """Decisis's answers in the session, at least all that could be to these calls."""
+        if not (calls and self._database):
+            return Given()
+        if (since := min(call.at for call in calls) - _SLACK) < self._given_since:
+            # With room to spare, so that few of the logs that follow need another pass over the table.
+            self._read_given(since - max(time.time() - since, _DAY))
+        # In this order, an answer that is compacted between the two reads is in both, and never in neither.
+        given = self._given.get((agent, session), [])
+        if self._database.value("SELECT 1 FROM compacted_answers WHERE session = ? LIMIT 1", storable(session)):
+            return Given(given + compacted_answers(self._database, agent, storable(session)))
+        return Given(given)
+
+    def _read_given(self, since: float) -> None:
         given = defaultdict(list)
-        for agent, session, blocker, at, automatic, status, reply in self._rows(_GIVEN):
+        for agent, session, blocker, at, automatic, status, reply in self._rows(_GIVEN, since):
             answer = automatic if status == "auto" else reply
-            given[agent, session].append(_Given(recognise(blocker).checksum, answer == "approve", at))
-        return given
-
-    def _read_compacted(self, agent: str, session: str) -> list[_Given]:
-        found = compacted_answers(self._database, agent, storable(session)) if self._database else ()
-        return [_Given(*one) for one in found]
+            given[agent, session].append((recognise(blocker).checksum, answer == "approve", at))
+        self._given, self._given_since = given, since
 
     @cached_property
     def editor_sessions(self) -> set[str]:
@@ -95,19 +123,8 @@ class LedgerView:
 
     def refresh(self) -> None:
         """Called once a log has been read, if it is still growing: Decisis may have answered meanwhile."""
-        vars(self).pop("_given", None)
+        self._given_since = math.inf
         vars(self).pop("editor_sessions", None)
-        self._compacted.cache_clear()
-
-    def gave(self, agent: str, session: str, call: LoggedCall, at: float, *, is_approval: bool) -> bool:
-        """Whether this call's answer came through Decisis. Some logs record that as the person's own."""
-        # In this order, an answer that is compacted between the two reads is in both, and never in neither.
-        if not (given := [*self._given.get((agent, session), ()), *self._compacted(agent, session)]):
-            return False
-        until = at + (_SLACK if at > call.at else _UNTIMED_WAIT)
-        near = [one for one in given if one.is_approval == is_approval and call.at - _SLACK <= one.at <= until]
-        subjects = {_checksum(mask(storable(text))) for text in _subjects(call)} if near else ()
-        return any(one.subject in subjects for one in near)
 
     def add(self, rows: list[ReplayRow], now: float) -> None:
         if self._database and rows and not self._is_dry:
@@ -120,31 +137,39 @@ class LedgerView:
         if not self._database or self._is_dry:
             return
         rows = [
-            (id, self._case_of(Blocker.model_validate_json(blocker)), reason, meant)
-            for id, blocker, reason, meant in self._rows(f"SELECT id, blocker, reason, meant {_HARVESTED} != 'approve'")
+            (id, blocker, Features.from_json(request) if request else self._case(blocker).features, reason, meant)
+            for id, blocker, request, reason, meant in self._rows(_REFUSALS, self._rules.fingerprint)
         ]
-        approvals = (Features.from_json(row[0]) for row in self._rows(f"SELECT request {_HARVESTED} = 'approve'"))
+        runs = json.dumps(list({row[2].run for row in rows}))
+        approvals = (Features.from_json(row[0]) for row in self._rows(_APPROVALS_IN_RUNS, runs))
         approved = {(one.run, step.shape) for one in approvals for step in one.steps}
-        habits = cache(lambda: Habits(assessed(tallies(), self._case_of, locate), (row[1] for row in rows)))
+        habits = Habits(partial(self._runs_in, cache(tallies), locate), (row[2] for row in rows))
         found: dict[str, list[str] | None] = {}
-        for id, case, reason, meant in rows:
+        for id, blocker, features, reason, meant in rows:
             # Beside approvals of its kind it is an ordinary answer, or the rates would count only the approvals.
-            if all((case.features.run, step.shape) in approved for step in case.features.steps):
-                found[id] = None
+            if all((features.run, step.shape) in approved for step in features.steps):
+                found |= {} if meant is None else {id: None}
             elif id in aftermaths or meant is None:
-                found[id] = meant_by(case, aftermaths.get(id) or Aftermath(reason or ""), self._case_of, habits)
-        Precedents(self._database).note_meant(found)
+                after = aftermaths.get(id) or Aftermath(reason or "")
+                found[id] = meant_by(self._case(blocker), after, self._case_of, habits)
+        if found:
+            Precedents(self._database).note_meant(found)
 
-    def _case_of(self, blocker: Blocker) -> Case:
-        """People answer the same few requests in session after session."""
-        case = self._assessed(blocker.model_dump_json(exclude={"session", "said"}, exclude_defaults=True))
-        masked = case.blocker.model_copy(update={"session": blocker.session and mask_tokens(blocker.session)})
-        return replace(case, blocker=masked, features=case.features._replace(run=run_of(masked)))
+    def _runs_in(self, tallies: Callable[[], Iterable[CallTally]], locate: Locate, project: str) -> Iterator[Ran]:
+        @cache
+        def is_its_folder(folder: str) -> bool:
+            place = Blocker.model_construct(project=folder, repo=locate(folder).get("repo"))
+            return project_of(mask_blocker(place)) == project
 
-    def _rows(self, query: str) -> Any:
+        return assessed((one for one in tallies() if is_its_folder(one.project)), self._case_of, locate)
+
+    def _case(self, stored: str) -> Case:
+        return self._case_of(Blocker.model_validate_json(stored))
+
+    def _rows(self, query: str, *parameters: object) -> Iterator[Any]:
         if self._database:
-            with self._database.reading() as session:
-                yield from session.connection().exec_driver_sql(query)
+            with self._database.bulk_reading() as connection, closing(connection.execute(query, parameters)) as rows:
+                yield from rows
 
 
 def _subjects(call: LoggedCall) -> list[str]:

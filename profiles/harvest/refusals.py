@@ -1,7 +1,7 @@
 """What a refusal in a log was meant for. Most only stop the agent so that the person can say something."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import islice
@@ -14,7 +14,7 @@ from resolver.evidence.turns import is_ordinary
 from resolver.types.action import Action
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
-from resolver.types.features import Step, is_routine, step_of, weighty_actions
+from resolver.types.features import Features, Step, is_routine, step_of, weighty_actions
 
 # Seconds within which a message answers the refused call.
 _NEXT_WORDS = 600
@@ -44,19 +44,20 @@ def aftermath(session: Session, refusal: Decision) -> Aftermath:
 class Habits:
     """How often each shape, and each very action, ran and was refused in each project."""
 
-    def __init__(self, runs: Iterable[Ran], refusals: Iterable[Case]) -> None:
-        self._ran, self._refused = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
-        for tally, case in runs:
-            self._ran.update(dict.fromkeys(_keys(case), tally.ran))
-        for case in refusals:
-            self._refused.update(_keys(case))
+    def __init__(self, runs_in: Callable[[str], Iterator[Ran]], refusals: Iterable[Features]) -> None:
+        self._runs_in, self._ran = cache(runs_in), Counter[tuple[str, ...]]()
+        self._refused = Counter(key for features in refusals for key in _keys(features))
 
     def has(self, *key: str) -> bool:
-        """The key is a project and a shape, and perhaps a detail."""
-        return self._ran[key] >= _HABIT * max(self._refused[key], 1)
+        """The key is a project and a shape, and perhaps a detail. No more calls are assessed than the answer takes."""
+        while self._ran[key] < _HABIT * max(self._refused[key], 1):
+            if not (ran := next(self._runs_in(key[0]), None)):
+                return False
+            self._ran.update(dict.fromkeys(_keys(ran.case.features), ran.tally.ran))
+        return True
 
 
-def meant_by(case: Case, after: Aftermath, case_of: CaseOf, habits: Callable[[], Habits]) -> list[str]:
+def meant_by(case: Case, after: Aftermath, case_of: CaseOf, habits: Habits) -> list[str]:
     """The details of the actions that the refusal was meant for."""
     blocker, project, reading = case.blocker, case.features.project, read(after.words)
     if blocker.kind != "permission":
@@ -71,7 +72,7 @@ def meant_by(case: Case, after: Aftermath, case_of: CaseOf, habits: Callable[[],
     def was_wanted(step: Step) -> bool:
         # Words that forbid it give way only to the very same action; a bare refusal, to any of its shape.
         key = (project, step.shape, step.detail) if forbidden else (project, step.shape)
-        return key in again or habits().has(*key)
+        return key in again or habits.has(*key)
 
     left = [step for step in suspects if not was_wanted(step)]
     top = max(step.score for step in suspects)
@@ -96,8 +97,8 @@ def _forbidden(case: Case, reading: Reading, case_of: CaseOf) -> list[Step]:
     return [step_of(one, case.blocker) for one in actions if any(matcher.is_stopped_by(one, limit) for limit in limits)]
 
 
-def _keys(case: Case) -> set[tuple[str, ...]]:
-    project, steps = case.features.project, case.features.steps
+def _keys(features: Features) -> set[tuple[str, ...]]:
+    project, steps = features.project, features.steps
     return {key for step in steps for key in ((project, step.shape), (project, step.shape, step.detail))}
 
 
@@ -106,4 +107,4 @@ def _keys_of_call(fields: dict[str, object], case_of: CaseOf) -> set[tuple[str, 
         blocker = Blocker.model_validate(fields)
     except ValueError:  # a log can hold what no blocker may, such as a blank command
         return set()
-    return _keys(case_of(blocker))
+    return _keys(case_of(blocker).features)

@@ -18,15 +18,15 @@ from profiles.harvest.bookmarks import Bookmark
 from profiles.harvest.events import Event, is_scripted, storable, typed_events
 from profiles.harvest.evidence import CallTally, EvidenceStore, unnamed
 from profiles.harvest.last_week import Week, last_week
-from profiles.harvest.logs import Log, Places, UnreadableFile, is_within, stamp_of
+from profiles.harvest.logs import MALFORMED, Log, Places, UnreadableFile, is_within, stamp_of
 from profiles.harvest.refusals import Aftermath, aftermath
-from profiles.harvest.runs import request_of
+from profiles.harvest.runs import masked_json, request_of
 from profiles.harvest.session import Decision, LoggedCall, Session
 from profiles.harvest.typed import echoes_decisis
 from resolver.masking import mask
 
 if TYPE_CHECKING:
-    from profiles.harvest.record import LedgerView
+    from profiles.harvest.record import Given, LedgerView
 
 # Raised when the readers learn something new, so that every log is read again.
 READERS_VERSION = 3
@@ -36,7 +36,6 @@ _LONGEST_EXAMPLE = 200
 _EXAMPLES = 5
 # Aider's logs lie in the projects, which the other agents' logs name.
 _LAST = "aider"
-_UNKNOWN_FORMAT = (LookupError, TypeError, AttributeError, ValueError, RecursionError)
 # Noted once the refusals that an earlier release took have been read in their context.
 _REFUSALS_READ = "refusals read"
 _HOUR = 3600
@@ -82,8 +81,10 @@ class Harvest:
         self._barred_sources, self._barred_projects = evidence.forgotten("source"), evidence.forgotten("project")
         self._known, self._found = evidence.files(), set[Path]()
         self._rows: list[ReplayRow] = []
+        # The precedents met so far that the ledger holds, or is about to.
+        self._ids: set[str] = set()
         self._refusals: dict[str, Aftermath] = {}
-        self._mask, self._place = lru_cache(maxsize=20_000)(mask), cache(self._place_of)
+        self._quoted, self._place = lru_cache(maxsize=20_000)(masked_json), cache(self._place_of)
         self._began = self._committed = time.time()
 
     @cached_property
@@ -120,7 +121,7 @@ class Harvest:
         def sessions() -> Iterator[tuple[str, Session]]:
             for reader, path, _ in progress(logs):
                 # The harvest itself names the logs that cannot be read.
-                with suppress(UnreadableFile, OSError, *_UNKNOWN_FORMAT):
+                with suppress(UnreadableFile, OSError, *MALFORMED):
                     yield from ((reader.name, session) for session in reader.read(Log(path, {})))
 
         def place_of(session: Session, call: LoggedCall) -> dict[str, str] | None:
@@ -180,7 +181,7 @@ class Harvest:
             fault, stamp = str(error), "" if error.may_pass else stamp
         except OSError as error:
             fault, stamp = error.strerror or type(error).__name__, ""
-        except _UNKNOWN_FORMAT as error:
+        except MALFORMED as error:
             fault = f"its format is unknown ({type(error).__name__})"
         self.report[agent].bad_rows += log.bad_rows
         if fault:
@@ -198,7 +199,8 @@ class Harvest:
         if bookmark and stamp.startswith(f"{READERS_VERSION} ") and bookmark.fits(log.path):
             log.bookmark = bookmark
             session, *others = reader.read(log)
-            if not (others or is_scripted(session, self._evidence.event_ids(source, storable(session.id)))):
+            is_same = not others and session.id == bookmark.session
+            if is_same and not is_scripted(session, self._evidence.event_ids(source, storable(session.id))):
                 return [session]
             log.bookmark, log.bad_rows = None, 0
         return reader.read(log)
@@ -207,19 +209,22 @@ class Harvest:
         bookmark = Bookmark.of(session, log.path, log.end)
         figures, session.id = self.report[agent], storable(session.id)
         project = self._place(session.folder, session.folder).get("project")
-        for decision in session.decisions:
+        outcomes = session.outcomes()
+        calls = [*(call for call, _ in outcomes), *(one.call for one in session.decisions)]
+        given = self._ledger.given_in(agent, session.id, calls)
+        ids = [id_of(agent, session, one) for one in session.decisions]
+        self._ids |= self._ledger.known(ids)
+        for id, decision in zip(ids, session.decisions, strict=True):
             with log.row():
-                self._take_decision(agent, session, decision)
+                self._take_decision(agent, session, id, decision, given)
         if not session.typed_before and is_scripted(session):
             session.dropped["prompts of automated runs"] += len(session.typed)
             bookmark = None
         else:
             for event in typed_events(session, agent, project, source):
                 self._take_event(figures, event)
-        if log.bookmark:
-            tallies = self._tallies(agent, log.bookmark.uncounted(session), self._evidence.calls_of(source, session.id))
-        else:
-            tallies = self._tallies(agent, session, ())
+        counted = self._evidence.calls_of(source, session.id) if log.bookmark else ()
+        tallies = self._tallies(session, log.bookmark.uncounted(outcomes) if log.bookmark else outcomes, given, counted)
         stamp = f"{READERS_VERSION} {session.stamp}"
         self._evidence.note_session(source, session.id, agent, project, stamp, tallies)
         if bookmark and self._may_keep(bookmark):
@@ -232,37 +237,37 @@ class Harvest:
         """Whether it names no secret and no forgotten project."""
         pause = bookmark.pause
         texts = filter(None, (pause.cwd, pause.folder, pause.branch))
-        return not self._is_barred(pause.cwd) and all(self._mask(storable(text)) == text for text in texts)
+        return not self._is_barred(pause.cwd) and all(mask(storable(text)) == text for text in texts)
 
-    def _take_decision(self, agent: str, session: Session, decision: Decision) -> None:
+    def _take_decision(self, agent: str, session: Session, id: str, decision: Decision, given: "Given") -> None:
         figures, call, answer = self.report[agent], decision.call, decision.answer
-        id, digest = id_of(agent, session, decision), digest_of(agent, decision)
+        digest = digest_of(agent, decision)
         is_approval = answer.answer == "approve"
         if self._is_barred(call.cwd):
             figures.dropped["answers in forgotten projects"] += 1
-        elif id in self._ledger.ids or self._evidence.precedent_for(digest) in self._ledger.ids:
+        elif id in self._ids or self._is_known(self._evidence.precedent_for(digest)):
             figures.dropped["answers already known"] += 1
         elif session.id in self._ledger.editor_sessions:
             figures.dropped["answers given through an editor"] += 1
-        elif echoes_decisis(answer.reason or "") or self._ledger.gave(
-            agent, session.id, call, decision.at, is_approval=is_approval
-        ):
+        elif echoes_decisis(answer.reason or "") or given.holds(call, decision.at, is_approval=is_approval):
             figures.dropped["answers that Decisis gave"] += 1
             # The person's reason was given to Decisis, which has it.
             session.typed = [one for one in session.typed if one.text != answer.reason]
         else:
-            self._rows.append(
-                row := row_of(agent, session, decision, self._place(session.folder, call.cwd), time.time())
-            )
-            self._ledger.ids.add(id)
+            row = row_of(agent, session, decision, self._place(session.folder, call.cwd), time.time())
+            self._rows.append(row)
+            self._ids.add(id)
             figures.approvals += is_approval
             figures.refusals += not is_approval
             if len(figures.examples) < _EXAMPLES:
                 figures.examples.append(f"{answer.answer}: {mask(row.headline)[:_LONGEST_EXAMPLE]}")
-        if id in self._ledger.ids:
+        if id in self._ids:
             self._evidence.settle(digest, id)
             if not is_approval:
                 self._refusals[id] = aftermath(session, decision)
+
+    def _is_known(self, id: str | None) -> bool:
+        return id is not None and (id in self._ids or bool(self._ledger.known([id])))
 
     def _take_event(self, figures: HarvestFigures, event: Event) -> None:
         if is_new := self._evidence.add_event(event):
@@ -271,18 +276,24 @@ class Harvest:
         elif is_new is False:
             figures.dropped["copies of a message"] += 1
 
-    def _tallies(self, agent: str, session: Session, counted: Iterable[CallTally]) -> Iterator[CallTally]:
+    def _tallies(
+        self,
+        session: Session,
+        outcomes: Iterable[tuple[LoggedCall, bool]],
+        given: "Given",
+        counted: Iterable[CallTally],
+    ) -> Iterable[CallTally]:
         """One for each call and hour."""
-        gave, found = self._ledger.gave, {(one.project, one.request, one.at // _HOUR): one for one in counted}
-        ran = [call for call in session.went_ahead() if not gave(agent, session.id, call, call.at, is_approval=True)]
-        for calls, has_run in ((ran, True), (session.refused, False)):
-            for call in calls:
-                project = self._place(session.folder, call.cwd).get("project")
-                if project and not self._is_barred(call.cwd) and (request := request_of(call, self._mask)):
-                    key = project, request, call.at // _HOUR
-                    _, _, runs, refusals, at = found.get(key) or (project, request, 0, 0, 0.0)
-                    found[key] = CallTally(project, request, runs + has_run, refusals + (not has_run), max(at, call.at))
-        return iter(found.values())
+        found = {(one.project, one.request, one.at // _HOUR): one for one in counted}
+        for call, has_run in outcomes:
+            if self._is_barred(call.cwd) or (has_run and given.holds(call, call.at, is_approval=True)):
+                continue
+            project = self._place(session.folder, call.cwd).get("project")
+            if project and (request := request_of(call, self._quoted)):
+                key = project, request, call.at // _HOUR
+                _, _, runs, refusals, at = found.get(key) or (project, request, 0, 0, 0.0)
+                found[key] = CallTally(project, request, runs + has_run, refusals + (not has_run), max(at, call.at))
+        return found.values()
 
     def _place_of(self, began_in: str | None, cwd: str | None) -> dict[str, str]:
         """Outside a repository, or once it is deleted, the project is where the session began."""

@@ -4,10 +4,12 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
+from profiles.calls import call_fields
 from profiles.harvest.answers import Locate
 from profiles.harvest.events import storable
 from profiles.harvest.evidence import CallTally
 from profiles.harvest.session import LoggedCall
+from resolver.masking import mask
 from resolver.types.blocker import Blocker
 from resolver.types.case import Case
 
@@ -22,18 +24,22 @@ class Ran(NamedTuple):
     case: Case
 
 
-def request_of(call: LoggedCall, mask: Callable[[str], str]) -> str | None:
+def masked_json(text: str) -> str:
+    return json.dumps(mask(storable(text)), ensure_ascii=False)
+
+
+def request_of(call: LoggedCall, quoted: Callable[[str], str]) -> str | None:
     """The call's command, or its tool and target, as a blocker's fields in JSON. What it wrote is left out."""
     if (command := call.command) is not None:
         if not command.strip() or len(command) > _LONGEST_COMMAND:
             return None
         fields = {"command": command}
     else:
-        target = call.fields.get("target")
+        target = call_fields(call.tool, call.arguments).get("target")
         target = target[0] if isinstance(target, list) else target
         fields = {"target": target} if target and len(target) <= _LONGEST_COMMAND else {"summary": call.tool}
     fields |= {"tool": call.tool, "cwd": call.cwd or ""}
-    return json.dumps({name: mask(storable(value)) for name, value in fields.items() if value}, ensure_ascii=False)
+    return "{" + ", ".join([f'"{name}": {quoted(value)}' for name, value in fields.items() if value]) + "}"
 
 
 def assessed(tallies: Iterable[CallTally], case_of: CaseOf, locate: Locate) -> Iterator[Ran]:

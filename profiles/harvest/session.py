@@ -5,6 +5,7 @@ import shlex
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
+from operator import attrgetter
 from typing import Any, Literal, NamedTuple
 
 from profiles.calls import call_fields, shell_command
@@ -74,14 +75,17 @@ class Typed(NamedTuple):
 class Counts(NamedTuple):
     """The lengths of a session's lists."""
 
-    typed: int
-    decisions: int
-    ran: int
-    refused: int
+    typed: int = 0
+    decisions: int = 0
+    ran: int = 0
+    refused: int = 0
+
+
+_START = Counts()
 
 
 class Pause(NamedTuple):
-    """A row at which the agent speaks with no call open. To read on from it, only these facts are needed."""
+    """A row before which no call is open. To read on from it, only these facts are needed."""
 
     offset: int
     now: float
@@ -90,6 +94,8 @@ class Pause(NamedTuple):
     mode: Mode | None
     folder: str | None
     is_automated: bool
+    # Where the earlier rows start from which the reader gets its own state back.
+    earlier: tuple[int, ...]
     counts: Counts
 
 
@@ -116,16 +122,22 @@ class Session:
     refused: list[LoggedCall] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     calls: dict[str, LoggedCall] = field(default_factory=dict)
-    # Where the current row starts in the log. Only a reader that can go on from a pause sets it.
-    offset: int | None = None
     pauses: list[Pause] = field(default_factory=list)
     # The messages typed before the pause from which it is being read.
     typed_before: int = 0
     _proposed: "str | LoggedCall" = ""
+    # It counts once the agent has spoken: until then, a message would answer something from before it.
+    _next_pause: Pause | None = None
 
-    @property
-    def counts(self) -> Counts:
-        return Counts(len(self.typed), len(self.decisions), len(self.ran), len(self.refused))
+    def pause_at(self, offset: int | None, earlier: tuple[int, ...] = ()) -> None:
+        """A reader that can go on from a bookmark calls this before it takes a row at which nothing is pending."""
+        if offset is not None and not self.calls:
+            counts = Counts(len(self.typed), len(self.decisions), len(self.ran), len(self.refused))
+            facts = self.now, self.cwd, self.branch, self.mode, self.folder, self.is_automated
+            self._next_pause = Pause(offset, *facts, earlier, counts)
+
+    def drop_pauses(self) -> None:
+        self.pauses, self._next_pause = [], None
 
     def place(self, *, at: Any = None, cwd: Any = None, branch: Any = None) -> None:
         """Takes whichever of these a row gives."""
@@ -143,6 +155,7 @@ class Session:
             self.dropped["prompts of automated runs"] += 1
         elif words := own_words(text):
             self.typed.append(Typed(words, self._proposed, self.now))
+            self._next_pause = None
         else:
             self.machine_said()
 
@@ -177,10 +190,16 @@ class Session:
         self._proposed = call
         self.person_said(reason or "")
 
-    def went_ahead(self) -> list[LoggedCall]:
+    def went_ahead(self, since: Counts = _START) -> list[LoggedCall]:
         """The calls that ran, with or without the person's approval, oldest first."""
-        approved = (one.call for one in self.decisions if one.answer.answer == "approve" and not one.answer.choices)
-        return sorted((*self.ran, *approved), key=lambda call: call.at)
+        decisions = self.decisions[since.decisions :]
+        approved = (one.call for one in decisions if one.answer.answer == "approve" and not one.answer.choices)
+        return sorted((*self.ran[since.ran :], *approved), key=attrgetter("at"))
+
+    def outcomes(self, since: Counts = _START) -> list[tuple[LoggedCall, bool]]:
+        """The calls that are tallied, each with whether it ran."""
+        refused = [(call, False) for call in self.refused[since.refused :]]
+        return [(call, True) for call in self.went_ahead(since)] + refused
 
     def merely_ran(self, call: LoggedCall) -> None:
         if not self.is_automated:
@@ -193,9 +212,9 @@ class Session:
         self.dropped["answers with no proof of a person"] += 1
 
     def _note_pause(self) -> None:
-        if self.offset is not None and not self.calls:
-            facts = self.now, self.cwd, self.branch, self.mode, self.folder, self.is_automated
-            self.pauses.append(Pause(self.offset, *facts, self.counts))
+        if self._next_pause:
+            self.pauses.append(self._next_pause)
+            self._next_pause = None
 
 
 def moment(value: Any) -> float | None:
@@ -205,7 +224,7 @@ def moment(value: Any) -> float | None:
             value = datetime.fromisoformat(value).timestamp()
         except (ValueError, OverflowError, OSError):
             return None
-    if not isinstance(value, int | float):
+    if not isinstance(value, (int, float)):
         return None
     seconds = value / 1000 if value > 1e11 else value
     return float(seconds) if 1e9 < seconds < 1e10 else None

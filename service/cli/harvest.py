@@ -16,6 +16,7 @@ from service.base.terminal import AsJson, print_json, progress, say, shorten, ta
 from service.cli.routine import confirm_unasked, offer_routine
 
 if TYPE_CHECKING:
+    from profiles.harvest.cases import Cases
     from profiles.harvest.run import HarvestFigures
 
 commands = typer.Typer()
@@ -53,9 +54,10 @@ def harvest(
         os.nice(10)
     if not (as_json or background):
         return harvest_now(home, files=file or [], dry_run=dry_run, may_ask=not yes and _has_terminal(), accept=accept)
+    from profiles.harvest.cases import Cases
     from service.cli.lists import import_quietly
 
-    report = _read(home, file or [], dry_run)
+    report = _read(home, file or [], dry_run, cases := Cases())
     lists = import_quietly(home, dry_run=dry_run)
     if background and not dry_run:
         from service.tasks.profile import ProfileService
@@ -64,29 +66,34 @@ def harvest(
         if (profile := ProfileService(home, "off")).store.claims_file.exists():
             profile.build()
     printed = {"dry_run": dry_run, "agents": {name: vars(figures) for name, figures in report.items()}, "lists": lists}
-    print_json(printed | ({"confirmed": confirm_unasked(home)} if accept and not dry_run else {}))
+    print_json(printed | ({"confirmed": confirm_unasked(home, cases)} if accept and not dry_run else {}))
 
 
 def harvest_now(
     home: Home, *, files: Sequence[Path] = (), dry_run: bool = False, may_ask: bool, accept: bool = False
 ) -> None:
+    from profiles.harvest.cases import Cases
     from service.cli.lists import import_lists
 
-    _show(report := _read(home, files, dry_run), dry_run=dry_run)
+    _show(report := _read(home, files, dry_run, cases := Cases()), dry_run=dry_run)
     import_lists(home, dry_run=dry_run, may_ask=may_ask and not accept)
     if not dry_run and (may_ask or accept or any(figures.files > figures.unchanged for figures in report.values())):
-        offer_routine(home, may_ask=may_ask, accept=accept)
+        offer_routine(home, cases, may_ask=may_ask, accept=accept)
 
 
 def _has_terminal() -> bool:
     return bool(sys.stdin and sys.stdin.isatty())
 
 
-def _read(home: Home, files: Sequence[Path], dry_run: bool) -> dict[str, "HarvestFigures"]:
+def _read(home: Home, files: Sequence[Path], dry_run: bool, cases: "Cases") -> dict[str, "HarvestFigures"]:
     from service.tasks import harvest as harvesting
 
     return harvesting.harvest(
-        home, files=list(files), dry_run=dry_run, progress=lambda logs: progress(logs, len(logs), "Reading logs")
+        home,
+        files=list(files),
+        dry_run=dry_run,
+        progress=lambda logs: progress(logs, len(logs), "Reading logs"),
+        cases=cases,
     )
 
 

@@ -9,6 +9,7 @@ from service.base.home import Home
 from service.base.terminal import console, progress, say, warn
 
 if TYPE_CHECKING:
+    from profiles.harvest.cases import Cases
     from profiles.harvest.offers import Offer
     from service.engine.engine import Engine
 
@@ -17,12 +18,12 @@ _LONGEST_EXAMPLE = 36
 _LISTED = 5
 
 
-def offer_routine(home: Home, *, may_ask: bool, accept: bool) -> None:
+def offer_routine(home: Home, cases: "Cases", *, may_ask: bool, accept: bool) -> None:
     from service.cli.local import open_engine
     from service.tasks.harvest import settle_offers
 
     with open_engine(home) as engine:
-        offers = _offers(engine)
+        offers = _offers(engine, cases)
         ticked = [offer.is_ticked for offer in offers]
         if not offers or not (may_ask or any(ticked)):
             return
@@ -44,13 +45,13 @@ def offer_routine(home: Home, *, may_ask: bool, accept: bool) -> None:
         say("Hard rules, the limits that you give an agent and your later answers still come first.")
 
 
-def confirm_unasked(home: Home) -> list[dict[str, Any]]:
+def confirm_unasked(home: Home, cases: "Cases") -> list[dict[str, Any]]:
     """Confirms what Enter would, and returns it for `--json`."""
     from service.cli.local import open_engine
     from service.tasks.harvest import settle_offers
 
     with open_engine(home) as engine:
-        settle_offers(engine, accepted=(accepted := [offer for offer in _offers(engine) if offer.is_ticked]))
+        settle_offers(engine, accepted=(accepted := [offer for offer in _offers(engine, cases) if offer.is_ticked]))
     return [
         {name: getattr(offer, name) for name in ("title", "projects", "runs", "refusals")}
         | {"precedents": [habit.id for habit in offer.habits]}
@@ -58,10 +59,10 @@ def confirm_unasked(home: Home) -> list[dict[str, Any]]:
     ]
 
 
-def _offers(engine: "Engine") -> list["Offer"]:
+def _offers(engine: "Engine", cases: "Cases") -> list["Offer"]:
     from service.tasks.harvest import open_offers
 
-    return open_offers(engine, track=lambda calls: progress(calls, len(calls), "Finding your routine"))
+    return open_offers(engine, track=lambda calls: progress(calls, len(calls), "Finding your routine"), cases=cases)
 
 
 def _choose(offers: Sequence["Offer"], ticked: list[bool]) -> bool:

@@ -4,13 +4,14 @@ import os
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from profiles.agents import readers
 from profiles.harvest import memory
+from profiles.harvest.cases import Cases
 from profiles.harvest.evidence import CallTally, open_evidence
 from profiles.harvest.last_week import Week
 from profiles.harvest.logs import Places, is_within
@@ -31,7 +32,9 @@ Track = Callable[[Sequence[CallTally]], Iterable[CallTally]]
 SOURCES = sorted({*readers(), *memory.AGENTS, memory.NAME, CONFIRMED, "import"})
 
 
-def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress) -> dict[str, HarvestFigures]:
+def harvest(
+    home: Home, *, files: list[Path], dry_run: bool, progress: Progress, cases: Cases | None = None
+) -> dict[str, HarvestFigures]:
     config = load_config(home.config)
     places = places_for(home, [*files, *map(Path, config.settings.harvest.files)])
     if not dry_run:
@@ -44,6 +47,7 @@ def harvest(home: Home, *, files: list[Path], dry_run: bool, progress: Progress)
         from service.engine.rules import rules_in_force, this_machine
 
         _, rules = rules_in_force(this_machine(home, home.running_port() or config.settings.port), config.own_rules)
+        rules = replace(rules, case_of=(cases or Cases()).under(rules))
         database = opened.enter_context(closing(Database(home.ledger))) if home.ledger.exists() or not dry_run else None
         return LedgerView(database, rules, dry_run=dry_run, relayed=home.editor_sessions)
 
@@ -77,19 +81,22 @@ def _locate(folder: str) -> dict[str, str]:
     return {}
 
 
-def open_offers(engine: "Engine", until: float | None = None, track: Track = iter) -> list[Offer]:
+def open_offers(
+    engine: "Engine", until: float | None = None, track: Track = iter, cases: Cases | None = None
+) -> list[Offer]:
     """The routine in the harvested logs that is not confirmed yet.
 
     With `until`, it is the whole routine as it would have been offered at that time, confirmed since or not.
     """
     from profiles.harvest.objections import refusals, with_grants_taken_back
 
+    case_of = (cases or Cases()).under(engine.rules)
     taken_back = habits_taken_back(with_grants_taken_back(engine.database, engine.rules, until))
     with open_evidence(engine.home.evidence) as evidence:
         return offers(
-            assessed(track(evidence.commonest(until)), engine.rules.case_of, cache(_locate)),
+            assessed(track(evidence.commonest(until)), case_of, cache(_locate)),
             refusals(engine.database, engine.rules, until),
-            engine.rules.case_of,
+            case_of,
             is_open=lambda id: until is not None or not engine.precedents.has(id),
             was_declined=lambda id: id in taken_back or evidence.is_settled(id),
         )
