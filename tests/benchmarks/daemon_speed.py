@@ -20,6 +20,7 @@ from pathlib import Path
 
 from ledger.conversations import Conversations
 from ledger.database import Database
+from tests.benchmarks.harvest_speed import harvest
 from tests.benchmarks.hook_speed import hook
 from tests.benchmarks.map_speed import time_the_page
 from tests.benchmarks.rig import Caller, Rig, missed, pace, report, report_times, running
@@ -295,7 +296,8 @@ def page(cache: Path) -> None:
 
 
 PARTS = {
-    part.__name__: part for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak, hook)
+    part.__name__: part
+    for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak, harvest, hook)
 }
 
 

@@ -1,22 +1,23 @@
-"""Times `decisis harvest` on generated logs: python -m tests.benchmarks.harvest_speed"""
+"""Times `decisis harvest` on generated logs. It is the part `harvest` of daemon_speed.py."""
 
-import argparse
 import json
 import os
 import sqlite3
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from random import Random
-from shutil import rmtree
+
+from tests.benchmarks.rig import report
 
 SCRIPT = Path(__file__).parents[2] / "decisis.py"
-TRANSCRIPT_BYTES = 2 * 10**9 // 3000
+MEGABYTES_A_SECOND = 50
+TRANSCRIPTS, CURSOR_GIGABYTES = 3000, 3
+TRANSCRIPT_BYTES = 2 * 10**9 // TRANSCRIPTS
 ROWS_OF_A_TURN = 18
 OUTPUT = '    def handle(self, request):\n        return render("page.html", {"items": items})  # é\n' * 200
 COMMANDS = ("npm test", "git status", "git diff src/m{}.py", "pytest tests/test_{}.py -q", "grep -rn name{} src")
@@ -92,47 +93,45 @@ def write_cursor(home: Path, gigabytes: float) -> None:
             )
 
 
-def measure(title: str, home: Path, *flags: str) -> None:
+def megabytes_in(folder: Path) -> float:
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 10**6
+
+
+def run_harvest(home: Path, *flags: str) -> tuple[float, float, float]:
+    """The process's seconds of CPU, its peak memory, and the megabytes that it read from any file."""
     environment = {name: value for name, value in os.environ.items() if name == "PYTHONPYCACHEPREFIX"}
     environment |= {"HOME": str(home), "DECISIS_HOME": str(home / "decisis")}
-    began = time.perf_counter()
-    with subprocess.Popen(
-        [sys.executable, SCRIPT, "harvest", "--yes", *flags],
-        env=environment,
-        cwd=home,
-        stdout=subprocess.PIPE,
-        text=True,
-    ) as process:
-        lines = process.stdout.read().splitlines()
+    command = [sys.executable, SCRIPT, "harvest", "--yes", *flags]
+    with subprocess.Popen(command, env=environment, cwd=home, stdout=subprocess.PIPE, text=True) as process:
+        printed = process.stdout.read()
+        os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
+        read = int(Path(f"/proc/{process.pid}/io").read_text().split()[1])
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, "the harvest failed"
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    added = next((line for line in lines if line.startswith("Added")), "")
-    seconds, cpu = time.perf_counter() - began, usage.ru_utime + usage.ru_stime
-    print(f"{title}: {seconds:.1f} s, {cpu:.1f} s of CPU, {megabytes:.0f} MB. {added}", flush=True)
+    print(*(f"  {line}\n" for line in printed.splitlines() if line.startswith("Added")), end="")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, read / 10**6
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--transcripts", type=int, default=3000)
-    parser.add_argument("--cursor", type=float, default=3, help="the size of Cursor's database in GB")
-    options = parser.parse_args()
-    for title, write, size in (
-        (f"{options.transcripts} transcripts", write_transcripts, options.transcripts),
-        (f"Cursor, {options.cursor} GB", write_cursor, options.cursor),
-    ):
-        if size:
-            with tempfile.TemporaryDirectory() as folder:
-                write(Path(folder), size)
-                measure(title, Path(folder))
-                measure("  again, with nothing new", Path(folder))
-                if write is write_transcripts:
-                    grow_transcripts(Path(folder))
-                    # With --json, as in the daemon, it does not look for a routine to offer.
-                    measure("  reading alone, with a turn added to each", Path(folder), "--json")
-                    rmtree(Path(folder, "decisis"))
-                    measure("  reading alone, from nothing", Path(folder), "--json")
+def first_and_again(title: str, home: Path) -> None:
+    size = megabytes_in(home)
+    seconds, memory, _ = run_harvest(home)
+    report(f"{title}, {size:,.0f} MB: CPU time", seconds, "s", size / MEGABYTES_A_SECOND)
+    report(f"{title}: read in a second of CPU", size / seconds, "MB")
+    report(f"{title}: peak memory", memory, "MB")
+    report(f"{title}, with nothing new: CPU time", run_harvest(home)[0], "s")
 
 
-if __name__ == "__main__":
-    main()
+def harvest(_cache: Path) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        write_transcripts(home := Path(folder), TRANSCRIPTS)
+        first_and_again("Transcripts", home)
+        before = megabytes_in(home / ".claude")
+        grow_transcripts(home)
+        added = megabytes_in(home / ".claude") - before
+        # With --json, as in the daemon, it does not look for a routine to offer.
+        seconds, _, read = run_harvest(home, "--json")
+        report(f"Transcripts, with {added:,.0f} MB added: CPU time", seconds, "s")
+        report("The same: read from all files, its own too", read, "MB", 3 * added)
+    with tempfile.TemporaryDirectory() as folder:
+        write_cursor(home := Path(folder), CURSOR_GIGABYTES)
+        first_and_again("Cursor's database", home)
