@@ -2,6 +2,7 @@
 
 import itertools
 from contextlib import ExitStack
+from datetime import datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -11,12 +12,16 @@ from tests.support.daemon import QUIET_CONFIG, Daemon
 from tests.support.processes import eventually
 
 FORCE_PUSH = "git push --force origin main"
+# Outside quiet hours a notification fails some time after its blocker has come, and the news of that and its banner
+# would reach the page at any point of a test.
+_HOURS = "-".join(f"{datetime.now() + timedelta(hours=hours):%H:%M}" for hours in (-2, 12))
+CONFIG = f'{QUIET_CONFIG}[notifications]\nquiet_hours = "{_HOURS}"\n'
 _numbers = itertools.count()
 
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    with Daemon(tmp_path_factory.mktemp("page") / "home") as daemon:
+    with Daemon(tmp_path_factory.mktemp("page") / "home", config=CONFIG) as daemon:
         yield daemon
 
 
@@ -30,11 +35,13 @@ def visit(browser, daemon):
         page.on("request", lambda request: request.method != "GET" and page.writes.append(request.url))
         if view == "inbox":
             expect(page.locator(".card")).to_have_count(len(daemon.owner.get("/v1/inbox").json()["cards"]))
+            # This waits for real frames, which bring the window's first focus and size. Each of those holds buttons.
+            page.get_by_role("heading", name="Inbox").scroll_into_view_if_needed()
         return page
 
     with ExitStack() as stack:
         yield visit
-    (daemon.home / "config.toml").write_text(QUIET_CONFIG)
+    (daemon.home / "config.toml").write_text(CONFIG)
     for one in daemon.owner.get("/v1/escalations?status=pending").json()["items"]:
         withdraw(daemon, one["id"])
 
@@ -174,18 +181,47 @@ def test_drumming_on_a_key_or_holding_it_down_approves_one_card(daemon, visit):
     expect(page.locator(".outcome")).to_have_text(["Approved", "Approved"])
 
 
-@pytest.mark.parametrize("width", [1360, 360])
-def test_nothing_moves_under_the_pointer_when_cards_come_and_go(daemon, visit, width):
-    first, _ = ask(daemon), ask(daemon)
-    page = visit(viewport={"width": width, "height": 2400})
+def point_at_the_last_approve(page):
+    """With the button at the window's foot, however tall earlier tests' precedents have made the cards."""
     approve = page.locator(".card").nth(1).locator("button.approve")
+    page.set_viewport_size(page.viewport_size | {"height": round(middle(approve)[1]) + 12})
+    page.mouse.move(*middle(approve))
+    return approve
+
+
+def switch_mode(daemon, page, mode):
+    daemon.owner.patch("/v1/settings", json={"mode": mode}).raise_for_status()
+    refresh_blocking(page, page.locator("#banner[hidden]" if mode == "auto" else "#banner:not([hidden])"))
+
+
+@pytest.mark.parametrize(("width", "mode"), [(1360, "auto"), (360, "auto"), (360, "paused")])
+def test_nothing_moves_under_the_pointer_when_cards_come_and_go(daemon, visit, width, mode):
+    first, _ = ask(daemon), ask(daemon)
+    page = visit(viewport={"width": width, "height": 800})
+    approve = point_at_the_last_approve(page)
     spot = middle(approve)
+    switch_mode(daemon, page, mode)
     page.mouse.move(*spot)
+    expect(page.locator("#banner:hover")).to_have_count(int(mode == "paused"))
     withdraw(daemon, first)
     ask(daemon, FORCE_PUSH)
     refresh_blocking(page, page.get_by_text(FORCE_PUSH, exact=True))
     page.clock.run_for(60_000)
     assert (middle(approve), states(page)) == (spot, ["finished", "open", "open"])
+    switch_mode(daemon, page, "auto")
+
+
+def test_the_banner_holds_only_the_buttons_that_it_uncovers(daemon, visit):
+    ask(daemon), ask(daemon)
+    page = visit()
+    approve = point_at_the_last_approve(page)
+    pause(page)
+    switch_mode(daemon, page, "paused")
+    assert page.locator("button[aria-disabled]").count() == 0
+    switch_mode(daemon, page, "auto")
+    assert [one.get_attribute("aria-disabled") for one in page.locator("button.approve").all()] == [None, "true"]
+    page.mouse.click(*middle(approve))
+    assert states(page) == ["open", "open"]
 
 
 def test_a_card_takes_no_answer_just_after_it_appears_or_moves(daemon, visit):
@@ -221,11 +257,9 @@ def test_a_slow_reply_leaves_the_focus_in_the_next_reason(daemon, visit):
     ask(daemon), ask(daemon)
     page = visit()
     page.keyboard.type("j")
-    sending = page.locator(".card[data-state=sending]")
+    pause(page)
     with held(page, "**/answer?*") as sent:
-        # A late reply can move the button, which holds it anew.
-        eventually(lambda: pause(page) or page.keyboard.type("a") or sending.count(), "the key to count")
-        page.keyboard.type("rthis one ")
+        page.keyboard.type("arthis one ")
         sent()
     expect(page.locator(".outcome").first).to_have_text("Approved")
     pause(page)
@@ -251,7 +285,7 @@ def test_a_late_answer_says_that_the_agent_got_nothing(daemon, visit):
     with held(page, "**/answer?*") as sent:
         press(button(page, "Approve"))
         sent()
-        (daemon.home / "config.toml").write_text(f"{QUIET_CONFIG}[pending]\nexpire_after = 1\n")
+        (daemon.home / "config.toml").write_text(f"{CONFIG}[pending]\nexpire_after = 1\n")
         eventually(lambda: daemon.owner.get("/v1/status") and statuses(daemon, late) == ["expired"], "it to expire")
     expect(page.locator(".outcome")).to_have_text("Too late: the agent got nothing")
     expect(page.locator("#toast")).to_contain_text("kept as a precedent")

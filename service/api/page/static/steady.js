@@ -9,6 +9,7 @@ const MOMENT = 500;
 const GUARDED = "button:not(.quiet, .link)";
 const TEXT_OR_MENU = "textarea, select, input:not([type=checkbox], [type=radio])";
 const [seen, timers] = [new WeakMap(), new WeakMap()];
+const banner = document.getElementById("banner");
 let scrolledAt = -Infinity;
 
 /** Holds a button, or all those in an element, from this instant. */
@@ -20,13 +21,14 @@ export function hold(element) {
   }
 }
 
-/** The buttons whose place on the screen or label differs from the last look. */
+/** The buttons whose place on the screen or label differs from the last look, or that the banner has uncovered. */
 function changed() {
+  const edge = banner.hidden ? Infinity : banner.getBoundingClientRect().top;
   return [...document.querySelectorAll(GUARDED)].filter((button) => {
-    const { x, y } = button.getBoundingClientRect();
-    const [before, now] = [seen.get(button), { x, y, label: button.textContent }];
+    const { x, y, bottom } = button.getBoundingClientRect();
+    const [before, now] = [seen.get(button), { x, y, label: button.textContent, isCovered: bottom > edge && y < innerHeight }];
     seen.set(button, now);
-    return before?.label !== now.label || Math.hypot(before.x - x, before.y - y) > 2;
+    return before?.label !== now.label || Math.hypot(before.x - x, before.y - y) > 2 || (before.isCovered && !now.isCovered);
   });
 }
 
@@ -69,7 +71,8 @@ export function shortcut(event) {
 /** Whether the person is pointing at an element, typing in it, or has just scrolled. */
 export function isInUse(element) {
   if (document.hidden) return false;
-  return element.matches(":hover") || (document.hasFocus() && element.contains(document.activeElement)) || performance.now() - scrolledAt < 5000;
+  // The banner can come between the pointer and what it points at.
+  return element.matches(":hover") || banner.matches(":hover") || (document.hasFocus() && element.contains(document.activeElement)) || performance.now() - scrolledAt < 5000;
 }
 
 /** An element that is drawn again and again, in which what the person types in keeps its text and the focus. */
