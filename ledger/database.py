@@ -1,8 +1,9 @@
 """Opening the ledger, migrating it, and transactions on it."""
 
+import math
 import sqlite3
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlmodel import Session, create_engine
 
 from ledger.backups import copy_database, unused_name
-from ledger.blocks import Blocks, Summary, stamp_changes
+from ledger.blocks import Blocks, Summarise, Summary, stamp_changes
 from ledger.errors import DamagedRow, LedgerError
 from ledger.former_default import MADE_WITH_DEFAULTS
 from ledger.standing import automatic_standing, precedent_standing
@@ -43,7 +44,7 @@ class Database:
         # Why the last write failed, until one succeeds.
         self.fault: str | None = None
         self._must_reopen = False
-        self._blocks, self._is_migrated = Blocks(), False
+        self._blocks, self._is_migrated = Blocks(path.parent / "cache" / "views"), False
         try:
             if not path.exists():
                 path.touch(mode=0o600)
@@ -122,10 +123,24 @@ class Database:
             assert isinstance(pooled.driver_connection, sqlite3.Connection)
             yield pooled.driver_connection
 
-    def by_block(self, summarise: Callable[..., Summary], *arguments: Hashable) -> list[Summary]:
-        """A summary of each block of blockers, made anew only where the block has changed."""
+    def by_block(
+        self, summarise: Summarise[Summary], since: float = -math.inf, until: float = math.inf
+    ) -> list[Summary]:
+        """A summary of each block of a period's blockers, made anew only where the block has changed."""
         with self.bulk_reading() as connection:
-            return self._blocks.summaries(connection, summarise, *arguments)
+            return self._blocks.summaries(connection, summarise, since, until)
+
+    def summarise_a_block(self, kinds: Sequence[Summarise[Any]]) -> bool:
+        """Ahead of `by_block`. False once there is no more to do."""
+        with self.bulk_reading() as connection:
+            return self._blocks.fill_one(connection, kinds)
+
+    def drop_outdated_summaries(self) -> None:
+        try:
+            with self.bulk_reading() as connection:
+                self._blocks.drop_outdated(connection)
+        except OSError as error:
+            raise LedgerError(f"{error.filename} may still hold the text: {error.strerror}. Delete it.") from error
 
     def value(self, query: str, *parameters: object) -> Any:
         """One value, or None, for the reads that every blocker makes: a session costs many times the query."""

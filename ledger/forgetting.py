@@ -80,6 +80,7 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
         erase_sessions(session, lambda where: chosen(where, _TYPED))
         for row in passed:
             session.delete(row)
+    database.drop_outdated_summaries()
     with database.reading() as session:
         # The write-ahead log still holds the old pages.
         if session.connection().exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():

@@ -1,15 +1,17 @@
 """The whole ledger as flat rows, and what each session asked for in a period."""
 
 import json
+import sqlite3
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Any
 
 from pydantic_core import to_json
 
+from ledger.blocks import IN_BLOCK, IN_PERIOD
 from ledger.database import Database
 from ledger.facts import FACTS, with_facts
-from ledger.periods import IN_PERIOD, period
 from ledger.sessions import session_id
 from resolver.types.blocker import Blocker
 from resolver.types.features import Features
@@ -95,14 +97,24 @@ class Work:
 
 def work_between(database: Database, since: float, until: float) -> dict[str, Work]:
     """By session id. A request counts if it came in the period, or the person answered it then."""
-    query = f"""SELECT blocker, request, status, CASE status WHEN 'auto' THEN json_extract(verdict, '$.forecast.answer')
-        WHEN 'answered' THEN json_extract(reply, '$.answer') END FROM escalations WHERE number IN (
-            SELECT number FROM escalations WHERE {IN_PERIOD} UNION
-            SELECT number FROM escalations WHERE replied_at BETWEEN :since AND :until AND status = 'answered'
-        ) ORDER BY number"""
     work: dict[str, Work] = {}
-    values = period(database, since, until)
-    with database.bulk_reading() as connection, closing(connection.execute(query, values)) as found:
+    for block in database.by_block(work_in, since, until):
+        for id, some in block.items():
+            one = work.get(id) or work.setdefault(id, Work(some["agent"], some["folder"]))
+            one.automatic += some["automatic"]
+            one.by_person += some["by_person"]
+            one.approved.update(some["approved"])
+            one.last_words = some["last_words"] or one.last_words
+    return work
+
+
+def work_in(connection: sqlite3.Connection, block: dict[str, float]) -> dict[str, dict[str, Any]]:
+    query = f"""SELECT blocker, request, status, CASE status WHEN 'auto' THEN json_extract(verdict, '$.forecast.answer')
+        WHEN 'answered' THEN json_extract(reply, '$.answer') END FROM escalations
+        WHERE {IN_BLOCK} AND (created_at {IN_PERIOD} OR +status = 'answered' AND +replied_at {IN_PERIOD})
+        ORDER BY number"""
+    work: dict[str, Work] = {}
+    with closing(connection.execute(query, block)) as found:
         for stored, request, status, answer in found:
             blocker = Blocker.model_validate_json(stored)
             one = work.setdefault(session_id(blocker), Work(blocker.agent, blocker.project or blocker.cwd))
@@ -112,4 +124,4 @@ def work_between(database: Database, since: float, until: float) -> dict[str, Wo
                 one.last_words = blocker.headline
             elif answer == "approve" and blocker.kind == "permission":
                 one.approved[Features.from_json(request).shape] += 1
-    return work
+    return {id: vars(one) | {"approved": dict(one.approved)} for id, one in work.items()}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ledger.backups import copy_database, open_to_read, unpacked, unused_name
+from ledger.blocks import stamp_changes
 from ledger.database import FORMATS
 from ledger.errors import LedgerError
 
@@ -48,6 +49,7 @@ def restore(backup: Path, ledger: Path, folder: Path, now: float) -> Restored:
     moved: list[tuple[Path, Path]] = []
     try:
         with closing(sqlite3.connect(staged)) as connection, connection:
+            stamp_changes(connection)
             connection.execute(WITHDRAW_PENDING, {"now": now})
         folder.mkdir(mode=0o700, exist_ok=True)
         # Moved as they are, since they may be damaged. Left here, the old log would be played into the new ledger.

@@ -2,12 +2,14 @@
 
 import hashlib
 import json
+from functools import partial
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
+from ledger.answer_groups import Automatic, ReviewLine
 from ledger.database import Database
 from ledger.passed import Passed
-from ledger.review import ReviewLine, all_unreviewed, by_group
+from ledger.review import all_unreviewed
 
 # As the page words an answer, so that a search finds what is read there.
 _PAST = {"approve": "approved", "skip": "skipped", "takeover": "taken over"}
@@ -48,27 +50,23 @@ class ReviewPart(BaseModel):
 
 
 def review_part(database: Database, wanted: Wanted) -> ReviewPart:
-    lines, passed = all_unreviewed(database)
+    answers, passed = all_unreviewed(database)
     words = wanted.search.lower().split()
-    groups = list(by_group([line for line in lines if _matches(line, words)] if words else lines))
+    groups, matching = answers.first_groups(wanted.groups, partial(_matches, words) if words else None)
     return ReviewPart(
-        groups=[_group(group, wanted) for group in groups[: wanted.groups]],
-        matching_groups=len(groups),
-        answers=sum(len(line.answers) for line in lines),
-        judgment_calls=sum(line.judgment_calls for line in lines),
-        overruled=_overruled(lines),
+        groups=[_group(group, wanted) for group in groups],
+        matching_groups=matching,
+        answers=answers.count,
+        judgment_calls=answers.judgment_calls,
+        overruled=answers.overruled,
         passed=passed,
     )
 
 
-def _matches(line: ReviewLine, words: list[str]) -> bool:
-    standing = "overruled" if line.overruled_to else ""
-    text = f"{line.request} {line.project} {line.shape} {_PAST[line.answer]} {standing}".lower()
-    return all(word in text for word in words)
-
-
-def _overruled(lines: list[ReviewLine]) -> int:
-    return sum(len(line.answers) for line in lines if line.overruled_to)
+def _matches(words: list[str], one: Automatic) -> bool:
+    project, shape, answer = one.group
+    text = f"{one.request} {project} {shape} {_PAST[answer]} {'overruled' if one.overruled_to else ''}".lower()
+    return all(map(text.__contains__, words))
 
 
 def _group(lines: list[ReviewLine], wanted: Wanted) -> ReviewGroup:
@@ -80,6 +78,6 @@ def _group(lines: list[ReviewLine], wanted: Wanted) -> ReviewGroup:
         matching_lines=len(lines),
         count=sum(len(line.answers) for line in lines),
         instructed=sum(line.instructed for line in lines),
-        overruled=_overruled(lines),
+        overruled=sum(len(line.answers) for line in lines if line.overruled_to),
         risk=max(line.risk for line in lines),
     )

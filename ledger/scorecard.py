@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
-from ledger.blocks import EVERY_ROW, IN_BLOCK
+from ledger.blocks import IN_BLOCK, IN_PERIOD
 from ledger.database import Database
 from ledger.facts import COUNTED, FACTS, compacted, selected
 from ledger.standing import agrees
@@ -26,7 +26,7 @@ _ALIKE = [name for name in FACTS if not name.startswith(("asked_at", "confidence
 _TOTALS = f"""SELECT {selected(*_ALIKE)}, min(CAST({FACTS["odds_approve"]} * {_BINS} AS INTEGER), {_BINS - 1}) AS bin,
     count(*) AS number, total({FACTS["odds_approve"]}) AS odds_approve,
     count(nullif({FACTS["model_wait"]}, 0)) AS waits, total({FACTS["model_wait"]}) AS seconds_waited
-    FROM {COUNTED} AND {IN_BLOCK} AND created_at >= :since
+    FROM {COUNTED} AND {IN_BLOCK} AND created_at {IN_PERIOD}
     GROUP BY {", ".join(str(place + 1) for place in range(len(_ALIKE) + 1))}"""
 _COMPACTED = f"""SELECT {compacted(*_ALIKE)}, NULL, sum(number), 0, sum(waits), total(seconds_waited)
     FROM compacted_totals WHERE last_at >= ? GROUP BY facts"""
@@ -35,7 +35,7 @@ _COLUMNS = (*_ALIKE, "bin", *_SUMS)
 # Beside max(), SQLite takes the reply from the same row: the latest answer to each exemption on offer.
 _EXEMPTIONS = f"""SELECT escalations.rules, json_extract(verdict, '$.exemption') AS exemption, answer,
     max(escalations.number) FROM escalations JOIN precedents ON {REPLY_STANDS}
-    WHERE {IN_BLOCK} AND +replied_at >= :since AND exemption IS NOT NULL GROUP BY 1, 2"""
+    WHERE {IN_BLOCK} AND +replied_at {IN_PERIOD} AND exemption IS NOT NULL GROUP BY 1, 2"""
 
 
 def wilson(hits: int, tries: int) -> tuple[float, float]:
@@ -117,9 +117,8 @@ class Scorecard(BaseModel):
     )
 
 
-def _tally(connection: sqlite3.Connection, block: dict[str, int], since: float = 0) -> tuple[list[Any], list[Any]]:
-    values = {**block, "since": since}
-    return connection.execute(_TOTALS, values).fetchall(), connection.execute(_EXEMPTIONS, values).fetchall()
+def tally_in(connection: sqlite3.Connection, block: dict[str, float]) -> tuple[list[Any], list[Any]]:
+    return connection.execute(_TOTALS, block).fetchall(), connection.execute(_EXEMPTIONS, block).fetchall()
 
 
 def _added_up(rows: Iterable[tuple[Any, ...]]) -> list[Group]:
@@ -135,8 +134,7 @@ def _tallies(database: Database, since: float) -> list[tuple[list[Any], list[Any
     with database.bulk_reading() as connection:
         while True:
             gone = connection.execute(_COMPACTED, (since,)).fetchall()
-            # A period's start differs on every call, so there is nothing to keep.
-            stored = [_tally(connection, EVERY_ROW, since)] if since else database.by_block(_tally)
+            stored = database.by_block(tally_in, since)
             if connection.execute(_COMPACTED, (since,)).fetchall() == gone:
                 return [*stored, (gone, [])]
 

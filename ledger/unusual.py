@@ -18,6 +18,8 @@ def unusualness(counts: Mapping[str, int], total: int) -> dict[str, float]:
     are as usual as commits are.
     """
     size = sum(counts.values())
+    if len(counts) == 1:  # as most are, and there is nothing to compare
+        return dict.fromkeys(counts, _unusual(math.log(size), total))
     # Texts with the same words are as rare as each other, so each set of words is weighed once.
     words = {text: frozenset(_WORD.findall(text)) for text in counts}
     sets, uses = defaultdict[frozenset[str], int](int), defaultdict[str, int](int)
@@ -31,5 +33,9 @@ def unusualness(counts: Mapping[str, int], total: int) -> dict[str, float]:
     typical = median(chain.from_iterable(repeat(common[own], count) for own, count in sets.items()))
     # The logarithm of how many answers are like it.
     alike = {own: math.log(size) - max(typical - mean, 0) for own, mean in common.items()}
-    unusual = {own: round(1 - like / math.log(total), 3) if total > 1 else 0 for own, like in alike.items()}
+    unusual = {own: _unusual(like, total) for own, like in alike.items()}
     return {text: unusual[own] for text, own in words.items()}
+
+
+def _unusual(alike: float, total: int) -> float:
+    return round(1 - alike / math.log(total), 3) if total > 1 else 0

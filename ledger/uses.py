@@ -6,6 +6,7 @@ import sqlite3
 from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
+from typing import Any
 
 from ledger.blocks import IN_BLOCK
 from ledger.database import Database
@@ -33,13 +34,13 @@ class Uses:
 def count_uses(database: Database) -> Uses:
     """It only reads the ledger, so any thread may call it."""
     uses = Uses()
-    for some in database.by_block(_uses_in):
-        for name, counts in vars(some).items():
+    for some in database.by_block(uses_in):
+        for name, counts in some.items():
             getattr(uses, name).update(counts)
     return uses
 
 
-def _uses_in(connection: sqlite3.Connection, block: dict[str, int]) -> Uses:
+def uses_in(connection: sqlite3.Connection, block: dict[str, float]) -> dict[str, dict[Any, int]]:
     uses = Uses()
     with closing(connection.execute(_QUERY, block)) as rows:
         for request, verdict, blocker in rows:
@@ -60,4 +61,4 @@ def _uses_in(connection: sqlite3.Connection, block: dict[str, int]) -> Uses:
             uses.rules.update(rules)
             if any(action["reason"].endswith(EXEMPTED) for action in actions):
                 uses.exempted[blocker] += 1
-    return uses
+    return {name: dict(counts) for name, counts in vars(uses).items()}

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterator
+from itertools import chain
 from typing import Literal, NamedTuple
 
 from resolver.evidence.coverage import Cover, cover
@@ -61,15 +62,14 @@ class Learned(NamedTuple):
         }
 
 
-def in_force(index: PrecedentIndex, now: float) -> list[Learned]:
-    """Where two have one reach, the firmer stands for both."""
-    found: dict[str, Learned] = {}
-    for one in (*_given(index, now), *_on_record(index, now), *_when_asked(index, now)):
-        if one.features.answerable and (
-            one.id not in found or (one.origin == "always" and found[one.id].origin != "always")
-        ):
-            found[one.id] = one
-    return list(found.values())
+def in_force(index: PrecedentIndex, now: float) -> Iterator[Learned]:
+    """Of two with one id, the later is the firmer, and stands for both. The index may learn between any two."""
+    origins: dict[str, Origin] = {}
+    for one in chain(list(_given(index, now)), _on_record(index, now), _when_asked(index, now)):
+        earlier = origins.get(id := one.id)
+        if one.features.answerable and (earlier is None or (one.origin == "always" and earlier != "always")):
+            origins[id] = one.origin
+            yield one
 
 
 def taken_back(index: PrecedentIndex, now: float) -> list[tuple[Learned, dict[str, TakenBack]]]:
@@ -112,8 +112,8 @@ def _taken_back_at(index: PrecedentIndex, reach: Reach, grant: Precedent, step: 
 
 
 def _on_record(index: PrecedentIndex, now: float) -> Iterator[Learned]:
-    for project, records in index.records.shapes.items():
-        for shape, record in records.items() if project is not None else ():
+    for project, records in list(index.records.shapes.items()):
+        for shape, record in list(records.items()) if project is not None else ():
             for features, step in _approved(record, shape):
                 found = approval_cover(step, features, index, now, with_grants=False)
                 if found.kind in ("standing", "settled"):
@@ -125,8 +125,8 @@ def _on_record(index: PrecedentIndex, now: float) -> Iterator[Learned]:
 
 
 def _when_asked(index: PrecedentIndex, now: float) -> Iterator[Learned]:
-    for records in index.when_asked.shapes.values():
-        for shape, record in records.items():
+    for records in list(index.when_asked.shapes.values()):
+        for shape, record in list(records.items()):
             for features, step in _approved(record, shape):
                 found = cover(step, features, index.when_asked)
                 found = index.taken_back.what_is_left(found, step, features, index.when_asked, now)

@@ -1,6 +1,8 @@
 """Going away and coming back."""
 
-from fastapi import APIRouter, HTTPException
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query
 from pydantic import BaseModel, StrictBool
 
 from service.api.shared import OWNER, TheDaemon, problems
@@ -9,6 +11,7 @@ from service.base.errors import UserError
 from service.daemon.summary import Summary
 
 router = APIRouter(prefix="/v1", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))
+_Groups = Annotated[int | None, Query(ge=0, description="List only so many of `answered`.")]
 
 
 class AwaySwitch(BaseModel, extra="forbid"):
@@ -24,9 +27,9 @@ async def read_the_absence(daemon: TheDaemon) -> Absence:
 
 
 @router.get("/away/summary")
-async def sum_up_the_absence(daemon: TheDaemon) -> Summary:
+async def sum_up_the_absence(daemon: TheDaemon, groups: _Groups = None) -> Summary:
     """What each agent did in the present or latest absence, what was answered for the person, and what still waits."""
-    return await daemon.summary()
+    return await daemon.summary(groups)
 
 
 @router.put("/away", responses=problems(400, 413))

@@ -1,15 +1,19 @@
 """The routes for what is answered without asking."""
 
-from fastapi import APIRouter
+from typing import Annotated
 
-from service.api.shared import OWNER, Limit, Offset, Page, TheDaemon, problems
+from fastapi import APIRouter, Query
+
+from service.api.shared import OWNER, Offset, Page, TheDaemon, problems
 from service.engine.grants import Grant
 
 router = APIRouter(prefix="/v1/grants", tags=["The person"], dependencies=OWNER, responses=problems(401, 403, 422, 503))
+# Each request works out the whole list, so one may have it all.
+_Limit = Annotated[int, Query(ge=1, le=1_000_000)]
 
 
 @router.get("")
-async def list_grants(daemon: TheDaemon, limit: Limit = 100, offset: Offset = 0) -> Page[Grant]:
+async def list_grants(daemon: TheDaemon, limit: _Limit = 100, offset: Offset = 0) -> Page[Grant]:
     """All that is answered without asking, the most used first. Those that were taken back come last."""
     found = await daemon.records.list_grants()
     return Page(items=found[offset : offset + limit], total=len(found))

@@ -266,14 +266,15 @@ class Dispatcher:
 
     # The person's return.
 
-    async def summary(self) -> Summary:
+    async def summary(self, groups: int | None) -> Summary:
         await self.passed.save()
         sessions = await self.sessions.live()
-        return await asyncio.to_thread(summarise, self._engine.database, self.away.absence, sessions, self.clock())
+        database, absence = self._engine.database, self.away.absence
+        return await asyncio.to_thread(summarise, database, absence, sessions, self.clock(), groups)
 
     async def show_summary(self) -> None:
         await self.away.until_handed_back()
-        if notice := notice_of_summary(await self.summary()):
+        if notice := notice_of_summary(await self.summary(groups=1)):
             await self.notifications.show_on_screen(replace(notice, on_click=lambda: self._open_page("away")))
 
     # Pending blockers and their notifications.

@@ -44,6 +44,7 @@ class Jobs:
         self.every(10, self.check_golden, at_once=True)
         self.every(30, self._daemon.model_queue.probe)
         self.every(60, self.back_up, at_once=True)
+        self.every(60, self._daemon.records.summarise, at_once=True)
         self.every(10, self.harvest)
         self.every(300, self.drop_old_words)
         self.every(600, self._daemon.records.compact)

@@ -2,17 +2,19 @@
 
 import asyncio
 from datetime import datetime
+from itertools import islice
 
 from ledger import overview, review
+from ledger.answer_groups import answers_in
 from ledger.bar_preview import BarPreview
 from ledger.compaction import compact_batch
 from ledger.escalations import Escalation, Status
 from ledger.history import HistoryRow
 from ledger.retention import drop_old_words
 from ledger.review_part import ReviewPart, Wanted, review_part
-from ledger.scorecard import Scorecard
+from ledger.scorecard import Scorecard, tally_in
 from ledger.traces import Trace, trace
-from ledger.uses import count_uses
+from ledger.uses import count_uses, uses_in
 from profiles.harvest.record import recognise
 from resolver.types.blocker import Answer
 from service.daemon.hinting import Hinting
@@ -20,11 +22,14 @@ from service.daemon.passed_calls import PassedCalls
 from service.daemon.worker import EngineWorker
 from service.engine.engine import Engine
 from service.engine.golden import GoldenResult, circumstances, golden_evidence, golden_result
-from service.engine.grants import Grant, list_grants, switch_grant
+from service.engine.grants import Grant, find_grants, in_order, switch_grant
 from service.model.queue import ModelQueue
 
 # Between two transactions of a compaction. A writer that met the lock tries again well within it.
 _PAUSE_SECONDS = 0.05
+# Some milliseconds of the engine's thread, which blockers need too.
+_GRANTS_AT_ONCE = 25
+_SUMMARIES = (tally_in, answers_in, uses_in, overview.work_in)
 
 
 class Records:
@@ -101,11 +106,19 @@ class Records:
 
     async def list_grants(self) -> list[Grant]:
         uses = await asyncio.to_thread(count_uses, self._engine.database)
-        return await self._worker.run(list_grants, self._engine, uses)
+        rest, found = await self._worker.run(find_grants, self._engine, uses), []
+        while some := await self._worker.run(lambda: list(islice(rest, _GRANTS_AT_ONCE))):
+            found += some
+        return in_order(found)
 
     async def switch_grant(self, id_or_prefix: str, *, take_back: bool) -> Grant:
         uses = await asyncio.to_thread(count_uses, self._engine.database)
         return await self._worker.run(switch_grant, self._engine, id_or_prefix, uses, take_back=take_back)
+
+    async def summarise(self) -> None:
+        """Ahead of the views, so that a first visit is as quick as the next. A block at a time, so that it can stop."""
+        while await asyncio.to_thread(self._engine.database.summarise_a_block, _SUMMARIES):
+            await asyncio.sleep(_PAUSE_SECONDS)
 
     async def drop_old_words(self, age: float) -> None:
         await asyncio.to_thread(drop_old_words, self._engine.database, self._engine.clock() - age)

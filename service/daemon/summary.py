@@ -5,9 +5,10 @@ from datetime import datetime
 from pydantic import BaseModel, Field
 
 from ledger import overview
+from ledger.answer_groups import Answered
 from ledger.database import Database
 from ledger.passed import PassedCall, passed_since
-from ledger.review import Answered, answered_between
+from ledger.review import answered_between
 from service.base.absence import Absence
 from service.base.terminal import duration, shorten
 from service.daemon.session_list import LiveSession, SessionList, SessionRequest, State
@@ -49,7 +50,7 @@ class Summary(BaseModel):
     waiting: list[StillWaiting] = Field(default=[], description="Oldest first.")
 
 
-def summarise(database: Database, absence: Absence, sessions: SessionList, now: float) -> Summary:
+def summarise(database: Database, absence: Absence, sessions: SessionList, now: float, groups: int | None) -> Summary:
     """It only reads the ledger, so any thread may call it."""
     if not absence.since:
         return Summary()
@@ -65,10 +66,10 @@ def summarise(database: Database, absence: Absence, sessions: SessionList, now: 
     agents += [_agent(_name(left.agent, left.folder, None), left, None) for left in work.values()]
     waiting.sort(key=lambda wait: wait.since)
     passed = passed_since(database, since, _PASSED_SHOWN, until)
-    overruled = sum(group.overruled for group in answered)
+    overruled = answered.overruled
     counts = (
         _counted(len(agents), "agent") + " at work",
-        _counted(sum(group.count for group in answered), "answer") + " in your name",
+        _counted(answered.count, "answer") + " in your name",
         *([f"{overruled} of them overruled"] if overruled else []),
         *([_counted(passed.total, "request") + " passed by the guard"] if passed.total else []),
         f"{len(waiting) or 'nothing'} still waiting",
@@ -78,7 +79,7 @@ def summarise(database: Database, absence: Absence, sessions: SessionList, now: 
         until=absence.until,
         headline=f"Away for {duration(max(until - since, 0))}: {', '.join(counts)}.",
         agents=agents,
-        answered=answered,
+        answered=answered.summed(groups),
         passed=passed.items,
         waiting=waiting,
     )

@@ -1,6 +1,6 @@
 """One list of all that is answered without asking, and taking any of it back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -12,6 +12,7 @@ from ledger.uses import Uses
 from resolver.assess import OwnRules
 from resolver.assess.rulebook.own import EXEMPTED, Exemption, OwnRule
 from resolver.evidence.in_force import Learned, in_force, taken_back
+from resolver.evidence.index import PrecedentIndex
 from resolver.reach import WHERE
 from resolver.types.blocker import Blocker, Decision
 from service.engine.config_grants import Entry, entries_of, switch, taken_back_entries
@@ -60,13 +61,23 @@ class _Listed(NamedTuple):
 
 
 def list_grants(engine: Engine, uses: Uses) -> list[Grant]:
+    return in_order(find_grants(engine, uses))
+
+
+def find_grants(engine: Engine, uses: Uses) -> Iterator[Grant]:
+    """For `in_order`. Thousands take a while, so the engine may decide blockers between any two."""
+    return (one.grant for one in _listed(engine, engine.current_index(), uses))
+
+
+def in_order(found: Iterable[Grant]) -> list[Grant]:
     """The most used first, and those that were taken back last."""
-    return sorted((one.grant for one in _listed(engine, uses).values()), key=lambda one: (one.taken_back, -one.used))
+    return sorted({one.id: one for one in found}.values(), key=lambda one: (one.taken_back, -one.used))
 
 
 def switch_grant(engine: Engine, id: str, uses: Uses, *, take_back: bool) -> Grant:
     """Takes a grant back, or undoes that."""
-    found = [one for key, one in _listed(engine, uses).items() if len(id) >= SHORTEST_PREFIX and key.startswith(id)]
+    by_id = {one.grant.id: one for one in _listed(engine, engine.current_index(), uses)}
+    found = [one for key, one in by_id.items() if len(id) >= SHORTEST_PREFIX and key.startswith(id)]
     if len(found) != 1:
         several = f"Several grants begin with {id[:80]!r}. Give more of the id."
         raise NotFound(several if found else f"There is no grant {id[:80]!r}. `decisis grants` lists them.")
@@ -79,22 +90,21 @@ def switch_grant(engine: Engine, id: str, uses: Uses, *, take_back: bool) -> Gra
     return grant.model_copy(update={"taken_back": take_back})
 
 
-def _listed(engine: Engine, uses: Uses) -> dict[str, _Listed]:
-    """By id. One that is in force again replaces the record of its taking back."""
-    index, now, path, precedents = engine.current_index(), engine.clock(), engine.home.config, engine.precedents
-    found = [
-        _Listed(_learned(one, uses, is_taken_back=True), partial(precedents.give_back, notes))
-        for one, notes in taken_back(index, now)
-    ]
-    found += [
-        _Listed(_learned(one, uses, is_taken_back=False), partial(precedents.take_back, one.notes(now)))
-        for one in in_force(index, now)
-    ]
+def _listed(engine: Engine, index: PrecedentIndex, uses: Uses) -> Iterator[_Listed]:
+    """Of two with one id the later counts, so one that is in force again replaces the record of its taking back."""
+    now, path, precedents = engine.clock(), engine.home.config, engine.precedents
+
+    def take_back(one: Learned) -> None:
+        precedents.take_back(one.notes(now))
+
+    for one, notes in taken_back(index, now):
+        yield _Listed(_learned(one, uses, is_taken_back=True), partial(precedents.give_back, notes))
+    for one in in_force(index, now):
+        yield _Listed(_learned(one, uses, is_taken_back=False), partial(take_back, one))
     for is_taken_back, entries in ((True, taken_back_entries(path)), (False, entries_of(engine.config.own_rules))):
         for entry in entries:
             grant = _written(entry, engine, uses).model_copy(update={"taken_back": is_taken_back})
-            found.append(_Listed(grant, partial(switch, path, entry, on=is_taken_back)))
-    return {one.grant.id: one for one in found}
+            yield _Listed(grant, partial(switch, path, entry, on=is_taken_back))
 
 
 def _learned(one: Learned, uses: Uses, *, is_taken_back: bool) -> Grant:

@@ -26,7 +26,7 @@ _OWN = (
     *("config.toml", "profile.md", "profile", "backups", "connections.json", "agent.token", "owner.token"),
     *(f"{name}.db{ending}" for name in ("ledger", "evidence") for ending in ("", "-wal", "-shm", "-journal")),
     *("away.json", "daemon.json", "daemon.log", "initialised", "evidence.lock", "*decisis*.previous", "restoring-*"),
-    *("masking.key", "editor-sessions", "backups.lock"),
+    *("masking.key", "editor-sessions", "backups.lock", "cache"),
     *("phone.token", "phone-sent.token"),
 )
 _COMPLETIONS = (".bash_completions/decisis.sh", ".zfunc/_decisis", ".config/fish/completions/decisis.fish")

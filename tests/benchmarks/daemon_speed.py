@@ -22,7 +22,7 @@ from ledger.conversations import Conversations
 from ledger.database import Database
 from tests.benchmarks.harvest_speed import harvest
 from tests.benchmarks.hook_speed import hook
-from tests.benchmarks.map_speed import time_the_page
+from tests.benchmarks.page_speed import page
 from tests.benchmarks.rig import Caller, Rig, missed, pace, report, report_times, running
 from tests.benchmarks.workload import answered, history
 from tests.support.processes import end
@@ -259,40 +259,6 @@ def _rate(rig: Rig, blockers: list[dict]) -> float:
     with ThreadPoolExecutor(AGENTS) as pool:
         runs = pool.map(lambda _: times_of(rig.caller(), blockers, lambda times: len(times) < 30), range(AGENTS))
         return sum(map(len, runs)) / (time.perf_counter() - began)
-
-
-def _first_and_later_visits(rig: Rig, settled: list[dict]) -> None:
-    """The daemon's CPU time for what each view opens with. Before the later visit, agents have been at work."""
-    caller = rig.caller()
-    for call in (
-        ("GET", "/v1/rows?newest=5000"),
-        ("GET", "/v1/stats"),
-        ("POST", "/v1/review/part", {}),
-        ("GET", "/v1/grants?limit=1000"),
-    ):
-        for visit, most in (("first", None), ("later", 1)):
-            for blocker in settled:
-                caller.post(blocker)
-            before, size = rig.cpu_seconds(), len(caller.fetch(*call))
-            report(f"{call[1]} ({size / 1e6:.1f} MB), {visit} visit: CPU", rig.cpu_seconds() - before, "s", most)
-
-
-def page(cache: Path) -> None:
-    with running(cache, LARGE, blockers=LARGE, config=NO_SPOT_CHECKS) as rig, ThreadPoolExecutor(1) as pool:
-        caller = rig.caller()
-        settled, _ = sorted_out(caller, 300)
-        _first_and_later_visits(rig, settled)
-        for route in ("/v1/rows", "/v1/stats", "/v1/review", "/v1/review/all"):
-            reader = rig.caller()
-            size = len(reader.fetch("GET", route))
-            report(f"{route} ({size / 1e6:.1f} MB)", reader.milliseconds, "ms")
-            reading = pool.submit(lambda route=route, reader=reader: [len(reader.fetch("GET", route)) for _ in "123"])
-            times = times_of(caller, settled, lambda _, reading=reading: not reading.done(), 0.005)
-            reading.result()
-            report_times(f"blockers during {route}", times, None, P99)
-            report(f"blockers during {route}: slowest", max(times), "ms")
-        report("most resident", rig.megabytes("VmHWM"), "MB", 500)
-        time_the_page(rig)
 
 
 PARTS = {

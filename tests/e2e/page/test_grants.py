@@ -3,7 +3,7 @@
 from playwright.sync_api import expect
 
 from tests.support.browser import pause, press, signed_in
-from tests.support.daemon import Daemon
+from tests.support.daemon import QUIET_CONFIG, Daemon
 
 DELETION = {"command": "rm '<b>notes.txt'", "project": "/src/shop", "session": "a"}
 
@@ -35,3 +35,20 @@ def test_always_says_its_reach_and_the_grant_can_be_taken_back(browser, tmp_path
         press(button)
         expect(button).to_have_text("Take back")
         assert daemon.post(**DELETION)["answer"] == "approve"
+
+
+def test_many_grants_are_drawn_a_part_at_a_time_and_all_are_searched(browser, tmp_path):
+    rule = '[[rule]]\nid = "r{0}"\nbecause = "is routine"\ncommand = "tool{0}x"\nanswer = "approve"\n'
+    config = QUIET_CONFIG + "".join(map(rule.format, range(120)))
+    with Daemon(tmp_path / "home", config=config) as daemon, signed_in(browser, daemon, still=True) as page:
+        page.get_by_role("link", name="Grants").click()
+        grants, search = page.locator(".grant"), page.get_by_label("Search grants")
+        expect(grants).to_have_count(100)
+        search.fill("TOOL117X approves")
+        expect(page.get_by_text("1 of 120 grants")).to_be_visible()
+        press(grants.get_by_role("button", name="Take back"))
+        expect(grants.get_by_role("button")).to_have_text("Undo")
+        search.fill("")
+        expect(page.locator(".taken-back")).to_contain_text("tool117x")
+        page.get_by_role("button", name="Show 19 more grants").click()
+        expect(grants).to_have_count(120)

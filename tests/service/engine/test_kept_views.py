@@ -3,7 +3,9 @@
 # The fixture is imported.
 # ruff: noqa: F811
 
+import gzip
 import json
+import shutil
 from contextlib import closing
 from datetime import UTC, datetime
 from random import Random
@@ -11,9 +13,12 @@ from random import Random
 import pytest
 
 from ledger import blocks, compaction
+from ledger.answer_groups import AnswerGroups, Automatic, answers_in
+from ledger.backups import copy_database
 from ledger.database import Database
 from ledger.forgetting import erase
 from ledger.overview import rows_as_json, work_between
+from ledger.restoring import restore
 from ledger.review import all_unreviewed, answered_between, mark_reviewed, mark_shown, review
 from ledger.review_part import Wanted, review_part
 from ledger.scorecard import scorecard
@@ -21,6 +26,8 @@ from ledger.uses import count_uses
 from service.base.home import Home
 from service.engine.engine import Engine
 from tests.service.engine.test_figures import SKIP, TEST, engine, live_through_a_history  # noqa: F401
+from tests.support.inprocess import running
+from tests.support.processes import eventually
 
 LONG_AGO = datetime(2020, 1, 1, tzinfo=UTC)
 
@@ -30,11 +37,26 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK", 8)
 
 
-def views(database, rules):
-    card = scorecard(database, rules).model_dump_json()
+def views(database, rules, since=0):
+    card = scorecard(database, rules, since).model_dump_json()
     # Sums of floats depend on their order.
     figures = json.loads(card, parse_float=lambda text: round(float(text), 6))
-    return figures, count_uses(database), all_unreviewed(database)
+    period = work_between(database, since, 2**40), answered_between(database, since, 2**40).summed()
+    return figures, count_uses(database), all_unreviewed(database)[0].lines(), period
+
+
+def fresh_views(ledger, *arguments):
+    """In one block, and through a link, so that what is kept beside the ledger is neither read nor dropped."""
+    (link := ledger.parent / "elsewhere" / ledger.name).parent.mkdir(exist_ok=True)
+    if not link.exists():
+        link.symlink_to(ledger)
+    with pytest.MonkeyPatch.context() as patch, closing(Database(link)) as fresh:
+        patch.setattr(blocks, "BLOCK", 10**9)
+        return views(fresh, *arguments)
+
+
+def kept_files(engine):
+    return sorted((engine.home.ledger.parent / "cache" / "views").glob("*"))
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -42,9 +64,7 @@ def test_kept_views_equal_fresh_ones_after_every_change(engine, cli, tmp_path, m
     random, rules = Random(seed), engine.rules.fingerprint
 
     def check():
-        with monkeypatch.context() as patch, closing(Database(engine.home.ledger)) as fresh:
-            patch.setattr(blocks, "BLOCK", 10**9)
-            expected = views(fresh, rules)
+        expected = fresh_views(engine.home.ledger, rules)
         assert views(engine.database, rules) == expected
         return expected
 
@@ -55,6 +75,8 @@ def test_kept_views_equal_fresh_ones_after_every_change(engine, cli, tmp_path, m
         )
         live_through_a_history(engine, random)
     seen = [check()]
+    for since in random.sample([one.created_at.timestamp() for one in engine.escalations.page(None, 200)], 3):
+        assert views(engine.database, rules, since) == fresh_views(engine.home.ledger, rules, since)
 
     def changed():
         seen.append(check())
@@ -91,20 +113,99 @@ def test_kept_views_equal_fresh_ones_after_every_change(engine, cli, tmp_path, m
             changed()
 
 
-def test_only_a_block_that_changed_is_read_again(engine):
+def test_only_the_last_block_and_one_that_changed_are_read_again_even_by_another_process(engine):
     read = []
 
     def note(_, block):
         read.append(block["first"])
 
+    def visit():
+        read.clear()
+        with closing(Database(engine.home.ledger)) as database:
+            database.by_block(note)
+        return read
+
     ids = [engine.submit(TEST).escalation.id for _ in range(20)]
-    engine.database.by_block(note)
-    engine.database.by_block(note)
-    assert read == [0, 8, 16]
+    while engine.database.summarise_a_block([note]):
+        pass
+    assert read == [0, 8]
+    assert visit() == [16]
     engine.answer(ids[0], SKIP, "cli", overrule=True)
-    engine.submit(TEST)
-    engine.database.by_block(note)
-    assert read[3:] == [0, 16]
+    assert visit() == [0, 16]
+    assert visit() == [16]
+
+
+def test_damage_to_the_summaries_costs_only_time(engine):
+    for _ in range(20):
+        engine.submit(TEST)
+    expected = views(engine.database, "")
+    for damage in (lambda _: b"", lambda data: data[:-9], lambda data: data[:15] + bytes([data[15] ^ 1]) + data[16:]):
+        for file in kept_files(engine):
+            file.write_bytes(damage(file.read_bytes()))
+        assert views(engine.database, "") == expected
+    assert {file.stat().st_mode & 0o777 for file in kept_files(engine)} == {0o600}
+    shutil.rmtree(folder := kept_files(engine)[0].parent)
+    folder.touch()  # nothing can be stored now
+    assert views(engine.database, "") == expected
+    assert not engine.database.summarise_a_block([answers_in])
+
+
+def test_no_summary_keeps_what_is_erased_even_while_it_is_being_made(engine):
+    def quotes():
+        return any(TEST.command.encode() in gzip.decompress(file.read_bytes()) for file in kept_files(engine))
+
+    def overtaken(connection, block):
+        answers = answers_in(connection, block)
+        with closing(Database(engine.home.ledger)) as other, other.writing() as session:
+            session.connection().exec_driver_sql("DELETE FROM escalations")
+        return answers
+
+    for erasing in (
+        lambda: engine.database.by_block(overtaken),
+        lambda: erase(engine.database, engine.rules, lambda *_: True),
+    ):
+        for _ in range(10):
+            engine.submit(TEST)
+        views(engine.database, "")
+        assert quotes()
+        erasing()
+        assert not quotes()
+
+
+def test_a_restored_ledger_that_goes_another_way_meets_no_summary_of_the_old_one(engine, tmp_path):
+    ledger, backup = engine.home.ledger, tmp_path / "backup.db"
+    ids = [engine.submit(TEST).escalation.id for _ in range(10)]
+    copy_database(ledger, backup)
+    engine.close()
+    for id in ids[:2]:
+        restore(backup, ledger, tmp_path / "replaced", engine.clock())
+        with closing(Engine(Home.find())) as restored:
+            for _ in range(10):
+                restored.submit(TEST)
+            restored.answer(id, SKIP, "cli", overrule=True)
+            assert views(restored.database, "") == fresh_views(ledger, "")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_first_groups_are_those_of_the_whole_order(seed):
+    random = Random(seed)
+    rows = [
+        Automatic(
+            *(number, str(number), 0, ("shop", f"shape {random.randrange(random.randint(1, 40))}", "approve")),
+            " ".join(random.choices(["a", "b", "c", "d"], weights=[30, 5, 2, 1], k=3)),
+            *(random.choice([0.1, 0.15, 0.3]), random.choice([None, None, "skip"]), random.random() < 0.2, False, 1),
+        )
+        for number in range(300, 0, -1)
+    ]
+    answers = AnswerGroups([rows])
+    for word in ("", "c"):
+        groups = {}
+        for line in answers.lines():
+            if word in line.request:
+                groups.setdefault(line.shape, []).append(line)
+        for most in (1, 5, 100):
+            found = answers.first_groups(most, lambda one, word=word: word in one.request)
+            assert found == (list(groups.values())[:most], len(groups))
 
 
 def test_a_period_is_found_across_blocks_though_the_clock_went_back(engine):
@@ -114,13 +215,13 @@ def test_a_period_is_found_across_blocks_though_the_clock_went_back(engine):
         engine.submit(TEST)
     for since, until, count in ((12, 14, 6), (25, 41, 7), (31, 39, 0), (70, 80, 0)):
         times = engine.database, start + since, start + until
-        assert sum(group.count for group in answered_between(*times)) == count
+        assert sum(group.count for group in answered_between(*times).summed()) == count
         assert sum(work.automatic for work in work_between(*times).values()) == count
 
 
 def test_a_part_is_the_start_of_the_whole(engine):
     live_through_a_history(engine, Random(0))
-    lines, _ = all_unreviewed(engine.database)
+    lines = all_unreviewed(engine.database)[0].lines()
     whole = review_part(engine.database, Wanted(groups=100, lines=100))
     assert sorted(map(repr, (line for group in whole.groups for line in group.lines))) == sorted(map(repr, lines))
     assert whole.answers == sum(group.count for group in whole.groups) == engine.scorecard().overall.automatic
@@ -133,3 +234,13 @@ def test_a_part_is_the_start_of_the_whole(engine):
     rows, newest = (json.loads(b"".join(rows_as_json(engine.database, whole=False, newest=n))) for n in (None, 9))
     assert [row[2] for row in newest["rows"]] == [row[2] for row in rows["rows"][:9]]
     assert all(row in rows["rows"] for row in newest["rows"])
+
+
+def test_the_daemon_makes_every_summary_before_any_view_is_opened(engine):
+    for _ in range(20):
+        engine.submit(TEST)
+    views(engine.database, "")
+    needed = kept_files(engine)
+    shutil.rmtree(needed[0].parent)
+    with running(engine.home.data_folder):
+        eventually(lambda: kept_files(engine) == needed, "the summaries")

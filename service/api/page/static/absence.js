@@ -25,7 +25,7 @@ const waitingRow = (one) => h("li.row", h("strong", oneLine(one.who)), clipped(o
 
 /** Null unless the person is away, or came back within a day. */
 export async function absenceSummary() {
-  const { since, until, headline, agents, waiting } = await api("GET", "away/summary");
+  const { since, until, headline, agents, waiting } = await api("GET", "away/summary?groups=0");
   if (!since || (until && Date.now() - new Date(until) > SHOWN_FOR)) return null;
   return h(".absence",
     h("h2", until ? "Your latest absence" : "This absence so far"),
