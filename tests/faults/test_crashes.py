@@ -1,54 +1,40 @@
-"""kill -9 in the middle of posts, answers and compaction. DECISIS_TEST_KILLS sets the number of rounds."""
+"""kill -9: a few rounds of the run in `kills/`, and one moment of compaction that chance seldom finds."""
 
-import os
+import re
 import shutil
-import time
-from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
-from itertools import count
-from random import Random
-
-import httpx
+import subprocess
+import sys
+from contextlib import closing
 
 from ledger.compaction import compacted_answers
 from ledger.database import Database
 from ledger.scorecard import scorecard
 from tests.faults.support import FIXTURES, run_first, sql
 from tests.support.daemon import QUIET_CONFIG, Daemon
-from tests.support.processes import eventually
+from tests.support.processes import eventually, require
+from tests.support.quick import not_quick
 
-ROUNDS = int(os.environ.get("DECISIS_TEST_KILLS", 3))
-AGENTS = 4
+ROUNDS = 3
 
 
-def test_every_acknowledged_answer_survives_exactly_once(home):
-    posted, answered, numbers, random = set(), {}, count(), Random(0)
+def kill_run(*arguments):
+    """In a process of its own, since it forks."""
+    not_quick()
+    require("ntfy")
+    command = [sys.executable, "-m", "tests.faults.kills", *arguments]
+    done = subprocess.run(command, cwd=FIXTURES.parents[1], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
 
-    def work():
-        with suppress(httpx.TransportError):
-            for number in numbers:
-                id = daemon.post(command=f"./step-{number}.sh", project="/src/shop")["id"]
-                posted.add(id)
-                answered[id] = daemon.answer(id, ("approve", "skip", "takeover")[number % 3])["answer"]
 
-    with Daemon(home, config=f'mode = "paused"\n{QUIET_CONFIG}') as daemon, ThreadPoolExecutor(AGENTS) as pool:
-        for _ in range(ROUNDS):
-            before, workers = len(answered), [pool.submit(work) for _ in range(AGENTS)]
-            try:
-                eventually(lambda before=before: len(answered) > before, "a first answer")
-                time.sleep(random.uniform(0, 0.2))
-            finally:
-                daemon.kill()
-            for worker in workers:
-                worker.result()
-            daemon.stop()
-            # The daemon is the first to open what the crash left.
-            daemon.start()
-            _check(home / "ledger.db", posted, answered)
-        assert daemon.owner.get("/v1/precedents").json()["total"] >= len(answered)
-    assert "Traceback" not in daemon.output
-    print(f"{ROUNDS} kills, {len(posted)} acknowledged blockers, {len(answered)} acknowledged answers")
+def test_kills_inside_each_operation_lose_nothing_and_approve_nothing():
+    printed = kill_run("--kills", "16")
+    inside = [int(number) for number in re.findall(r"^  \d+ kills, (\d+) inside", printed, re.MULTILINE)]
+    assert len(inside) == 8 and all(inside) and "nothing lost or approved" in printed
+
+
+def test_each_scenario_catches_its_planted_fault():
+    assert kill_run("--planted").count(": caught after") == 6
 
 
 # The daemon compacts at once, a few at a time. It stops for good at the end of one transaction, before the commit.
@@ -102,13 +88,3 @@ def test_a_kill_during_compaction_loses_nothing(home, tmp_path, monkeypatch):
         assert sql(ledger, "PRAGMA integrity_check") == [("ok",)]
         assert sql(ledger, "SELECT count(*) FROM escalations WHERE id GLOB 'copy*'") == [(copies - 6 * round,)]
         assert state() == before
-
-
-def _check(ledger, posted, answered):
-    assert sql(ledger, "PRAGMA integrity_check") == [("ok",)]
-    statuses = dict(sql(ledger, "SELECT id, status FROM escalations"))
-    precedents = sql(ledger, "SELECT escalation_id, answer FROM precedents")
-    assert posted <= statuses.keys()
-    assert answered.items() <= set(precedents)
-    # An answer that was not acknowledged is there whole, or not at all.
-    assert Counter(id for id, _ in precedents) == Counter(id for id in statuses if statuses[id] == "answered")
