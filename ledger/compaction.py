@@ -5,43 +5,73 @@ import sqlite3
 import struct
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import NamedTuple
 
 from sqlalchemy import text
 from sqlmodel import Session, col, select
 
+from ledger.answer_groups import ReviewLine
 from ledger.database import Database
-from ledger.facts import COUNTED, FACTS, selected
-from ledger.review import erase_marks
-from ledger.tables import CompactedAnswersRow
+from ledger.facts import FACTS
+from ledger.review import erase_marks, unreviewed_lines, unreviewed_times
+from ledger.tables import CompactedAnswersRow, NoteRow
+from ledger.unseen import add_unseen
+from ledger.unusual import UNUSUAL
+from resolver.types.policy import RISKY
 
 # Whatever their age: the preview of a bar and a model's record read this many, and a light user loses nothing.
 LATEST_KEPT = 10_000
 # Rows for one transaction, so that no blocker waits long for the write lock.
-BATCH = 100
-_LAST_EARLIER = "coalesce((SELECT CAST(value AS INTEGER) FROM notes WHERE name = 'last_blocker_before_compaction'), 0)"
+BATCH = 200
+# Of the unreviewed answers that stand out, so many outlive the routine ones.
+MOST_NOTABLE = 2000
+# Notes, each the number of a blocker. Trimming starts afresh once it may include the earlier ones.
+_EARLIER_NOTE, _TRIMMED, _TRIMMED_EARLIER = "last_blocker_before_compaction", "trimmed_until", "all_trimmed_until"
+_LAST_EARLIER = f"coalesce((SELECT CAST(value AS INTEGER) FROM notes WHERE name = '{_EARLIER_NOTE}'), 0)"
 # A subject's checksum, and the time of the answer.
 _ANSWER = struct.Struct("<Id")
 # An automatic answer that the person replied to holds their answer too.
 _UNTOUCHED = "status = 'auto' AND reply IS NULL AND precedent_id IS NULL"
 _BEFORE_THE_LATEST = "number <= (SELECT max(number) FROM escalations) - :latest"
-_DUE = f"""SELECT number FROM escalations WHERE {_UNTOUCHED} AND {_BEFORE_THE_LATEST} AND closed_at < :before
+_NEXT_OLD = f"""{_BEFORE_THE_LATEST} AND closed_at < :before
     AND number > max(:after, CASE WHEN :include_earlier THEN 0 ELSE {_LAST_EARLIER} END) ORDER BY number LIMIT :batch"""
+_DUE = f"SELECT number FROM escalations WHERE {_UNTOUCHED} AND {_NEXT_OLD}"
+_TO_TRIM = f"SELECT number FROM escalations WHERE status IN ('answered', 'expired', 'withdrawn') AND {_NEXT_OLD}"
+_TRIM = """UPDATE escalations SET verdict = json_set(verdict, '$.matches', json_array())
+    WHERE number IN (SELECT value FROM json_each(:numbers))"""
 _EARLIER = f"""SELECT count(*) FROM escalations
     WHERE {_UNTOUCHED} AND {_BEFORE_THE_LATEST} AND number <= {_LAST_EARLIER}"""
-_CHOSEN = f"escalations.number IN (SELECT value FROM json_each(:numbers)) AND {_UNTOUCHED}"
 # All that the scorecard reads of an automatic answer without a reply. None of it is anybody's text.
 _KEPT_FACTS = (
     *("status", "week", "category_then", "forecast", "basis", "bar"),
     *("model", "model_answer", "model_effect", "embedding", "embedding_effect"),
 )
-_ADD_TOTALS = f"""INSERT INTO compacted_totals (day, facts, last_at, number, waits, seconds_waited)
-    SELECT date(created_at, 'unixepoch', 'localtime'), json_object({", ".join(f"'{n}', {n}" for n in _KEPT_FACTS)}),
-        max(created_at), count(*), count(nullif(model_wait, 0)), total(model_wait)
-    FROM (SELECT created_at, {selected(*_KEPT_FACTS, "model_wait")} FROM {COUNTED} AND {_CHOSEN})
-    WHERE true GROUP BY 1, 2
+_READ = f"""SELECT id, created_at, closed_at, blocker, json_extract(blocker, '$.agent'),
+        json_extract(blocker, '$.session'), date(created_at, 'unixepoch', 'localtime'),
+        json_object({", ".join(f"'{name}', {FACTS[name]}" for name in _KEPT_FACTS)}),
+        {FACTS["forecast"]} = 'approve', {FACTS["model_wait"]}
+    FROM escalations WHERE number IN (SELECT value FROM json_each(?))"""
+# It looks again, since the person may have overruled one by now.
+_DELETE = f"DELETE FROM escalations WHERE id IN (SELECT value FROM json_each(?)) AND +{_UNTOUCHED} RETURNING id"
+_ADD_TOTAL = """INSERT INTO compacted_totals (day, facts, last_at, number, waits, seconds_waited)
+    VALUES (?, ?, ?, ?, ?, ?)
     ON CONFLICT DO UPDATE SET last_at = max(last_at, excluded.last_at), number = number + excluded.number,
         waits = waits + excluded.waits, seconds_waited = seconds_waited + excluded.seconds_waited"""
+_ADD_ANSWERS = "INSERT INTO compacted_answers (agent, session, is_approval, in_editor, answers) VALUES (?, ?, ?, ?, ?)"
+
+
+class _Old(NamedTuple):
+    id: str
+    created_at: float
+    closed_at: float
+    blocker: str
+    agent: str | None
+    session: str | None
+    day: str
+    facts: str
+    is_approval: bool
+    model_wait: float | None
 
 
 class Recognised(NamedTuple):
@@ -52,47 +82,105 @@ class Recognised(NamedTuple):
     in_editor: bool
 
 
-def compact_batch(
-    database: Database,
-    recognise: Callable[[str], Recognised],
-    before: float,
-    *,
-    after: int = 0,
-    include_earlier: bool = False,
-) -> int | None:
-    """Compacts some that closed `before`, in one transaction. Returns the next call's `after`; None if none is due."""
-    limits = {"latest": LATEST_KEPT, "batch": BATCH, "before": before, "after": after}
-    with database.reading() as session:
-        numbers = (
-            session.connection().execute(text(_DUE), limits | {"include_earlier": include_earlier}).scalars().all()
-        )
-    if not numbers:
+class Schedule(NamedTuple):
+    """What is due: the answers given before these times."""
+
+    routine: float
+    notable: float
+    # Also what was stored before the upgrade that brought compaction.
+    include_earlier: bool = False
+
+
+def compaction_steps(database: Database, recognise: Callable[[str], Recognised], due: Schedule) -> Iterator[int]:
+    """Each step is one transaction, and gives the number of its last row. The caller may stop after any."""
+    # First, so that SQLite packs the shortened rows together as their neighbours are deleted.
+    while last := _trim_batch(database, due):
+        yield last
+    numbers = _next(database, _DUE, due, 0)
+    spared = _notable(database, due) if numbers else set()
+    while numbers:
+        if routine := [number for number in numbers if number not in spared]:
+            _compact(database, recognise, routine)
+            yield routine[-1]
+        numbers = _next(database, _DUE, due, numbers[-1])
+
+
+def _next(database: Database, query: str, due: Schedule, after: int) -> list[int]:
+    values = {"latest": LATEST_KEPT, "batch": BATCH, "before": due.routine, "include_earlier": due.include_earlier}
+    with database.bulk_reading() as connection:
+        return [number for (number,) in connection.execute(query, values | {"after": after})]
+
+
+def _notable(database: Database, due: Schedule) -> set[int]:
+    """The numbers of the old, unreviewed answers that stand out in the review. No line's repeats crowd out another."""
+    lines = [line for line in unreviewed_lines(database) if _is_flagged(line) or line.judgment_calls]
+    ranked = [
+        ((repeat > 0, not _is_flagged(line)), id)
+        for line in lines
+        for repeat, (id, at) in enumerate(line.answers)
+        if due.notable <= at < due.routine
+    ]
+    ids = [id for _, id in sorted(ranked, key=itemgetter(0))[:MOST_NOTABLE]]
+    query = "SELECT json_group_array(number) FROM escalations WHERE id IN (SELECT value FROM json_each(?))"
+    return set(json.loads(database.value(query, json.dumps(ids))))
+
+
+def _is_flagged(line: ReviewLine) -> bool:
+    return line.risk >= RISKY or line.unusual >= UNUSUAL
+
+
+def _trim_batch(database: Database, due: Schedule) -> int | None:
+    """Of the old blockers that went to the person, drops the list of similar precedents, which is a third of each."""
+    name = _TRIMMED_EARLIER if due.include_earlier else _TRIMMED
+    if not (numbers := _next(database, _TO_TRIM, due, int(database.note(name) or 0))):
         return None
-    chosen = {"numbers": json.dumps(numbers)}
-    # Each statement looks again, since the person may have overruled one by now.
     with database.writing() as session:
-        run = session.connection().execute
-        query = f"SELECT id, blocker, closed_at, {FACTS['forecast']} FROM escalations WHERE {_CHOSEN}"
-        rows = run(text(query), chosen).all()
-        run(text(_ADD_TOTALS), chosen)
-        _keep_for_harvest(session, (tuple(row[1:]) for row in rows), recognise)
+        session.connection().execute(text(_TRIM), {"numbers": json.dumps(numbers)})
+        session.merge(NoteRow(name=name, value=str(numbers[-1])))
+    return numbers[-1]
+
+
+def _compact(database: Database, recognise: Callable[[str], Recognised], numbers: list[int]) -> None:
+    # Most of the work comes before the write lock is taken.
+    with database.bulk_reading() as connection:
+        read = {row[0]: _Old(*row) for row in connection.execute(_READ, [json.dumps(numbers)])}
+    known = {row.id: recognise(row.blocker) for row in read.values() if row.session is not None}
+    with database.writing() as session:
+        run = session.connection().exec_driver_sql
+        if not (rows := [read[id] for id in run(_DELETE, (json.dumps([*read]),)).scalars().all()]):
+            return
+        run(_ADD_TOTAL, _totals(rows))
+        if answers := _for_harvest(rows, known):
+            run(_ADD_ANSWERS, answers)
+        add_unseen(session, unreviewed_times(session, {row.id: row.created_at for row in rows}))
         erase_marks(session, (row.id for row in rows))
-        run(text(f"DELETE FROM escalations WHERE {_CHOSEN}"), chosen)
-    return int(numbers[-1])
 
 
-def _keep_for_harvest(
-    session: Session, rows: Iterator[tuple[Any, ...]], recognise: Callable[[str], Recognised]
-) -> None:
-    packed = defaultdict[tuple[str | None, str, bool, bool], bytes](bytes)
-    for stored, at, answer in rows:
-        if (blocker := json.loads(stored)).get("session") is not None:
-            checksum, in_editor = recognise(stored)
-            key = blocker.get("agent"), blocker["session"], answer == "approve", in_editor
-            packed[key] += _ANSWER.pack(checksum, at)
-    session.add_all(
-        CompactedAnswersRow(agent=agent, session=name, is_approval=is_approval, in_editor=in_editor, answers=answers)
-        for (agent, name, is_approval, in_editor), answers in packed.items()
+def _totals(rows: list[_Old]) -> list[tuple[object, ...]]:
+    alike = defaultdict[tuple[str, str], list[_Old]](list)
+    for row in rows:
+        alike[row.day, row.facts].append(row)
+    totals: list[tuple[object, ...]] = []
+    for key, some in alike.items():
+        waits = [row.model_wait for row in some if row.model_wait]
+        totals.append((*key, max(row.created_at for row in some), len(some), len(waits), sum(waits)))
+    return totals
+
+
+def _for_harvest(rows: list[_Old], known: dict[str, Recognised]) -> list[tuple[object, ...]]:
+    packed = defaultdict[tuple[object, ...], bytes](bytes)
+    for row in rows:
+        if one := known.get(row.id):
+            packed[row.agent, row.session, row.is_approval, one.in_editor] += _ANSWER.pack(one.checksum, row.closed_at)
+    return [(*key, answers) for key, answers in packed.items()]
+
+
+def rewind(session: Session) -> None:
+    """After the newest blockers are erased their numbers are used again, and must not count as passed."""
+    highest = "(SELECT coalesce(max(number), 0) FROM escalations)"
+    session.connection().exec_driver_sql(
+        f"UPDATE notes SET value = {highest} WHERE name IN (?, ?, ?) AND CAST(value AS INTEGER) > {highest}",
+        (_EARLIER_NOTE, _TRIMMED, _TRIMMED_EARLIER),
     )
 
 

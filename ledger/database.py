@@ -196,7 +196,11 @@ class Database:
 
 def _configure(connection: sqlite3.Connection, _record: Any) -> None:
     connection.isolation_level = None  # `writing` begins its own transactions
+    # It counts only for a new ledger. A blocker takes about 2.7 KB, so pages of 4 KB would be a third empty.
+    connection.execute("PRAGMA page_size = 16384")
     connection.execute("PRAGMA journal_mode = WAL")
+    # Or the log would keep the size that it reached during a large import or a long read.
+    connection.execute(f"PRAGMA journal_size_limit = {16 * 2**20}")
     connection.execute("PRAGMA synchronous = FULL")
     connection.execute("PRAGMA secure_delete = ON")
     for function in (automatic_standing, precedent_standing):

@@ -11,6 +11,7 @@ from sqlalchemy import bindparam, inspect, text
 from sqlmodel import Session, col, delete, select, update
 
 from ledger.backups import PACKED, backups_in, changing, pack, unpacked
+from ledger.compaction import rewind
 from ledger.database import Database
 from ledger.derive import Rules
 from ledger.errors import LedgerError
@@ -69,6 +70,7 @@ def erase(database: Database, rules: Rules, chosen: Chooser, *, dry_run: bool = 
         if blockers:
             for_each(delete(EscalationRow).where(is_escalation), blockers)
             erase_marks(session, (one["which"] for one in blockers))
+            rewind(session)
         if precedents:
             fields = {name: value for name, value in _blank_fields(rules).items() if name in columns}
             blank = update(PrecedentRow).values(fields | {"change": last_change(session) + 1})
@@ -92,7 +94,7 @@ def erase_in_backups(folder: Path, rules: Rules, chosen: Chooser) -> list[str]:
     """Returns why, for each backup that may still hold the text. Such a one is never deleted."""
     faults = []
     with changing(folder):
-        for stale in folder.glob("ledger-*.partial*"):
+        for stale in folder.glob("*.partial*"):
             stale.unlink(missing_ok=True)
         for backup in backups_in(folder, 0, kind="*"):
             try:

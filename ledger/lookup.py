@@ -2,10 +2,10 @@
 
 from typing import TypeVar
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, func, select
 
 from ledger.errors import BadAnswer, NotFound
-from ledger.tables import EscalationRow, PrecedentRow
+from ledger.tables import CompactedTotalRow, EscalationRow, PrecedentRow
 from resolver.types.blocker import Answer, Blocker, Reach
 from resolver.types.features import Features
 
@@ -24,7 +24,13 @@ def by_id(session: Session, table: type[Row], id: str, *, by_prefix: bool = Fals
             raise NotFound(f"Several {noun}s begin with {id!r}. Give more of the id.")
         if rows:
             return rows[0]
-    raise NotFound(f"There is no {noun} {id[:80]!r}.")
+    message = f"There is no {noun} {id[:80]!r}."
+    if table is EscalationRow and (day := session.exec(select(func.max(CompactedTotalRow.day))).one()):
+        message += (
+            f" If it was answered automatically on or before {day}, it has been compacted: it counts in the scorecard,"
+            " but cannot be opened or overruled. `retention.compact_after` in config.toml says when that happens."
+        )
+    raise NotFound(message)
 
 
 def require_fit(blocker: Blocker, features: Features, answer: Answer) -> None:

@@ -12,6 +12,8 @@ from sqlmodel import Session
 from ledger.answer_groups import Answered, AnswerGroups, ReviewLine, answers_in
 from ledger.database import Database
 from ledger.passed import MOST_ROWS, Passed, mark_calls, passed_since
+from ledger.tables import NoteRow
+from ledger.unseen import Unseen, acknowledge_unseen, compacted_unseen
 
 # Two kinds of note: a time up to which everything is reviewed, and one for each answer that was marked by itself.
 _UNTIL, _MARK = "reviewed_until", "reviewed:"
@@ -25,6 +27,7 @@ class Review(BaseModel):
     until: datetime | None
     groups: list[Answered]
     passed: Passed
+    compacted: Unseen | None = None
 
 
 class WholeReview(BaseModel):
@@ -32,14 +35,16 @@ class WholeReview(BaseModel):
 
     lines: list[ReviewLine] = Field(description="By `risk` times one plus `unusual`, highest first.")
     passed: Passed
+    compacted: Unseen | None = None
 
 
 def review(database: Database) -> Review:
     since = _reviewed_until(database)
     answers = _unreviewed(database, since)
     passed = passed_since(database, since, unreviewed=True)
-    latest = max(filter(None, (_moment(answers.latest), passed.until)), default=None)
-    return Review(since=_moment(since), until=latest, groups=answers.summed(), passed=passed)
+    unseen = compacted_unseen(database)
+    latest = max(filter(None, (_moment(answers.latest), passed.until, unseen and unseen.until)), default=None)
+    return Review(since=_moment(since), until=latest, groups=answers.summed(), passed=passed, compacted=unseen)
 
 
 def all_unreviewed(database: Database) -> tuple[AnswerGroups, Passed]:
@@ -47,12 +52,17 @@ def all_unreviewed(database: Database) -> tuple[AnswerGroups, Passed]:
     return _unreviewed(database, since), passed_since(database, since, MOST_ROWS, unreviewed=True)
 
 
+def unreviewed_lines(database: Database) -> list[ReviewLine]:
+    return _unreviewed(database, _reviewed_until(database)).lines()
+
+
 def whole_review_as_json(database: Database) -> list[bytes]:
     """A `WholeReview` in pieces, since encoding it in one step would stop every other thread."""
     answers, passed = all_unreviewed(database)
     lines = answers.lines()
     pieces = [b"," * (at > 0) + to_json(lines[at : at + _PIECE])[1:-1] for at in range(0, len(lines), _PIECE)]
-    return [b'{"lines":[', *pieces, b'],"passed":', to_json(passed), b"}"]
+    rest = to_json({"passed": passed, "compacted": compacted_unseen(database)})
+    return [b'{"lines":[', *pieces, b"]," + rest[1:]]
 
 
 def answered_between(database: Database, since: float, until: float) -> AnswerGroups:
@@ -62,16 +72,28 @@ def answered_between(database: Database, since: float, until: float) -> AnswerGr
 
 def mark_reviewed(database: Database, until: datetime) -> None:
     # A datetime keeps microseconds, and the stored time may have more.
-    database.set_note(_UNTIL, json.dumps(until.timestamp() + 1e-6))
+    seconds = until.timestamp() + 1e-6
+    with database.writing() as session:
+        session.merge(NoteRow(name=_UNTIL, value=json.dumps(seconds)))
+        acknowledge_unseen(session, until=seconds)
 
 
-def mark_shown(database: Database, answers: Sequence[str], calls: Mapping[str, int]) -> None:
+def mark_shown(database: Database, answers: Sequence[str], calls: Mapping[str, int], compacted: int = 0) -> None:
     """An id that names nothing is passed over: its row may have been erased since it was shown."""
     mark = text("""INSERT OR IGNORE INTO notes (name, value) SELECT :mark || e.id, '' FROM json_each(:ids) shown
         CROSS JOIN escalations e ON e.id = shown.value WHERE e.status = 'auto'""")
     with database.writing() as session:
         session.connection().execute(mark, {"mark": _MARK, "ids": json.dumps(answers)})
         mark_calls(session, calls)
+        acknowledge_unseen(session, count=compacted)
+
+
+def unreviewed_times(session: Session, times: Mapping[str, float]) -> list[float]:
+    """Given the times of automatic answers by id, those of the ones that the review still lists."""
+    query = "SELECT name, value FROM notes WHERE name IN (SELECT value FROM json_each(?))"
+    names = json.dumps([_UNTIL, *(_MARK + id for id in times)])
+    notes: dict[str, str] = dict(session.connection().exec_driver_sql(query, (names,)).tuples().all())
+    return [at for id, at in times.items() if at > float(notes.get(_UNTIL, 0)) and _MARK + id not in notes]
 
 
 def erase_marks(session: Session, ids: Iterable[str]) -> None:

@@ -10,6 +10,7 @@ from ledger.answer_groups import Automatic, ReviewLine
 from ledger.database import Database
 from ledger.passed import Passed
 from ledger.review import all_unreviewed
+from ledger.unseen import Unseen, compacted_unseen
 
 # As the page words an answer, so that a search finds what is read there.
 _PAST = {"approve": "approved", "skip": "skipped", "takeover": "taken over"}
@@ -47,6 +48,7 @@ class ReviewPart(BaseModel):
     judgment_calls: int
     overruled: int
     passed: Passed
+    compacted: Unseen | None
 
 
 def review_part(database: Database, wanted: Wanted) -> ReviewPart:
@@ -60,6 +62,7 @@ def review_part(database: Database, wanted: Wanted) -> ReviewPart:
         judgment_calls=answers.judgment_calls,
         overruled=answers.overruled,
         passed=passed,
+        compacted=compacted_unseen(database),
     )
 
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from itertools import chain, repeat
 from statistics import fmean, median
 
+# From here on the page tags a line as unusual.
+UNUSUAL = 0.75
 # Words with a digit are left out: counters and hashes differ every time, and mean nothing.
 _WORD = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])")
 

@@ -36,6 +36,8 @@ DROP TABLE commands;
 CREATE TABLE IF NOT EXISTS settled (digest TEXT PRIMARY KEY, precedent TEXT) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS forgotten (kind TEXT, name TEXT, PRIMARY KEY (kind, name));
 CREATE TABLE IF NOT EXISTS bookmarks (source TEXT PRIMARY KEY, bookmark BLOB);
+-- What an earlier release counted is never dropped.
+CREATE TABLE IF NOT EXISTS earlier_calls AS SELECT coalesce(max(at), 0) AS until FROM calls;
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -43,6 +45,8 @@ _BUSY_SECONDS = 10
 _LONGEST_WAIT = 300
 # Each takes about a millisecond to assess.
 _CALLS_WEIGHED = 10_000
+# Each takes about 500 bytes.
+MOST_CALLS = 50_000
 # An agent does not say the same thing twice at this length.
 _UNREPEATABLE = 120
 _Row = TypeVar("_Row")
@@ -94,6 +98,14 @@ class EvidenceStore:
         self._db.execute("DELETE FROM calls WHERE source = ? AND session = ?", (source, session))
         rows = ((source, session, agent, *tally) for tally in calls)
         self._db.executemany("INSERT INTO calls VALUES (?, ?, ?, ?, ?, ?, ?, ?)", rows)
+
+    def drop_old_calls(self) -> None:
+        """Keeps the latest tallies, and every refusal, which weighs against offering a call as routine."""
+        self._db.execute(
+            """DELETE FROM calls WHERE NOT refused AND at > (SELECT until FROM earlier_calls)
+            AND at < (SELECT at FROM calls ORDER BY at DESC LIMIT 1 OFFSET ?)""",
+            (MOST_CALLS - 1,),
+        )
 
     def calls_of(self, source: str, session: str) -> list[CallTally]:
         query = "SELECT project, request, ran, refused, at FROM calls WHERE source = ? AND session = ?"

@@ -107,6 +107,7 @@ class Harvest:
         if self._refusals or (self._known and not self._evidence.is_settled(_REFUSALS_READ)):
             self._ledger.read_refusals(self._refusals, self._evidence.commonest, self._locate)
         self._evidence.settle(_REFUSALS_READ, None)
+        self._evidence.drop_old_calls()
         self._evidence.commit()
         for figures in self.report.values():
             figures.dropped = +figures.dropped

@@ -75,6 +75,7 @@ class Marks(BaseModel, extra="forbid"):
     calls: dict[_Id, Annotated[int, Field(ge=1, lt=2**63)]] = Field(
         default={}, max_length=_MARKS, description="The `count` of each passed call, by its id."
     )
+    compacted: int = Field(default=0, ge=0, lt=2**63, description="The `count` of the review's `compacted`.")
 
 
 class Controls(BaseModel):
@@ -188,7 +189,7 @@ async def list_part_of_the_review(wanted: Wanted, daemon: TheDaemon) -> ReviewPa
 @router.post("/review/marks", responses=problems(400, 413))
 async def mark_as_reviewed(marks: Marks, daemon: TheDaemon) -> Marks:
     """Marks these as seen, and no others. It teaches nothing. Ids that name nothing are passed over."""
-    await daemon.records.mark_shown(marks.answers, marks.calls)
+    await daemon.records.mark_shown(marks.answers, marks.calls, marks.compacted)
     return marks
 
 

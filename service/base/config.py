@@ -134,13 +134,14 @@ class BackupSettings(_Section):
     """`[backups]`: copies of the ledger."""
 
     every: SecondsOrNever = 86_400
-    keep: int = Field(default=7, ge=1)
+    keep: int | None = Field(default=None, ge=1)
 
 
 class RetentionSettings(_Section):
     """`[retention]`: how long the ledger keeps what is not the person's own answer."""
 
     compact_after: SecondsOrNever = 7 * 86_400
+    compact_notable_after: SecondsOrNever = 90 * 86_400
     compact_earlier: bool = False
     drop_words_after: SecondsOrNever = 30 * 86_400
 

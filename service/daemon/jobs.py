@@ -24,6 +24,7 @@ Job = Callable[[], Awaitable[None]]
 # A notice that reached no desktop is tried again this often: one may have come up since.
 _RETRY_SECONDS = 30
 _DAY = 86_400
+COMPACT_SECONDS = 600
 
 
 class Jobs:
@@ -47,7 +48,7 @@ class Jobs:
         self.every(60, self._daemon.records.summarise, at_once=True)
         self.every(10, self.harvest)
         self.every(300, self.drop_old_words)
-        self.every(600, self._daemon.records.compact)
+        self.every(COMPACT_SECONDS, self._daemon.records.compact)
         daemon, on_unlock = self._daemon, partial(self._run, self._daemon.show_summary)
         lock = ScreenLock(daemon.away, lambda: daemon.read_config().settings.agents.away_when_locked, on_unlock)
         daemon.spawn(lock.watch())

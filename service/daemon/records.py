@@ -1,13 +1,15 @@
 """Reading and correcting the ledger from the running daemon."""
 
 import asyncio
+from collections.abc import Iterator
 from datetime import datetime
 from itertools import islice
 
 from ledger import overview, review
 from ledger.answer_groups import answers_in
 from ledger.bar_preview import BarPreview
-from ledger.compaction import compact_batch
+from ledger.compaction import Schedule, compaction_steps
+from ledger.database import Database
 from ledger.escalations import Escalation, Status
 from ledger.history import HistoryRow
 from ledger.retention import drop_old_words
@@ -17,6 +19,7 @@ from ledger.traces import Trace, trace
 from ledger.uses import count_uses, uses_in
 from profiles.harvest.record import recognise
 from resolver.types.blocker import Answer
+from service.base.config import RetentionSettings
 from service.daemon.hinting import Hinting
 from service.daemon.passed_calls import PassedCalls
 from service.daemon.worker import EngineWorker
@@ -30,6 +33,12 @@ _PAUSE_SECONDS = 0.05
 # Some milliseconds of the engine's thread, which blockers need too.
 _GRANTS_AT_ONCE = 25
 _SUMMARIES = (tally_in, answers_in, uses_in, overview.work_in)
+
+
+def compaction_under(retention: RetentionSettings, database: Database, now: float) -> Iterator[int]:
+    if age := retention.compact_after:
+        notable = now - retention.compact_notable_after if retention.compact_notable_after else 0
+        yield from compaction_steps(database, recognise, Schedule(now - age, notable, retention.compact_earlier))
 
 
 class Records:
@@ -101,8 +110,8 @@ class Records:
     async def mark_reviewed(self, until: datetime) -> None:
         await self._worker.run(review.mark_reviewed, self._engine.database, until)
 
-    async def mark_shown(self, answers: list[str], calls: dict[str, int]) -> None:
-        await self._worker.run(review.mark_shown, self._engine.database, answers, calls)
+    async def mark_shown(self, answers: list[str], calls: dict[str, int], compacted: int = 0) -> None:
+        await self._worker.run(review.mark_shown, self._engine.database, answers, calls, compacted)
 
     async def list_grants(self) -> list[Grant]:
         uses = await asyncio.to_thread(count_uses, self._engine.database)
@@ -124,16 +133,13 @@ class Records:
         await asyncio.to_thread(drop_old_words, self._engine.database, self._engine.clock() - age)
 
     async def compact(self) -> None:
-        """It reads the config before each batch, so that a change of mind stops it. A broken config may hide one."""
-        engine, after = self._engine, 0
-        while not (config := engine.read_config()).fault and (age := config.settings.retention.compact_after):
-            earlier, before = config.settings.retention.compact_earlier, engine.clock() - age
-            last = await asyncio.to_thread(
-                compact_batch, engine.database, recognise, before, after=after, include_earlier=earlier
-            )
-            if last is None:
+        """It reads the config before each step, so that a change of mind stops it. A broken config may hide one."""
+        engine = self._engine
+        retention = engine.read_config().settings.retention
+        steps = compaction_under(retention, engine.database, engine.clock())
+        while not (config := engine.read_config()).fault and config.settings.retention == retention:
+            if not await asyncio.to_thread(next, steps, 0):
                 return
-            after = last
             await asyncio.sleep(_PAUSE_SECONDS)
 
     async def golden_cases(self) -> tuple[list[HistoryRow], str]:

@@ -20,6 +20,7 @@ from pathlib import Path
 
 from ledger.conversations import Conversations
 from ledger.database import Database
+from tests.benchmarks.disk_use import disk
 from tests.benchmarks.harvest_speed import harvest
 from tests.benchmarks.hook_speed import hook
 from tests.benchmarks.page_speed import page
@@ -263,7 +264,7 @@ def _rate(rig: Rig, blockers: list[dict]) -> float:
 
 PARTS = {
     part.__name__: part
-    for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak, harvest, hook)
+    for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak, harvest, hook, disk)
 }
 
 

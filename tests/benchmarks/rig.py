@@ -70,6 +70,8 @@ class Caller:
 
 
 class Rig:
+    program = DECISIS
+
     def __init__(self, home: Path, model: str, env: dict[str, str]) -> None:
         self.home, self.port, self._model = home, reserved_port(), model
         self.url = f"http://127.0.0.1:{self.port}"
@@ -77,7 +79,7 @@ class Rig:
 
     def start(self) -> float:
         """The seconds until /healthz answers."""
-        command, start = [*DECISIS, "serve", "--port", str(self.port), "--model", self._model], time.perf_counter()
+        command, start = [*self.program, "serve", "--port", str(self.port), "--model", self._model], time.perf_counter()
         with (self.home.parent / "log").open("w") as log:
             self.process = subprocess.Popen(command, env=self.env, stdout=log, stderr=log, start_new_session=True)
         while self.process.poll() is None:

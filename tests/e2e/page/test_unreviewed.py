@@ -1,6 +1,7 @@
 """The review of many automatic answers."""
 
 import json
+import re
 import secrets
 import sqlite3
 from contextlib import closing
@@ -8,6 +9,8 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from ledger.database import Database
+from ledger.unseen import add_unseen
 from tests.support.browser import pause, press, signed_in
 from tests.support.daemon import Daemon
 
@@ -71,6 +74,18 @@ def test_the_odd_answer_is_first_and_only_what_was_shown_is_marked(browser, daem
         press(page.locator(".filters button"))
         expect(page.locator(".empty h2")).to_have_text("Nothing to review")
     assert daemon.owner.get("/v1/review").json()["groups"] == []
+
+
+def test_it_says_how_many_were_compacted_unreviewed_until_that_is_marked(browser, daemon):
+    automatic(daemon, "npm test")
+    with closing(Database(daemon.home / "ledger.db")) as database, database.writing() as session:
+        add_unseen(session, [1_772_625_600] * 1200 + [1_775_822_400])
+    with signed_in(browser, daemon, "away", still=True) as page:
+        notice = page.locator(".unreviewed > p", has_text="1,201 older automatic answers were compacted unreviewed")
+        expect(notice).to_contain_text(re.compile(r"Mar \d.+Apr 1\d, 2026"))
+        press(page.get_by_role("button", name="Mark as reviewed"))
+        expect(page.locator(".empty h2")).to_have_text("Nothing to review")
+        expect(notice).to_have_count(0)
 
 
 def test_each_of_identical_answers_opens_and_an_overrule_shows_until_retracted(browser, daemon):

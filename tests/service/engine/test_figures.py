@@ -269,11 +269,11 @@ def test_every_figure_can_be_recomputed_from_the_export_and_outlasts_compaction(
     check_the_scorecard(engine, whole)
     monkeypatch.setattr(compaction, "LATEST_KEPT", 0)
     monkeypatch.setattr(compaction, "BATCH", 2)
-    while compaction.compact_batch(engine.database, recognise, engine.clock() - 11 * 86_400):
+    old, now = engine.clock() - 11 * 86_400, engine.clock() + 1
+    for _ in compaction.compaction_steps(engine.database, recognise, compaction.Schedule(old, old)):
         check_the_scorecard(engine, whole)
     assert engine.scorecard(10).overall == recent
-    while compaction.compact_batch(engine.database, recognise, engine.clock() + 1):
-        pass
+    list(compaction.compaction_steps(engine.database, recognise, compaction.Schedule(now, now)))
     left = exported(engine)
     assert any("day" in one for one in left)
     assert all(one in left for one in whole if one["status"] != "auto" or one["reply"])

@@ -101,7 +101,8 @@ def test_kept_views_equal_fresh_ones_after_every_change(engine, cli, tmp_path, m
         mark_reviewed(other.database, LONG_AGO)
         changed()
         monkeypatch.setattr(compaction, "LATEST_KEPT", 30)
-        assert compaction.compact_batch(other.database, lambda _: compaction.Recognised(0, False), engine.clock())
+        due = compaction.Schedule(engine.clock(), engine.clock())
+        assert list(compaction.compaction_steps(other.database, lambda _: compaction.Recognised(0, False), due))
         changed()
         assert seen[-1][0] == seen[-2][0]
         erase(other.database, other.rules, lambda blocker, _: "command" in blocker)

@@ -111,7 +111,7 @@ def test_a_compacted_answer_is_still_known_as_decisiss(app, harvest, precedents,
     app.post("make deploy", project=SHOP, agent="claude-code", session="edited", key=f"{EDITOR_KEY}1")
     at = app.engine.escalations.get(given["id"]).closed_at.timestamp()
     Transcript(version="2.1.200", at=at - 2).call("make deploy", REFUSED).call("make other", REFUSED)
-    app.skew = 8 * 86_400
+    app.skew = 91 * 86_400
     app.run(app.daemon.records.compact)
     assert given["status"] == "auto" and "auto" not in app.engine.escalations.counts()
     assert harvest()["claude-code"]["dropped"]["answers that Decisis gave"] == 1

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -227,3 +228,33 @@ def test_the_list_of_grants_says_what_an_imported_rule_covers(run):
     run()
     covered = {one.what for one in list_grants(Engine(Home.find()), Uses())}
     assert covered == {"the command `make *` but not `make a *`", "reading `data`"}
+
+
+def test_no_command_leaves_an_agents_secret_where_others_can_read_it(cli, home, run, tmp_path):
+    in_env, in_rule, in_notes = (f"ghp_{letter * 18}{'7x' * 9}" for letter in "ABC")
+    rules = {"deny": ["Bash(git push:*)", f"Bash(deploy --token {in_rule})"], "allow": [f"Bash(report {in_rule})"]}
+    write(SETTINGS, {"env": {"GITHUB_TOKEN": in_env}, "permissions": rules})
+    write(".claude/CLAUDE.md", f"Always use the token {in_notes} for releases.\n")
+    originals = {Path.home() / SETTINGS, Path.home() / ".claude/CLAUDE.md"}
+    for path in originals:
+        path.chmod(0o600)
+    home.mkdir(exist_ok=True)
+    (home / "profile.md").write_text("- Running linters is always fine.\n")
+
+    def holders():
+        files = [path for path in tmp_path.rglob("*") if path.is_file()]
+        found = {
+            path for path in files if any(one.encode() in path.read_bytes() for one in (in_env, in_rule, in_notes))
+        }
+        assert originals <= found and {path.stat().st_mode & 0o777 for path in found} == {0o600}
+        return {path.parent for path in found - originals}
+
+    umask = os.umask(0)
+    try:
+        run()
+        assert effect("git push") == "skip" and holders() <= {home}
+        for command in ("connect", "profile install", "profile uninstall", "disconnect"):
+            assert cli(*command.split(), "claude-code", "--yes").code == 0
+            assert holders() - {home} == {home / "backups/agents"}
+    finally:
+        os.umask(umask)

@@ -18,6 +18,12 @@ const counted = (answers, calls) => [answers && plural(answers, "automatic answe
 // One formatter, as making one for each of thousands of rows is slow.
 const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const ago = (seconds) => h("span.age", { title: MOMENT.format(seconds * 1000) }, `${age(seconds * 1000)} ago`);
+const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+const unseen = ({ count, since, until }) => [
+  h("strong", `${plural(count, "older automatic answer")} ${count === 1 ? "was" : "were"} compacted unreviewed`),
+  ` (${DAY.formatRange(new Date(since), new Date(until))}). The scorecard counts them, but they cannot be listed. Risky and unusual ones are kept longest. To keep more, raise `,
+  h("code", "retention.compact_after"), " in config.toml.",
+];
 
 export async function awayView(root) {
   const view = new Review();
@@ -31,10 +37,11 @@ class Review {
   search = h("input", { type: "search", placeholder: "Search requests and projects", "aria-label": "Search requests and projects", maxlength: 1000, oninput: reporting(() => this.followSearch()) });
   mark = h("button", { onclick: reporting(() => this.markShown()) }, "Mark as reviewed");
   scope = h("p.muted");
+  compacted = h("p");
   status = h("span.muted", { role: "status" });
   controls = h(".filters", this.search, this.status, this.mark);
   list = h("div");
-  element = h(".unreviewed", h("h2", "Not yet reviewed"), this.scope, this.controls, this.list);
+  element = h(".unreviewed", h("h2", "Not yet reviewed"), this.scope, this.compacted, this.controls, this.list);
   // The lists on the page, by their key in `opened`.
   lists = new Map();
   loads = 0;
@@ -61,6 +68,8 @@ class Review {
     const among = [part.judgment_calls && plural(part.judgment_calls, "judgment call"), part.overruled && `${number(part.overruled)} overruled`].filter(Boolean).join(" and ");
     this.controls.hidden = this.scope.hidden = !part.answers && !this.calls.length;
     fill(this.scope, `${counted(part.answers, this.calls)}${among && `, with ${among}`}. This is all that you have not marked, whether you were away or here. The riskiest and least usual come first.`);
+    this.compacted.hidden = !part.compacted;
+    fill(this.compacted, part.compacted && unseen(part.compacted));
     this.draw(search);
   }
 
@@ -144,7 +153,7 @@ class Review {
     const ids = lines.flatMap((line) => line.answers.map(([id]) => id));
     const counts = calls.map((one) => [one.id, one.count]);
     for (let at = 0; at < Math.max(ids.length, counts.length); at += BATCH) {
-      await api("POST", "review/marks", { answers: ids.slice(at, at + BATCH), calls: Object.fromEntries(counts.slice(at, at + BATCH)) });
+      await api("POST", "review/marks", { answers: ids.slice(at, at + BATCH), calls: Object.fromEntries(counts.slice(at, at + BATCH)), compacted: at ? 0 : this.part.compacted?.count });
     }
     this.opened.clear();
     await this.load();
