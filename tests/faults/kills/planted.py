@@ -28,7 +28,7 @@ def each_statement_is_committed_by_itself():
 
 
 def a_backup_is_written_under_its_final_name():
-    def copy(source, destination):
+    def copy(source, destination, _make_room=None):
         with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(destination)) as target:
             original.backup(target, pages=10, progress=lambda *_: time.sleep(0.005))
 

@@ -9,13 +9,13 @@ from ledger.backups import PACKED, backups_in, unused_name
 from ledger.database import FORMATS, Database
 from ledger.restoring import restore
 from ledger.scorecard import scorecard
-from service.daemon.jobs import Jobs
+from service.daemon.jobs import COMPACT_SECONDS, Jobs
 from tests.faults.kills.forked import Forked, Operation, require, until
-from tests.faults.kills.homes import contents, left_in, taught, whole_backups
+from tests.faults.kills.homes import NO_BACKUPS, contents, left_in, taught, whole_backups
 from tests.faults.support import FIXTURES, sql
 
 MIGRATION = Operation("the migration from format 0001", "ledger.database.Database._migrate")
-COMPACTION = Operation("a batch of compaction", "service.daemon.records.compact_batch")
+COMPACTION = Operation("a batch of compaction", "ledger.compaction._compact")
 BACKUP = Operation("the backup job", "service.daemon.jobs.back_up_if_due")
 
 _AUTOMATIC, _BATCH, _ROUNDS, _KEPT = 200, 10, 10, 2
@@ -58,7 +58,7 @@ def _compact_at_once():
 
     def start_and_compact(jobs, *arguments):
         start(jobs, *arguments)
-        jobs.every(600, jobs._daemon.records.compact, at_once=True)
+        jobs.every(COMPACT_SECONDS, jobs._daemon.records.compact, at_once=True)
 
     Jobs.start = start_and_compact
 
@@ -69,7 +69,9 @@ def _totals(ledger):
         times = [at for name in ("s0", "s1", "s2") for *_, at in compaction.compacted_answers(database, "a", name)]
         card = scorecard(database, "")
     times += [at for (at,) in sql(ledger, "SELECT closed_at FROM escalations WHERE status = 'auto'")]
-    theirs = sql(ledger, "SELECT * FROM escalations WHERE status != 'auto' OR reply NOT NULL")
+    # An old blocker loses only its list of similar precedents.
+    kept = "id, status, blocker, json_remove(verdict, '$.matches'), reply, replied_at, replied_via, precedent_id"
+    theirs = sql(ledger, f"SELECT {kept} FROM escalations WHERE status != 'auto' OR reply NOT NULL")
     return card, sorted(times), theirs, contents(ledger)[1]
 
 
@@ -78,7 +80,7 @@ def _due(ledger):
 
 
 def compacting(home, run):
-    taught(home, automatic=_AUTOMATIC)
+    taught(home, f'{NO_BACKUPS}[retention]\ncompact_notable_after = "7d"\n', automatic=_AUTOMATIC)
     with left_in(home) as ledger:
         before, due = _totals(ledger), _due(ledger)
     run.checked["answers compacted"] += due
