@@ -43,7 +43,7 @@ def review(database: Database) -> Review:
     answers = _unreviewed(database, since)
     passed = passed_since(database, since, unreviewed=True)
     unseen = compacted_unseen(database)
-    latest = max(filter(None, (_moment(answers.latest), passed.until, unseen and unseen.until)), default=None)
+    latest = max(filter(None, (_moment(answers.latest), passed.until, unseen.until if unseen else None)), default=None)
     return Review(since=_moment(since), until=latest, groups=answers.summed(), passed=passed, compacted=unseen)
 
 
