@@ -43,17 +43,17 @@ import itertools, pathlib, threading
 from ledger import compaction
 from service.daemon.jobs import Jobs
 compaction.LATEST_KEPT, compaction.BATCH = 0, 3
-every, keep, batches = Jobs.every, compaction._keep_for_harvest, itertools.count()
+every, last_step, batches = Jobs.every, compaction.erase_marks, itertools.count()
 Jobs.every = lambda self, seconds, *jobs, at_once=False: every(self, seconds, *jobs, at_once=at_once or seconds == 600)
 def hang():
     pathlib.Path({marker!r}).touch()
     threading.Event().wait()
-def keep_and_hang(session, *rest):
-    keep(session, *rest)
+def finish_and_hang(session, *rest):
+    last_step(session, *rest)
     if next(batches) == 2:
         session.flush()
         session.commit = hang
-compaction._keep_for_harvest = keep_and_hang
+compaction.erase_marks = finish_and_hang
 """
 
 
@@ -77,9 +77,10 @@ def test_a_kill_during_compaction_loses_nothing(home, tmp_path, monkeypatch):
         return card, sorted(times), theirs, sql(ledger, "SELECT id, answer FROM precedents")
 
     before = state()
+    config = f'{QUIET_CONFIG}\n[backups]\nevery = "never"\n[retention]\ncompact_notable_after = "7d"\n'
     run_first(monkeypatch, _COMPACT_THEN_HANG.format(marker=str(marker)))
     for round in range(1, ROUNDS + 1):
-        with Daemon(home, config=f'{QUIET_CONFIG}\n[backups]\nevery = "never"\n') as daemon:
+        with Daemon(home, config=config) as daemon:
             try:
                 eventually(marker.exists, "a compaction that is about to commit")
             finally:
