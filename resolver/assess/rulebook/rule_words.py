@@ -35,10 +35,11 @@ def wording_of(actions: Sequence[Action], blocker: Blocker, calls: Mapping[Actio
         texts += (action.text, action.detail)
         if action.rule.startswith("files."):
             names += (action.rule, blocker.project or blocker.cwd or "")
-        for call in calls.get(action, ()):
-            names.append(call.program)
-            texts += (call.written, *(word.text for word in call.words))
-    return Wording(" ".join(names), " ".join(texts))
+    # One call may give thousands of actions, each with its whole text.
+    for call in {id(call): call for action in actions for call in calls.get(action, ())}.values():
+        names.append(call.program)
+        texts += (call.written, *(word.text for word in call.words))
+    return Wording(" ".join(names), " ".join(dict.fromkeys(texts)))
 
 
 def words_beyond(features: Features, wording: Wording | None, blocker: Blocker) -> str | None:

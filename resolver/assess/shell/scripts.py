@@ -46,6 +46,7 @@ _UNREAD_SOURCE = re.compile(
     r"\.(go|java|jsh|kts?|groovy|scala|sc|clj|swift|dart|zig|cs|csx|fsx|jl|hs|ml|nim|cr|tcl|erl)$"
 )
 _TRIAL_SCORE = 0.3
+_LONGEST_WRITTEN = 4_000_000
 _STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 
 
@@ -152,6 +153,9 @@ def write_file(shell: Shell, word: Word, content: Stream, text: str, *, append: 
     if append:
         before = shell.content_of(word)
         whole = None if content.text is None else (before.text or "") + content.text
+        if whole and len(whole) > _LONGEST_WRITTEN:
+            # Appending a file to itself doubles it.
+            raise RecursionError("a file grows too long")
         content = replace(content, text=whole, fetched=content.fetched or before.fetched)
         content = replace(content, unreadable=content.unreadable or before.unreadable)
     if not word.text.startswith("/dev/"):

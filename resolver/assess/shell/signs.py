@@ -105,7 +105,7 @@ def address_of(url: str) -> tuple[str, int | None] | None:
 
 def without_credentials(text: str) -> str:
     """A value as it may stand in a shape: a URL loses its password and options, and a web address its path."""
-    found = re.search(r"([a-z][a-z0-9+.-]*)://(?:[^/\s]*@)?([^/?#\s]*)(/[^?#\s]*)?", text)
+    found = re.search(r"([a-z][a-z0-9+.-]{0,63})://(?:[^/\s]*@)?([^/?#\s]*)(/[^?#\s]*)?", text)
     if not found:
         return re.sub(r"(?i)\b(password|pwd|token|secret)=[^\s;]*", r"\1=", text)
     is_store = not found[1].startswith(("http", "ws", "s3", "gs")) or (found[3] or "").endswith(".git")

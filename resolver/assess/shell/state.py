@@ -66,6 +66,8 @@ class Reading:
     branch: str | None = None
     new_worktrees: tuple[str, ...] = ()
     steps: int = 0
+    # What loops and variables have made of PowerShell and cmd, counted in characters.
+    expanded: int = 0
 
 
 def _heeds_options(action: Action) -> bool:

@@ -7,14 +7,24 @@ from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.scripts import run_downloaded, write_file
 from resolver.assess.shell.state import SILENT, UNKNOWN, Shell, Stream
 from resolver.assess.shell.windows.cmdlets import Argument, run_cmdlet
-from resolver.assess.shell.windows.natives import as_path, environment, run_native, run_twin, set_environment
+from resolver.assess.shell.windows.natives import (
+    WORD_SIZE,
+    as_path,
+    count,
+    environment,
+    run_native,
+    run_twin,
+    set_environment,
+    size_of,
+)
+from resolver.assess.shell.windows.syntax import LONGEST
 from resolver.assess.shell.words import joined
 
-_LONGEST = 100_000
 _TOKEN = re.compile(r'\d?>&\d|\d?>>?|<|&&?|\|\|?|\n|[()]|(?:"[^"\n]*"?|\^.|[^\s"&|<>()])+', re.DOTALL)
 _JOINTS = ("&", "&&", "||", "|", "\n", "(", ")")
 _COMMENT = re.compile(r"(?im)^[ \t@]*(?:rem[ \t]|::).*")
 _VARIABLE = re.compile(r"%(\w+)%")
+_SWITCHES = re.compile(r"(/-?[A-Za-z](:?-?[a-z]{1,2})?(?<!/tmp)(?<!/etc))+")
 _CMDLETS = {
     **dict.fromkeys(("del", "erase", "rd", "rmdir"), "remove-item"),
     **dict.fromkeys(("cd", "chdir", "pushd"), "set-location"),
@@ -34,16 +44,17 @@ def run_cmd(shell: Shell, source: Word, text: str, stdin: Stream | None = None) 
     """Assesses text as cmd's commands."""
     if source.fetched:
         return run_downloaded(shell, text)
-    if len(source.text) > _LONGEST:
-        shell.cannot_see(text[:200], "is too long to read", 0.7)
+    if len(source.text) > LONGEST:
+        shell.cannot_see(text[:200], f"is cmd of over {LONGEST:,} characters, which is too long to read", 0.7)
         return UNKNOWN
     if not source.known:
         shell.cannot_see(text, "runs commands that are only known at run time", 0.7)
     output, tokens = UNKNOWN, list[str]()
     for line in _COMMENT.sub("", source.text).replace("\r", "").replace("^\n", "").split("\n"):
         # A line's variables are expanded before any of it runs.
-        start = shell.fork()
-        for token in [*_TOKEN.findall(line), "\n"]:
+        start, found = shell.fork(), _TOKEN.findall(line)
+        count(shell, len(line) + len(shell.variables) + WORD_SIZE * len(found))
+        for token in [*found, "\n"]:
             if token not in _JOINTS:
                 tokens.append(token)
                 continue
@@ -60,6 +71,7 @@ def run_cmd(shell: Shell, source: Word, text: str, stdin: Stream | None = None) 
 def _word(shell: Shell, token: str) -> Word:
     bare = re.sub(r'"([^"]*)"?|\^(.)', lambda found: found[1] or found[2] or "", token)
     parts = [joined(environment(shell, p)) if at % 2 else Word(p) for at, p in enumerate(_VARIABLE.split(bare))]
+    count(shell, size_of(parts[1::2]))
     word = joined(parts, "")
     # Substrings, arguments and delayed expansion are not followed, nor a value that would be read as more commands.
     is_unclear = re.search(r"%[~*\d]|%\w+:|%%|!\w+!", bare) or any(re.search(r"[&|<>]", p.text) for p in parts[1::2])
@@ -116,7 +128,7 @@ def _command(shell: Shell, words: list[Word], stdin: Stream | None, text: str) -
 
 
 def _built_in(shell: Shell, cmdlet: str, words: list[Word], text: str) -> Stream:
-    switches = [word for word in words if re.fullmatch(r"(/-?[A-Za-z](:?-?[a-z]{1,2})?(?<!/tmp)(?<!/etc))+", word.text)]
+    switches = dict.fromkeys(word for word in words if _SWITCHES.fullmatch(word.text))
     paths = [word for word in words if word not in switches]
     # Outside quotes these separate names too, and by now the quotes are gone.
     paths = [replace(word, text=part) for word in paths for part in re.split(r"[,;=+]", word.text) if part]

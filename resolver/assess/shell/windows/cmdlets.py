@@ -11,7 +11,7 @@ from resolver.assess.rulebook.arguments import Word
 from resolver.assess.shell.ruled import everything_in, list_names
 from resolver.assess.shell.scripts import write_file
 from resolver.assess.shell.state import SILENT, UNKNOWN, Shell, Stream
-from resolver.assess.shell.windows.natives import as_path, environment, run_twin
+from resolver.assess.shell.windows.natives import as_path, count, environment, run_twin, size_of
 from resolver.assess.shell.words import joined
 from resolver.assess.tables import load
 from resolver.types.action import Action
@@ -71,6 +71,10 @@ def run_cmdlet(shell: Shell, name: str, arguments: list[Argument], stdin: Stream
     if not _bind(call, arguments):
         shell.cannot_see(text, f"gives {name} an argument that no rule knows")
     places = [*call.given.get("path", (stdin or UNKNOWN).paths), *call.given.get("destination", ())]
+    # Each path may be joined to each other argument, and each gives an action that holds the text.
+    others = (word for name, words in call.given.items() if name != "path" for word in words)
+    count(shell, size_of(places) * len(call.given.get("filter") or call.given.get("include") or "*"))
+    count(shell, len(places) * (size_of(others) + len(text) // 50))
     if stores := [word for word in map(as_path, places) if _PROVIDER.match(word.text)]:
         outputs = [_in_store(call, word) for word in stores]
         if len(stores) == len(places):

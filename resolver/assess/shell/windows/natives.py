@@ -1,7 +1,7 @@
 """What PowerShell and cmd share: paths, the environment, and starting a program."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from resolver.assess.rulebook.arguments import Word
@@ -28,6 +28,20 @@ _ON_SYSTEM_DRIVE = {
 _PATH = re.compile(r"(?:(?:[A-Za-z]:|\.\.?|~)[\\/]|/)[^\n|;\"']*|[\w.@*-]+[\\/][\w.@*\\/-]*")
 # Windows' own programs, whose subcommands and switches ignore case.
 _CASE_BLIND = frozenset({"reg", "robocopy", "xcopy", "cipher", "vssadmin", "wbadmin", "cmdkey", "schtasks", "taskkill"})
+# A word counts for this many characters besides its own, so the limit also stands for 20,000 words.
+WORD_SIZE = 50
+_MOST_EXPANDED = 1_000_000
+
+
+def size_of(words: Iterable[Word]) -> int:
+    return sum(WORD_SIZE + len(word.text) for word in words)
+
+
+def count(shell: Shell, size: int) -> None:
+    """Called before the work is done. Loops and variables multiply, so the command's length does not bound it."""
+    shell.reading.expanded += size
+    if shell.reading.expanded > _MOST_EXPANDED:
+        raise RecursionError("the command expands to too much")
 
 
 def as_path(word: Word) -> Word:
@@ -89,5 +103,6 @@ def _copy_tree(shell: Shell, words: list[Word], text: str) -> Stream:
         shell.touch("delete", paths[:1], text, recursive=True)
     if any(switch.startswith(("/job", "/log", "/unilog", "/save")) for switch in switches):
         shell.cannot_see(text, "takes its options from a file, or writes a log")
+    count(shell, size_of(paths[:1]) * len(paths))
     shell.touch("read", [joined([paths[0], name], "/") for name in paths[2:]], text)
     return run_twin(shell, "cp -r", paths[:2], None, text)

@@ -11,7 +11,16 @@ from resolver.assess.shell.state import SILENT, UNKNOWN, Shell, Stream
 from resolver.assess.shell.unknown import look_inside
 from resolver.assess.shell.windows import nodes
 from resolver.assess.shell.windows.cmdlets import CMDLETS, TABLES, Argument, judge_effect, run_cmdlet, words_of
-from resolver.assess.shell.windows.natives import as_path, environment, run_native, run_twin, set_environment
+from resolver.assess.shell.windows.natives import (
+    WORD_SIZE,
+    as_path,
+    count,
+    environment,
+    run_native,
+    run_twin,
+    set_environment,
+    size_of,
+)
 from resolver.assess.shell.windows.syntax import LONGEST, parse
 from resolver.assess.shell.words import joined
 
@@ -40,6 +49,7 @@ def run_powershell(shell: Shell, source: Word, text: str, stdin: Stream | None =
         shell.cannot_see(text, "runs commands that are only known at run time", 0.7)
     if len(shell.inside) > _DEEPEST:
         raise RecursionError("the command is too deeply nested")
+    count(shell, min(len(source.text), LONGEST))
     script, fault = parse(source.text)
     if fault:
         shell.cannot_see(text[:200], fault, 0.7)
@@ -93,6 +103,7 @@ class _Walker:
     @contextmanager
     def _perhaps(self) -> Iterator[None]:
         """Forgets whatever is changed by code that may or may not run."""
+        count(self.shell, WORD_SIZE + len(self.shell.variables))
         shell, before = self.shell, self.shell.fork()
         yield
         for name, value in shell.variables.items():
@@ -169,6 +180,7 @@ class _Walker:
         for stage in pipeline.stages:
             self.text, first = stage.source, stage.elements[0]
             assert not isinstance(first, nodes.Parameter)
+            count(self.shell, len(stage.elements) + size_of(output.paths if output else ()))
             targets = [(operator, as_path(joined(self._value(target)))) for operator, target in stage.redirects]
             output = self._command(first, stage, output) if stage.is_command else _stream(self._value(first))
             if output.secret and (targets or stage is not pipeline.stages[-1]):
@@ -253,6 +265,7 @@ class _Walker:
         words = self._evaluated(value)
         if len(words) > _MOST_WORDS or sum(len(word.text) for word in words) > LONGEST:
             raise RecursionError("a value is too long")
+        count(self.shell, size_of(words))
         return words
 
     def _evaluated(self, value: nodes.Value) -> Words:
@@ -323,8 +336,8 @@ class _Walker:
             name, *switches = twin.split()
             parts = [switch[1:].partition(":") for switch in switches]
             bound = [Argument(label, (Word(setting),) if setting else None) for label, _, setting in parts]
-            count = 2 if CMDLETS[name]["does"] in ("write", "append", "copy", "move") else 1
-            bound += [Argument(None, argument) for argument in arguments[:count]]
+            taken = 2 if CMDLETS[name]["does"] in ("write", "append", "copy", "move") else 1
+            bound += [Argument(None, argument) for argument in arguments[:taken]]
             return words_of(run_cmdlet(self.shell, name, bound, None, self.text))
         if member.arguments is None:
             return owner if member.name in _SAME_PATH else _unknown(owner)
