@@ -1,6 +1,7 @@
 """One session's conversation: the limits in force, the open instructions, and the turn under way."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -9,7 +10,7 @@ from pydantic import BaseModel
 
 from resolver.assess import Assessor
 from resolver.conversation.matching import Matcher, changes_work, path_of
-from resolver.conversation.reading import Reading, Statement, read
+from resolver.conversation.reading import Reading, Statement, read, shortened, unread
 from resolver.conversation.subjects import Subject
 from resolver.conversation.vocabulary import pattern, topics
 from resolver.masking import mask
@@ -22,6 +23,10 @@ from resolver.types.features import Step, is_routine, step_of, weighty_actions
 _MESSAGES_KEPT = 200
 _FILES_KEPT = 200
 _MOST_LIMITS = 100
+# Of one `said`. Other agents wait while it is read.
+_MOST_MESSAGES, _MOST_CHARACTERS = 1000, 200_000
+# A short sentence takes as long to read as this many characters.
+_SENTENCE_SIZE = 100
 _MOST_INSTRUCTIONS = 12
 # An instruction that nothing has used lapses after this many further messages.
 _INSTRUCTION_LIFE = 3
@@ -89,9 +94,13 @@ class Conversation(BaseModel):
     def hear(self, texts: Sequence[str], *, from_owner: bool = False, reader: LimitReader | None = None) -> None:
         """Takes in a caller's `said`, which may start with messages that are known already."""
         texts = [text for text in texts if text.strip()]
-        known, digests = [message.digest for message in self.messages], [*map(_digest, texts)]
-        for text in texts[_overlap(known, digests) :]:
-            message = self._add(text, len(self.messages))
+        latest = [*map(shortened, texts[-_MOST_MESSAGES:])]
+        new = latest[_overlap([message.digest for message in self.messages], [*map(_digest, latest)]) :]
+        is_cut, left = len(new) == _MOST_MESSAGES < len(texts), sum(map(_size, new))
+        for at, text in enumerate(new):
+            # The latest are the ones that are read.
+            is_read = (left <= _MOST_CHARACTERS or at == len(new) - 1) and not (is_cut and at == 0)
+            message, left = self._add(text, len(self.messages), is_read=is_read), left - _size(text)
             if reader and (found := reader(message)) is not None:
                 self.add_reading(message.digest, found, message.text)
             if from_owner:
@@ -189,21 +198,27 @@ class Conversation(BaseModel):
             return None
         return next((one for one in reversed(self.instructions) if matcher.is_covered_by(action, one.subject)), None)
 
-    def _add(self, text: str, at: int) -> Message:
+    def _add(self, text: str, at: int, *, is_read: bool = True) -> Message:
         before = self.messages[at - 1].place if at else min((m.place for m in self.messages), default=1) - 1
         place = (before + self.messages[at].place) / 2 if at < len(self.messages) else before + 1
-        masked = mask(text.encode(errors="replace").decode())
-        reading = read(masked)
-        message = Message(place=place, digest=_digest(text), text=_short(masked), reading=reading)
+        masked = mask(shortened(text).encode(errors="replace").decode())
+        reading = read(masked) if is_read else Reading(limits=(unread("too many messages at once"),))
+        # Its limits are kept whole in `limits`. Here, only their topics are needed.
+        limited = tuple(dict.fromkeys(Statement(Subject(one.subject.topic), "") for one in reading.limits))
+        message = Message(
+            place=place, digest=_digest(text), text=_short(masked), reading=reading._replace(limits=limited)
+        )
         limits = reading.limits or tuple(self._taken_back(at, reading, masked))
         self.messages.insert(at, message)
         del self.messages[:-_MESSAGES_KEPT]
         for subject, sentence in limits:
             others = [limit for limit in self.limits if limit.subject != subject or limit.place > place]
             self.limits = [*others, Said(subject=subject, sentence=_short(sentence), place=place)]
-        if len(self.limits) > _MOST_LIMITS:
-            # Dropping one would loosen it, so a limit on every change stands for them all.
-            self.limits = [Said(subject=Subject("change"), sentence=self.limits[-1].sentence, place=place)]
+            if len(self.limits) > _MOST_LIMITS:
+                # Dropping one would loosen it, so a limit on everything stands for the older ones.
+                subject, sentence = unread(f"over {_MOST_LIMITS} limits in one session")
+                kept = [limit for limit in self.limits[-_MOST_LIMITS // 2 :] if limit.subject != subject]
+                self.limits = [Said(subject=subject, sentence=sentence, place=place), *kept]
         self.instructions = [one for one in self.instructions if _outlasts(one, reading)]
         self.edits = 0
         return message
@@ -317,8 +332,12 @@ def _overlap(known: list[str], new: list[str]) -> int:
     return 0
 
 
+def _size(text: str) -> int:
+    return max(len(text), _SENTENCE_SIZE * (1 + len(re.findall(r"[.!?]\s|\n", text))))
+
+
 def _digest(text: str) -> str:
-    return hashlib.sha256(" ".join(mask(text).split()).encode(errors="replace")).hexdigest()[:16]
+    return hashlib.sha256(" ".join(mask(shortened(text)).split()).encode(errors="replace")).hexdigest()[:16]
 
 
 def _short(text: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from resolver.conversation.orders import ordered_by
 from resolver.conversation.sentences import Sentence, unquoted
 from resolver.conversation.subjects import (
+    UNREAD,
     Subject,
     commands_among,
     excepted,
@@ -26,7 +27,9 @@ def limits_in(sentence: Sentence, before: Sentence | None, named: tuple[str, ...
     """The sentence's limits, and where the first of them starts. `named` is what "it" may stand for."""
     words = _with_noun_for_it(sentence.words, before.words if before else "")
     found, first = list[Subject](), len(sentence.words)
-    starts = _starts(words)
+    starts, is_whole = _starts(words)
+    if not is_whole:
+        return [UNREAD, *_milestones_in(words)], 0
     for form in limit_forms():
         for match in _matches(form, words, starts):
             earlier = words[: match.start(match.lastgroup or 0)]
@@ -88,8 +91,11 @@ def _matches(form: LimitForm, words: str, starts: list[int]) -> Iterator[re.Matc
     return wording.finditer(words) if form.anywhere else filter(None, (wording.match(words, at) for at in starts))
 
 
-def _starts(words: str) -> list[int]:
-    """Where a limit can start: with a clause, or after its opening words. "Fix it don't push" needs no comma."""
+def _starts(words: str) -> tuple[list[int], bool]:
+    """Where a limit can start: with a clause, or after its opening words. "Fix it don't push" needs no comma.
+
+    Also whether these are all the places that look like the start of one.
+    """
     clauses = [start.end() for start in pattern("%clause_start").finditer(words)]
     starts = set(clauses)
     for at in clauses:
@@ -100,7 +106,8 @@ def _starts(words: str) -> list[int]:
         clause = words[max(start for start in clauses if start <= at) : at]
         if pattern("%before_dont").fullmatch(clause) and not pattern("%reporting_dont").search(clause):
             starts.add(at)
-    return sorted({*_at_both_ends(sorted(starts)), *(starts & {*_at_both_ends(donts)})})
+    likely = {at for at in starts if pattern("%sign_of_limit").match(words, at)}
+    return sorted({*_at_both_ends(sorted(starts)), *likely}), len({*likely, *donts}) <= 2 * _STARTS_AT_EACH_END
 
 
 def _at_both_ends(places: list[int]) -> list[int]:

@@ -5,12 +5,16 @@ from typing import NamedTuple
 from resolver.conversation.limits import declined_by, limits_abroad, limits_in, limits_in_doubt
 from resolver.conversation.orders import ordered_by, orders_in, permitted_by
 from resolver.conversation.sentences import Sentence, is_english, sentences_of
-from resolver.conversation.subjects import Subject, named_in
+from resolver.conversation.subjects import UNREAD, Subject, named_in
 from resolver.conversation.vocabulary import pattern, topics
 
 # A longer message is read at its two ends, where a person types around what they paste.
-_LONGEST_MESSAGE = 20_000
-_MOST_SENTENCES = 150
+LONGEST_MESSAGE = 100_000
+_READ_AT_EACH_END = 10_000
+# Marks where a part of a message is missing.
+LEFT_OUT = "\n> [too long to read]\n"
+_MOST_SENTENCES, _SENTENCES_AT_EACH_END = 1000, 75
+_MOST_PACKAGES = 50
 _NAMES_KEPT = 20
 
 
@@ -47,10 +51,37 @@ class Reading(NamedTuple):
         return not self.asks_question and (self.expects_work or any(one.topic == "change" for one in self.permits))
 
 
+def unread(what: str) -> Statement:
+    """A limit on everything, which stands for any that was missed. Its sentence is in brackets, as it is no quote."""
+    return Statement(UNREAD, f"[{what}, which Decisis did not read in full]")
+
+
+def shortened(message: str) -> str:
+    if len(message) <= LONGEST_MESSAGE:
+        return message
+    return message[:_READ_AT_EACH_END] + LEFT_OUT + message[-_READ_AT_EACH_END:]
+
+
 def read(message: str) -> Reading:
-    half = _LONGEST_MESSAGE // 2
-    text = message if len(message) <= _LONGEST_MESSAGE else f"{message[:half]}\n> \n{message[-half:]}"
-    sentences = _worth_reading(list(sentences_of(text)))
+    """One that cannot be read in full allows nothing, and limits everything."""
+    text = shortened(message)
+    sentences = list(sentences_of(text))
+    is_whole = len(sentences) <= _MOST_SENTENCES
+    if not is_whole:
+        del sentences[_SENTENCES_AT_EACH_END:-_SENTENCES_AT_EACH_END]
+    reading = _reading(sentences, text)
+    if LEFT_OUT.strip() in text:
+        what = f"a message of over {LONGEST_MESSAGE:,} characters"
+    elif not is_whole:
+        what = f"a message of over {_MOST_SENTENCES:,} sentences"
+    elif any(one.subject == UNREAD for one in reading.limits):
+        what = "a sentence that lists very many limits"
+    else:
+        return reading
+    return Reading(limits=(unread(what), *(one for one in reading.limits if one.subject != UNREAD)))
+
+
+def _reading(sentences: list[Sentence], message: str) -> Reading:
     limits, instructions, permits = _statements(sentences)
     if not is_english(sentences):
         in_doubt = (Statement(subject, one.text) for one in sentences if one.is_own for subject in limits_abroad(one))
@@ -71,15 +102,6 @@ def read(message: str) -> Reading:
         expects_work=Subject("change") not in limited and bool(limited or pattern("%expecting_work").search(own)),
         adds=bool(pattern("%adding").match(own)),
     )
-
-
-def _worth_reading(sentences: list[Sentence]) -> list[Sentence]:
-    """Of very many sentences, those at the two ends, and those between that look like a limit."""
-    half = _MOST_SENTENCES // 2
-    if len(sentences) <= _MOST_SENTENCES:
-        return sentences
-    between = [one for one in sentences[half:-half] if pattern("%sign_of_limit").search(one.words)]
-    return [*sentences[:half], *between[:_MOST_SENTENCES], *sentences[-half:]]
 
 
 def _statements(sentences: list[Sentence]) -> tuple[list[Statement], list[Statement], list[Subject]]:
@@ -120,6 +142,7 @@ def _lifts_all(sentence: Sentence) -> bool:
 def _with_packages_joined(instructions: list[Statement]) -> tuple[Statement, ...]:
     """One command may install all the packages that a message names."""
     packages = tuple(name for subject, _ in instructions if subject.topic == "install" for name in subject.names)
+    packages = packages[:_MOST_PACKAGES]
     return tuple(
         Statement(subject._replace(names=packages) if subject.topic == "install" and subject.names else subject, text)
         for subject, text in instructions

@@ -29,10 +29,16 @@ class Subject(NamedTuple):
         return f"{about} anything" if self.topic in ("change", "run", "delete") else about
 
 
+UNREAD = Subject("unread")
+
+
 def subjects_in(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
     """The actions in a list such as "commit, push or touch a.py". `named` is what "it" may stand for."""
-    items = [item for item in pattern("%list_joint").split(_listed(phrase)) if item][:_MOST_ITEMS]
-    verb = ""
+    items = [item for item in pattern("%list_joint").split(_listed(phrase)) if item]
+    verb, beyond = "", items[_MOST_ITEMS - 1 :]
+    # The files that end a long list are read as one item.
+    is_whole = len(beyond) < 2 or all(map(pattern("%path").fullmatch, map(unquoted, beyond)))
+    items[_MOST_ITEMS - 1 :] = [" ".join(beyond)] if beyond and is_whole else beyond[:1]
     for at, item in enumerate(items):
         # "Run the tests or the linter" repeats the verb, and "edit or delete a.py" the object.
         tried = (item, f"{verb} {item}") if pattern(r"%verb\b|\w+ing\b").match(item) else (f"{verb} {item}", item)
@@ -50,6 +56,8 @@ def subjects_in(phrase: str, named: tuple[str, ...]) -> Iterator[Subject]:
         verb = match[0] if topic.narrows in ("files", "words") else "run" if match[0].lower().startswith("run") else ""
         if subject := _narrowed(topic, match, rest, named):
             yield subject
+    if not is_whole:
+        yield UNREAD
 
 
 def files_in(phrase: str, named: tuple[str, ...] = ()) -> tuple[str, ...]:

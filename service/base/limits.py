@@ -9,6 +9,8 @@ from ledger.errors import Conflict
 
 LARGEST_BODY = 2 * 1024 * 1024
 DEEPEST_NESTING = 100
+# Of one line of a log or of an editor's protocol. Parsed, each value takes up to 100 bytes.
+MOST_VALUES = 2_000_000
 MOST_PENDING = 5000
 # These three hold for the agent token.
 MOST_OPEN = 8000
@@ -34,6 +36,11 @@ def is_too_deep(body: bytes) -> bool:
     outside_strings = b"".join(body.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
     depths = accumulate(1 if bracket in b"[{" else -1 for bracket in outside_strings.translate(None, _NOT_BRACKETS))
     return any(depth > DEEPEST_NESTING for depth in depths)
+
+
+def is_too_wide(line: bytes) -> bool:
+    """Whether JSON may hold more values than the limit. Commas and brackets in its strings count too."""
+    return len(line) > MOST_VALUES and sum(map(line.count, b",[{")) > MOST_VALUES
 
 
 class TokenBucket:

@@ -12,10 +12,11 @@ from profiles.agents.common import LoggedPrompt, LogPosition, PromptReader
 from profiles.harvest.logs import parsed
 from profiles.harvest.typed import is_typed, without_injected
 from resolver.conversation.conversation import Conversation
-from resolver.conversation.reading import read
+from resolver.conversation.reading import LEFT_OUT, LONGEST_MESSAGE, read, shortened
 from resolver.types.blocker import Blocker
 from service.agents.common.adapter import Adapter
 from service.agents.common.logs import in_own_folder
+from service.base.limits import is_too_wide
 from service.base.threads import in_thread
 from service.daemon.worker import EngineWorker
 from service.engine.engine import Engine
@@ -25,6 +26,7 @@ log = logging.getLogger(__name__)
 # Claude Code writes a message to its log a moment after it has started on it.
 _LOG_DELAY, _POLL = 5.0, 0.02
 _SESSIONS_KEPT = 1000
+_LONGEST_LINE = 32 * 1024 * 1024
 _PRACTICE = (
     "Fix the bug in src/app.py, then run the tests and commit. Only edit `docs/`. Don't push or touch the lock file.",
     "Why is that? Never mind, go ahead. Pushing is fine. Just explain it, no changes.",
@@ -78,7 +80,7 @@ class Listener:
 
     async def hear(self, agent: str, name: str, text: str, project: str | None, *, is_logged: bool) -> None:
         """Stores what a prompt's hook reports. `is_logged` if a log on this host may soon prove it."""
-        if not (name and (words := without_injected(text))):
+        if not (name and (words := _reported(text))):
             return
         session = self._session(agent, name)
         async with session.lock:
@@ -166,6 +168,12 @@ class Listener:
         await self._worker.run(change, session.run, project, self._engine.clock(), take_in)
 
 
+def _reported(prompt: str) -> str:
+    """A hook sends only the two ends of a long prompt, and what is left once tags are removed may look whole."""
+    words = shortened(without_injected(prompt))
+    return words + LEFT_OUT if len(prompt) > LONGEST_MESSAGE and LEFT_OUT not in words else words
+
+
 def _gained(reader: PromptReader, session: str, before: LogPosition) -> tuple[list[LoggedPrompt], LogPosition]:
     position, prompts, path = before.model_copy(), [], Path(before.path)
     # Opening a pipe could block for ever, and a link may lead out of the agent's folder.
@@ -176,11 +184,15 @@ def _gained(reader: PromptReader, session: str, before: LogPosition) -> tuple[li
             # A log that was cut short is not read again: its messages would count twice.
             position.offset = file.seek(min(position.offset, path.stat().st_size))
             # A line with no end is still being written.
-            while (line := file.readline()).endswith(b"\n"):
+            while (line := file.readline(_LONGEST_LINE)).endswith(b"\n") or len(line) == _LONGEST_LINE:
                 position.offset += len(line)
+                if len(line) == _LONGEST_LINE or is_too_wide(line):
+                    # It may have been a message.
+                    prompts.append(LoggedPrompt(LEFT_OUT, by_a_person=False))
+                    continue
                 prompt = reader.take(parsed(line), session, position)
                 if prompt and (words := without_injected(prompt.text)):
-                    prompts.append(prompt._replace(text=words))
+                    prompts.append(prompt._replace(text=shortened(words)))
     except OSError as error:
         log.warning("A session's log could not be read (%s).", error.strerror)
     return prompts, position
