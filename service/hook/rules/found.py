@@ -13,7 +13,22 @@ if TYPE_CHECKING:
     from typing import Any
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
-_UNREADABLE = (OSError, ValueError, SyntaxError, TypeError, LookupError, AttributeError, RecursionError, re.error)
+_UNREADABLE: tuple[type[Exception], ...] = (
+    OSError,
+    ValueError,
+    SyntaxError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    RecursionError,
+    re.error,
+)
+# Python's own parser reports deep nesting as the first, and a huge repeat in a pattern as the second.
+_UNREADABLE += (MemoryError, OverflowError)
+# Of one file, and of all of an agent's rules.
+_LARGEST = 1 << 20
+MOST_RULES = 5000
+TOO_MANY = "there are over 5,000 rules, or 1 MiB of them"
 
 
 class Listed:
@@ -39,8 +54,12 @@ class AgentRules:
         self.listed: list[Listed] = []
         # What is being read.
         self.source = ""
+        self._size = 0
 
     def add(self, verdict: str, rule: str, rank: int = 0, doubt: str = "") -> None:
+        self._size += len(rule)
+        if len(self.listed) >= MOST_RULES or self._size > _LARGEST:
+            raise ValueError(TOO_MANY)
         {"allow": self.allow, "ask": self.ask, "deny": self.deny}[verdict].append(rule)
         self.listed.append(Listed(verdict, rule, self.source, rank, doubt))
 
@@ -55,19 +74,31 @@ class AgentRules:
         """Gives `take` the text of the file, if there is one."""
 
         def load() -> None:
+            # Opening a pipe could block for ever. A link to /dev/null is how people blank a file.
+            if os.path.getsize(path) > _LARGEST or not (os.path.isfile(path) or os.path.realpath(path) == os.devnull):
+                raise ValueError("it is not a plain file of at most 1 MiB")
             with open(path, encoding="utf-8-sig") as file:
                 take(file.read())
 
         self.attempt(path, load)
 
     def files(self, folder: str, ending: str, *, deep: bool = False) -> list[str]:
+        found: list[str] = []
+        # Links may lead in a circle.
+        waiting, seen = [folder], set()
+        while waiting:
+            paths = self._paths_in(waiting.pop())
+            found += [path for path in paths if path.endswith(ending)]
+            for path in reversed(paths) if deep else ():
+                if os.path.isdir(path) and os.path.realpath(path) not in seen:
+                    seen.add(os.path.realpath(path))
+                    waiting.append(path)
+        return found
+
+    def _paths_in(self, folder: str) -> list[str]:
         names: list[str] = []
         self.attempt(folder, lambda: names.extend(sorted(os.listdir(folder))))
-        paths = [os.path.join(folder, name) for name in names]
-        below = [
-            found for path in paths if deep and os.path.isdir(path) for found in self.files(path, ending, deep=True)
-        ]
-        return [path for path in paths if path.endswith(ending)] + below
+        return [os.path.join(folder, name) for name in names]
 
     def attempt(self, source: str, action: Callable[[], object]) -> None:
         self.source = source
@@ -92,8 +123,9 @@ def parse_json(text: str) -> Any:
     try:
         return json.loads(text.strip() or "{}")
     except ValueError:
-        for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[}\]])"):
-            text = re.sub(rf'("(?:\\.|[^"\\])*")|{noise}', r"\1", text, flags=re.S)
+        # An open string or comment runs to the end, so that it is scanned once.
+        for noise in (r"//[^\n]*|/\*.*?(?:\*/|\Z)", r",(?=\s*[}\]])"):
+            text = re.sub(rf'("[^"\\]*(?:\\.[^"\\]*)*"?)|{noise}', r"\1", text, flags=re.S)
         return json.loads(text.strip() or "{}")
 
 
@@ -102,6 +134,9 @@ def parse_toml(text: str) -> Any:
         import tomllib
     except ImportError:
         raise ValueError("reading TOML needs Python 3.11") from None
+    # Its time and memory grow with the square of a dotted key's length.
+    if any(line.count(".") > 200 for line in text.split("\n")):
+        raise ValueError("a line has over 200 dots")
     return tomllib.loads(text)
 
 

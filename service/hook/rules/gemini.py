@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 import os
 import re
+import signal
+import sys
 from fnmatch import fnmatchcase
 from typing import Any, Literal, NamedTuple
 
 from ..files import folder_from
 from ..process import agent_process
-from .found import AgentRules, Listed, parse_json, parse_toml, strings, system_folder
+from .found import MOST_RULES, TOO_MANY, AgentRules, Listed, parse_json, parse_toml, strings, system_folder
 
 MANAGED = system_folder("/etc/gemini-cli", "/Library/Application Support/GeminiCli", r"C:\ProgramData\gemini-cli")
 _SHELL = "run_shell_command"
@@ -18,6 +20,7 @@ _VERDICTS = {"allow": "allow", "ask_user": "ask", "deny": "deny"}
 # A priority is its tier plus the rule's own, in thousandths. The settings' lists have fixed places in the user's tier.
 _USER, _ADMIN = 4000, 5000
 _LISTS = {"exclude": 4400, "allowed": 4300, "core": 4250}
+_MATCHING_SECONDS = 1
 _PLAIN_KEYS = {"toolName", "commandPrefix", "commandRegex", "argsPattern", "decision", "priority", "denyMessage"}
 
 
@@ -47,7 +50,13 @@ class GeminiPolicy(NamedTuple):
 def read(project: str, cwd: str) -> AgentRules:
     """Only plain rules have the `Tool(pattern)` form. `denial` weighs the others too."""
     rules = AgentRules()
-    for policy in _policies(rules, cwd):
+    policies = _policies(rules, cwd)
+    rules.attempt("Gemini's policies", lambda: _add(rules, policies))
+    return rules
+
+
+def _add(rules: AgentRules, policies: list[GeminiPolicy]) -> None:
+    for policy in policies:
         rule, rules.source = f"Bash({policy.prefix} *)" if policy.prefix else policy.tool, policy.source
         if policy.pattern:
             rule, doubt = f"{policy.tool} with {policy.pattern.pattern}", "it is a regular expression over arguments"
@@ -58,7 +67,6 @@ def read(project: str, cwd: str) -> AgentRules:
             is_excluded = policy.verdict == "deny" and policy.source.endswith(".json")
             doubt = "" if is_excluded else "whether Gemini applies it depends on its mode or on other settings"
             rules.listed.append(Listed(policy.verdict, rule, policy.source, policy.priority, doubt))
-    return rules
 
 
 def denial(tool: str, arguments: dict[str, Any], cwd: str) -> Literal["certain", "possible"] | None:
@@ -67,6 +75,27 @@ def denial(tool: str, arguments: dict[str, Any], cwd: str) -> Literal["certain",
     policies = sorted(_policies(rules, cwd), key=lambda policy: (-policy.priority, policy.verdict != "deny"))
     if rules.unreadable:
         return "possible"
+    if sys.platform == "win32":
+        return _denial(policies, tool, arguments)
+    # A person's pattern may backtrack for ever, and only a signal interrupts it.
+    before = signal.signal(signal.SIGVTALRM, _time_out)
+    signal.setitimer(signal.ITIMER_VIRTUAL, _MATCHING_SECONDS)
+    try:
+        return _denial(policies, tool, arguments)
+    except TimeoutError:
+        return "possible"
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, before)
+
+
+def _time_out(*_: object) -> None:
+    raise TimeoutError
+
+
+def _denial(
+    policies: list[GeminiPolicy], tool: str, arguments: dict[str, Any]
+) -> Literal["certain", "possible"] | None:
     calls = [arguments]
     if tool == _SHELL:
         # Gemini also checks each command of a chain. This split is rough, so it proves nothing.
@@ -116,7 +145,8 @@ def _policies(rules: AgentRules, cwd: str) -> list[GeminiPolicy]:
 
 
 def _written(text: str, tier: int, source: str, *, is_certain: bool) -> list[GeminiPolicy]:
-    policies, written = [], parse_toml(text).get("rule", ())
+    policies: list[GeminiPolicy] = []
+    written = parse_toml(text).get("rule", ())
     # Gemini drops a whole file for one incomplete rule.
     is_certain = is_certain and all("toolName" in rule and rule.get("priority") in range(1000) for rule in written)
     for rule in written:
@@ -126,6 +156,8 @@ def _written(text: str, tier: int, source: str, *, is_certain: bool) -> list[Gem
         for name in strings(rule.get("toolName", "*")):
             tool = f"mcp_{rule['mcpName']}_*" if "mcpName" in rule else name
             for prefix in strings(rule.get("commandPrefix")) or [""]:
+                if len(policies) >= MOST_RULES:
+                    raise ValueError(TOO_MANY)
                 policies.append(GeminiPolicy(verdict, priority, tool, is_plain, prefix, pattern, source))
     return policies
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MANAGED = system_folder("/etc/opencode", "/Library/Application Support/opencode", r"%ProgramData%\opencode")
 _ONE_AGENT = "it is for one of OpenCode's agents only"
+_LONGEST_LINE = 500
 _YAML_ENTRY = r"""(\s+)(?:"([^"\\]*)"|'([^']*)'|([^\s"'{].*?))\s*:(?:\s+["']?(allow|ask|deny)["']?)?\s*(?:\s#.*)?"""
 
 
@@ -47,8 +48,8 @@ def _add_config(rules: AgentRules, text: str) -> None:
 
 def _add(rules: AgentRules, permission: Any, doubt: str = "") -> None:
     """A verdict for a whole tool is a default, and no rule: `"*": "ask"` is how prompts are switched on at all."""
-    for tool, patterns in permission.items() if isinstance(permission, dict) else ():
-        for pattern, verdict in patterns.items() if isinstance(patterns, dict) else [("*", patterns)]:
+    for tool, patterns in () if isinstance(permission, str) else (permission or {}).items():
+        for pattern, verdict in [("*", patterns)] if isinstance(patterns, str) else (patterns or {}).items():
             if pattern != "*":
                 # The last match wins.
                 rules.add(verdict, f"{tool}({_expanded(pattern)})", len(rules.listed), doubt)
@@ -70,9 +71,9 @@ def _front_matter_permission(text: str) -> dict[str, dict[str, str]]:
     for line in block[1].splitlines() if block else ():
         if line.partition("#")[0].strip() in ("", "allow", "ask", "deny", "{}"):
             continue
-        entry = re.fullmatch(_YAML_ENTRY, line)
+        entry = len(line) <= _LONGEST_LINE and re.fullmatch(_YAML_ENTRY, line)
         if not entry:
-            raise ValueError(f"{line.strip()!r} is not a plain key and verdict")
+            raise ValueError(f"{line.strip()[:80]!r} is not a plain key and verdict")
         key, tool_indent = entry[2] or entry[3] or entry[4], tool_indent or entry[1]
         if entry[1] == tool_indent:
             tool = key

@@ -23,7 +23,15 @@ from service.hook.rules import claude_code, codex, copilot, cursor, gemini, open
 from service.hook.rules.found import AgentRules, Listed
 from service.tasks.lists import hermes
 from service.tasks.lists.limits import limits_in
-from service.tasks.lists.patterns import Conditions, Untranslatable, caution, conditions_of, may_narrow
+from service.tasks.lists.patterns import (
+    LONGEST_RULE,
+    MOST_COMPARED,
+    Conditions,
+    Untranslatable,
+    caution,
+    conditions_of,
+    may_narrow,
+)
 
 Effect = Literal["skip", "ask", "approve"]
 
@@ -113,16 +121,19 @@ class _Finder:
         listed = [one for one in rules.listed if one.source in sources and Path(one.source).is_absolute()]
         shared = {source for source in sources if project and not _is_personal(source)}
         lost: list[Listed] = []
+        ranked = [one for one in listed if one.rank]
         for one in sorted(listed, key=lambda one: (one.verdict == "allow", one.source)):
             source = shown(one.source)
             try:
                 if one.source in shared and one.verdict == "allow":
                     raise Untranslatable("a project's shared files can only tighten")
+                if one.verdict == "allow" and any(fault.startswith(f"{one.source} (") for fault in rules.unreadable):
+                    raise Untranslatable("the rest of its file, which may narrow it, could not be read")
                 if mask(one.rule) != one.rule:
                     raise Untranslatable("it holds a secret")
-                conditions = conditions_of(one, agent, listed, project)
+                conditions = conditions_of(one, agent, ranked, project)
             except Untranslatable as error:
-                self.found.left_out.append((source, f"{one.verdict} {mask(one.rule)}", str(error)))
+                self.found.left_out.append((source, f"{one.verdict} {mask(one.rule)[:LONGEST_RULE]}", str(error)))
                 lost += [one] if one.verdict != "allow" else []
                 continue
             # Anyone who can commit can write a shared file, so it never answers in the person's name.
@@ -133,17 +144,17 @@ class _Finder:
 
     def _caution(self, allow: Listed, conditions: Conditions, lost: Sequence[Listed]) -> str:
         """`lost` are the asks and denies beside it that could not be imported."""
-        narrowing = (mask(one.rule) for one in lost if may_narrow(one, allow))
+        narrowing = (mask(one.rule) for at, one in enumerate(lost) if at == MOST_COMPARED or may_narrow(one, allow))
         warnings = (f"wider here than there, as {rule} was not imported" for rule in narrowing)
         return caution(conditions, self._assessor) or next(warnings, "")
 
     def take_limits(self, path: Path, project: str | None) -> None:
         source = shown(str(path))
         try:
-            text = memory.text_in(path) if path.is_file() else ""
+            limits = list(limits_in(memory.text_in(path) if path.is_file() else ""))
         except (UnreadableFile, OSError, ValueError) as error:
             return self.found.unreadable.append(f"{source} ({getattr(error, 'strerror', None) or error})")
-        for sentence, boundaries in limits_in(text):
+        for sentence, boundaries in limits:
             if not boundaries:
                 why = "some or all of it is not a plain limit on a command or a file"
                 self.found.left_out.append((source, sentence, why))

@@ -4,9 +4,12 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import AliasEvent, CollectionEndEvent, CollectionStartEvent
 
 from service.hook.files import folder_from
 from service.hook.rules.found import AgentRules, strings
+
+_MOST_PARTS, _DEEPEST, _MOST_MERGED = 10_000, 100, 20
 
 
 def read(project: str, cwd: str) -> AgentRules:
@@ -15,8 +18,19 @@ def read(project: str, cwd: str) -> AgentRules:
     return rules
 
 
+def _require_small(text: str) -> None:
+    """The parser is slow, and each merge of an alias can multiply what it builds."""
+    depth, aliases, has_merges = 0, 0, "<<" in text
+    for at, event in enumerate(YAML(typ="safe").parse(text)):
+        depth += isinstance(event, CollectionStartEvent) - isinstance(event, CollectionEndEvent)
+        aliases += has_merges and isinstance(event, AliasEvent)
+        if at > _MOST_PARTS or depth > _DEEPEST or aliases > _MOST_MERGED:
+            raise ValueError(f"it has over {_MOST_PARTS:,} parts, {_DEEPEST} levels or {_MOST_MERGED} merged aliases")
+
+
 def _add(rules: AgentRules, text: str) -> None:
     try:
+        _require_small(text)
         settings = YAML(typ="safe").load(text) or {}
     except YAMLError as error:
         raise ValueError(getattr(error, "problem", error)) from error

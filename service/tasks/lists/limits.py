@@ -16,6 +16,7 @@ from resolver.conversation.subjects import is_well_known
 from service.tasks.lists.patterns import Conditions
 
 _LONGEST_SENTENCE = 400
+_MOST_LINES = _MOST_SENTENCES = 5000
 _LEAVE = r"(?:(?:my|the user's|an?|explicit|prior|express|user|human|first|getting) )*"
 _PERSON = r"(?: (?:me|the user|us|a human))?"
 _ASKED = (
@@ -128,7 +129,13 @@ class Limit(NamedTuple):
 
 
 def limits_in(text: str) -> Iterator[Limit]:
-    for sentence, is_conditional in _sentences(text):
+    """Raises ValueError for a file that is too long to read."""
+    too_long = ValueError(f"it has over {_MOST_LINES:,} lines or sentences")
+    if len(text.splitlines()) > _MOST_LINES:
+        raise too_long
+    for at, (sentence, is_conditional) in enumerate(_sentences(text)):
+        if at == _MOST_SENTENCES:
+            raise too_long
         # "Never push, and never merge" is two limits.
         clauses = re.split(rf"(?i)(?:[,;]|,? and) (?={_NEVER} )", sentence) if _OPENING.match(sentence) else [sentence]
         found = [one for clause in clauses for one in _boundaries(clause)]
@@ -141,32 +148,39 @@ def limits_in(text: str) -> Iterator[Limit]:
 
 
 def _sentences(text: str) -> Iterator[tuple[str, bool]]:
-    """Each sentence, with a "Never:" above it put in front, and whether it stands under a "When …"."""
+    """Each sentence, with a "Never:" above it put in front, and whether a "When …" or its like may narrow it."""
     # What leads each depth of list, and the heading at each level.
     leads, headings = dict[int, str](), dict[str, str]()
-    tokens = MarkdownIt().parse(re.sub(r"\A---\n.*?\n---\n", "", text.replace("\u2019", "'"), flags=re.DOTALL))
+    tokens = (
+        MarkdownIt()
+        .disable("inline")
+        .parse(re.sub(r"\A---\n.*?\n---\n", "", text.replace("\u2019", "'"), flags=re.DOTALL))
+    )
     for opening, token in pairwise(tokens):
         if token.type != "inline":
             continue
-        words = re.sub(r"(`[^`]*`)|(?<![/*])\*\*(?![/*])|<!--.*?-->", r"\1", token.content, flags=re.DOTALL).strip()
+        words = re.sub(
+            r"(`[^`]*`)|(?<![/*])\*\*(?![/*])|<!--(?:(?!<!--).)*?-->", r"\1", token.content, flags=re.DOTALL
+        ).strip()
+        start = words[:_LONGEST_SENTENCE]
         if opening.type == "heading_open":
-            headings = {tag: one for tag, one in headings.items() if tag < opening.tag} | {opening.tag: words}
-            leads = {0: words}
+            headings = {tag: one for tag, one in headings.items() if tag < opening.tag} | {opening.tag: start}
+            leads = {0: start}
             continue
         above = [lead for level, lead in leads.items() if level < token.level and token.level > 1]
         is_conditional = any(
             _HEADS_CASE.match(one) and not _HEADS_LIMITS.fullmatch(one) for one in (*headings.values(), *above)
         )
         lead = _HEADS_LIMITS.fullmatch(above[-1]) if above else None
-        leads = {level: one for level, one in leads.items() if level < token.level} | {token.level: words}
-        for at, part in enumerate(
-            re.split(r"(?<=[.!])(?<!e\.g\.)(?<!i\.e\.)\s+(?![^`]*`(?:[^`]*`[^`]*`)*[^`]*$)|\n(?=[A-Z])", words[:4000])
-        ):
-            sentence = re.sub(r"^[^\w`.]+", "", " ".join(part.split()))
+        leads = {level: one for level, one in leads.items() if level < token.level} | {token.level: start}
+        # No sentence ends inside code font.
+        words = re.sub(r"`[^`]*`", lambda code: re.sub(r"\s", "\0", code[0]), words)
+        for at, part in enumerate(re.split(r"(?<=[.!])(?<!e\.g\.)(?<!i\.e\.)\s+|\n(?=[A-Z])", words)):
+            sentence = re.sub(r"^[^\w`.]+", "", " ".join(part.replace("\0", " ").split()))
             if lead and at == 0 and not _OPENING.match(sentence):
                 sentence = f"{'Never' if lead[1] else 'Ask before'}: {sentence}"
-            if len(sentence) <= _LONGEST_SENTENCE:
-                yield sentence, is_conditional
+            # The rest of a long sentence may hold a condition.
+            yield sentence[:_LONGEST_SENTENCE], is_conditional or len(sentence) > _LONGEST_SENTENCE
 
 
 def _seems_a_limit(sentence: str) -> bool:

@@ -19,6 +19,9 @@ _KINDS = {
     **dict.fromkeys(("read", "read_file", "readfiletool"), "reads"),
     **dict.fromkeys(("edit", "write", "multiedit", "write_file", "replace"), "changes"),
 }
+LONGEST_RULE = 1000
+# How many other entries one is compared with.
+MOST_COMPARED = 200
 _STRICTNESS = {"allow": 0, "ask": 1, "deny": 2}
 _FETCHING = ["WebFetch", "webfetch", "web_fetch"]
 _SEARCHING = ["WebSearch", "websearch", "web_search", "google_web_search"]
@@ -48,21 +51,24 @@ def conditions_of(entry: Listed, agent: str, others: Sequence[Listed], project: 
     conditions = _alone(entry, agent, project)
     key = next((key for key in ("line", "reads", "changes") if key in conditions), None)
     globs = conditions[key] if key else None
-    if key is None or not isinstance(globs, list):
+    if key is None or not isinstance(globs, list) or entry.verdict == "allow":
         return conditions
     fits = line_fits if key == "line" else file_fits
-    for other in others:
-        # A stricter entry needs no exception, since it is imported too and wins.
-        if other.rank > entry.rank and _STRICTNESS[other.verdict] < _STRICTNESS[entry.verdict]:
-            try:
-                excepted = _alone(other, agent, project).get(key, [])
-            except Untranslatable:
-                continue
-            for glob in excepted if isinstance(excepted, list) else ():
-                if fits(globs[0], glob):
-                    raise Untranslatable(f"{other.rule} overrides it")
-                if fits(glob, globs[0]):
-                    globs.append(f"!{glob}")
+    # A stricter entry needs no exception, since it is imported too and wins.
+    strictness = _STRICTNESS[entry.verdict]
+    above = [one for one in others if one.rank > entry.rank and _STRICTNESS[one.verdict] < strictness]
+    if len(above) > MOST_COMPARED:
+        raise Untranslatable(f"over {MOST_COMPARED} other rules may override it")
+    for other in above:
+        try:
+            excepted = _alone(other, agent, project).get(key, [])
+        except Untranslatable:
+            continue
+        for glob in excepted if isinstance(excepted, list) else ():
+            if fits(globs[0], glob):
+                raise Untranslatable(f"{other.rule} overrides it")
+            if fits(glob, globs[0]):
+                globs.append(f"!{glob}")
     return conditions
 
 
@@ -77,6 +83,8 @@ def may_narrow(stricter: Listed, allow: Listed) -> bool:
 
 
 def _alone(entry: Listed, agent: str, project: str | None) -> Conditions:
+    if len(entry.rule) > LONGEST_RULE:
+        raise Untranslatable(f"it is over {LONGEST_RULE:,} characters")
     if entry.doubt or not (found := _RULE.fullmatch(entry.rule.strip())):
         raise Untranslatable(entry.doubt or "it is not in the form Tool(pattern)")
     name, pattern, allows = found[1].lower(), (found[2] or "").strip(), entry.verdict == "allow"
