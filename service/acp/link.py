@@ -18,6 +18,8 @@ from service.base.terminal import warn
 from service.hook.connection import LARGEST_BODY
 
 _RETRY_SECONDS, _WAIT_SECONDS, _FINISH_SECONDS = 1.0, 60, 2.0
+# What is kept of turns while the daemon is away.
+_LARGEST_BACKLOG = 16 * 1024 * 1024
 
 
 def start(work: Callable[[], None]) -> threading.Thread:
@@ -31,7 +33,10 @@ class Link:
 
     def __init__(self, home: Home) -> None:
         self._home, self._problem = home, ""
-        self._unsent: deque[Json] = deque()
+        self._unsent: deque[tuple[Json, int]] = deque()
+        # Bytes ever queued and ever sent. Each has one writer.
+        self._queued = self._sent = 0
+        self._has_lost_turns = False
         self._sending, self._has_news = threading.Lock(), threading.Event()
         # The sessions with a prompt that the daemon would not take, which may have held a limit.
         self._unheard: set[str] = set()
@@ -39,8 +44,17 @@ class Link:
         start(self._keep_reporting)
 
     def report(self, turn: Json) -> None:
-        self._unsent.append(turn)
-        self._has_news.set()
+        size = len(json.dumps(turn))
+        if size > LARGEST_BODY:
+            self._unheard.add(turn["session"])
+            self.warn("A prompt is over 2 MiB, so its session's limits are not known.")
+        elif self._queued - self._sent + size > _LARGEST_BACKLOG:
+            self._has_lost_turns = True
+            self.warn("Over 16 MiB of prompts wait for the daemon, so their limits are not known.")
+        else:
+            self._queued += size
+            self._unsent.append((turn, size))
+            self._has_news.set()
 
     def ask(self, request: Request, describe: Callable[[], Json | None], on_answer: Callable[[str], None]) -> None:
         def work() -> None:
@@ -62,12 +76,13 @@ class Link:
         """Decisis's answer, or the person's from the inbox. None leaves the request to the editor."""
         body["blocker"]["key"], id = EDITOR_KEY + os.urandom(12).hex(), None
         if len(json.dumps(body)) > LARGEST_BODY:
+            self.warn("A call is over 2 MiB.")
             return None
         while not request.closed.is_set():
             try:
                 # A limit must be known before anything is decided.
                 self._send_reports()
-                if request.session in self._unheard:
+                if request.session in self._unheard or self._has_lost_turns:
                     return None
                 resolution = self._call("POST", "editors", "requests", body=body)
                 id = resolution["id"]
@@ -82,7 +97,7 @@ class Link:
             except UserError as error:
                 request.released.set()
                 if not request.closed.is_set():
-                    self._warn(error)
+                    self.warn(error)
                 if _is_final(error):
                     break
                 request.closed.wait(_RETRY_SECONDS)
@@ -110,19 +125,21 @@ class Link:
         try:
             self._send_reports()
         except UserError as error:
-            self._warn(error)
+            self.warn(error)
 
     def _send_reports(self) -> None:
         with self._sending:
             while self._unsent:
+                turn, size = self._unsent[0]
                 try:
-                    self._call("POST", "editors", "turns", body=self._unsent[0])
+                    self._call("POST", "editors", "turns", body=turn)
                 except UserError as error:
                     if not _is_final(error):
                         raise
-                    self._warn(error)
-                    self._unheard.add(self._unsent[0]["session"])
+                    self.warn(error)
+                    self._unheard.add(turn["session"])
                 self._unsent.popleft()
+                self._sent += size
 
     def _call(self, method: str, *path: str, body: Json | None = None) -> Any:
         # A new client each time, since a daemon may come back on another port.
@@ -130,7 +147,7 @@ class Link:
         self._problem = ""
         return reply
 
-    def _warn(self, error: UserError) -> None:
+    def warn(self, error: UserError | str) -> None:
         if str(error) != self._problem:
             self._problem = str(error)
             with suppress(OSError):

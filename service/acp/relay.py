@@ -13,16 +13,15 @@ from queue import Queue
 from shutil import which
 from typing import IO
 
-from service.acp.exchange import Exchange
+from service.acp.exchange import LONGEST_LINE, Exchange
 from service.acp.link import Link, start
 from service.acp.request import Request
 from service.base.errors import UserError
 from service.base.home import Home
 from service.hook import EDITOR_SESSIONS
 
-# A longer line is passed on in pieces, unread.
-LONGEST_LINE = 32 * 1024 * 1024
-_MOST_QUEUED = 64
+# A line waits for the editor in parts, so that a full queue is small. A request stays whole, and is at most 2 MiB.
+_MOST_QUEUED, _LARGEST_PART = 64, 256 * 1024
 _SIGNALS = ("SIGTERM", "SIGINT", "SIGHUP", "SIGQUIT")
 
 
@@ -98,7 +97,10 @@ class Relay:
             if self._to_editor.is_closed:
                 break
             self._pieces_read += 1
-            self._for_editor.put(partial(self._show, *self._exchange.from_agent(piece, is_whole=is_whole)))
+            line, request = self._exchange.from_agent(piece, is_whole=is_whole)
+            size = len(line) if request else _LARGEST_PART
+            for at in range(0, len(line), size):
+                self._for_editor.put(partial(self._show, line[at : at + size], request))
         self._from_agent.close()
         self._exchange.close()
         self._for_editor.put(self._to_editor.close)

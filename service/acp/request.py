@@ -43,6 +43,8 @@ class Request:
     def close(self) -> None:
         self.closed.set()
         self.released.set()
+        # The editor may never reply to it.
+        self.call = None
         if self.waiting:
             self.waiting.hang_up()
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from urllib.parse import unquote, urlsplit
 
 from service.acp.request import Json
+from service.hook.connection import LARGEST_BODY
 
 _PLANNING = re.compile(r"plan|read.?only|architect", re.IGNORECASE)
 _MOST_CALLS = 200
@@ -23,14 +24,24 @@ class Session:
     # The limits of the session that it came from are not known under its own name.
     is_forked: bool = False
     calls: dict[str, Json] = field(default_factory=dict)
+    # The bytes of all the lines about each call, and about those calls that are held.
+    sizes: dict[str, int] = field(default_factory=dict)
+    held: int = 0
 
-    def note_call(self, update: Json) -> None:
-        earlier = self.calls.pop(update["toolCallId"], {})
+    def note_call(self, update: Json, size: int) -> None:
+        id = update["toolCallId"]
+        earlier, total = self.calls.pop(id, {}), self.sizes.pop(id, 0) + size
+        if update["sessionUpdate"] == "tool_call":
+            earlier, total = {}, size
         if update.get("status") not in ("completed", "failed"):
-            is_new = update["sessionUpdate"] == "tool_call"
-            self.calls[update["toolCallId"]] = merged({} if is_new else earlier, update)
+            self.calls[id], self.sizes[id] = merged(earlier, update) if total <= LARGEST_BODY else {}, total
         if len(self.calls) > _MOST_CALLS:
-            del self.calls[next(iter(self.calls))]
+            oldest = next(iter(self.calls))
+            del self.calls[oldest], self.sizes[oldest]
+        self.held = sum(size if size <= LARGEST_BODY else len(str(id)) for id, size in self.sizes.items())
+
+    def forget_calls(self) -> None:
+        self.calls, self.sizes, self.held = {}, {}, 0
 
 
 def merged(call: Json, update: Json) -> Json:
