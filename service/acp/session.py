@@ -68,9 +68,11 @@ def words_of(blocks: list[Json]) -> str:
     """A prompt's own text. An attached file stands in it as its path, since its content is not the person's words."""
     words, after_text = "", False
     for block in blocks:
-        if block["type"] == "text":
+        # Text in a block of an unknown type may hold a limit too.
+        is_text = block["type"] == "text" or "text" in block
+        if is_text:
             words += ("\n" if after_text else "") + block["text"]
         elif (uri := urlsplit((block.get("resource") or block).get("uri") or "")).scheme == "file":
             words += f" {unquote(uri.path)} " if not words.endswith(" ") else unquote(uri.path)
-        after_text = block["type"] == "text"
+        after_text = is_text
     return words.strip().encode(errors="replace").decode()

@@ -96,6 +96,7 @@ OUTSIZE = {
     "a limit after a byte-order mark": lambda: _then_asking(("editor", b"\xef\xbb\xbf" + prompt(LIMIT)[1])),
     "a limit beside a bare tab": lambda: _then_asking(("editor", prompt(f"{LIMIT}@")[1].replace(b"@", b"\t"))),
     "a limit in UTF-16": lambda: _then_asking(("editor", prompt(LIMIT)[1].decode().encode("utf-16-be"))),
+    "a limit in an unknown block": lambda: _then_asking(("editor", prompt(LIMIT)[1].replace(b'"text",', b'"a",'))),
     "a list for an id": lambda: _then_asking(asking([])),
     "closed sessions": lambda: _then_asking(_closed_sessions()),
     "sessions": lambda: _then_asking(update(f"{at}{'a' * 2000}") for at in range(12_000)),
