@@ -4,38 +4,33 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cache, lru_cache
-from sys import intern
-from typing import Any, NamedTuple
+from typing import Any
 
-import sqlmodel
-from pydantic import TypeAdapter
-from sqlalchemy import bindparam, insert, text
+from sqlalchemy import insert, text
 from sqlmodel import Session, col, func, select
 
 from ledger.database import Database
 from ledger.derive import Rules, definitions_of, json_or_none, with_definitions
-from ledger.errors import Conflict, DamagedRow, HistoryError
+from ledger.errors import Conflict, HistoryError
 from ledger.history import HistoryRow, ReplayRow
 from ledger.lookup import by_id, require_fit
+from ledger.reading import NOTES, circumstances_in, meant_in, notes_in, reach_in
 from ledger.tables import CORRECTED, PrecedentRow
 from resolver.conversation.history import HistoryConversations
 from resolver.masking import mask, mask_answer, without_digests
-from resolver.types.blocker import Answer, Blocker, Reach
+from resolver.types.blocker import Answer, Blocker
 from resolver.types.case import Case
 from resolver.types.context import Circumstances
 from resolver.types.features import Features
-from resolver.types.precedent import Precedent, TakenBack
+from resolver.types.precedent import TakenBack
 
 # The source of a precedent whose text was erased.
 FORGOTTEN = "forgotten"
 _CLOCK_SKEW = 86_400
 _TICK = 1e-6
 _BATCH = 2000
-_TAKEN_BACK = TypeAdapter(tuple[TakenBack, ...])
 _LAST_CHANGE = select(func.max(PrecedentRow.change))
 _IN_ORDER = (col(PrecedentRow.at), col(PrecedentRow.number))
 
@@ -49,31 +44,6 @@ class Merged:
     unchanged: int = 0
     # Left out, because no person gave them.
     automatic: int = 0
-
-
-class Cursor(NamedTuple):
-    """How far a reader has got: the last change."""
-
-    change: int = 0
-
-
-class ChangeSet(NamedTuple):
-    """The precedents that were written after a cursor, and the cursor to ask from next."""
-
-    cursor: Cursor
-    # By row number, in that order. A retracted one is None, unless it holds a note that takes a grant back.
-    changed: dict[int, Precedent | None]
-    # Those of them whose request was derived under other rules, and could be different under these.
-    outdated: set[int]
-
-
-class Rederived(NamedTuple):
-    """A precedent's features under the rules in force."""
-
-    features: Features
-    # The row's `change` when it was read.
-    change: int
-    is_stored: bool
 
 
 class Precedents:
@@ -98,71 +68,6 @@ class Precedents:
         # The plus keeps SQLite to the partial index.
         query = f"SELECT max(+change) FROM precedents WHERE ({CORRECTED}) AND (retracted OR version > 1)"
         return self._database.value(query) or 0
-
-    def since(self, seen: Cursor, rules: Rules) -> ChangeSet | None:
-        """What has changed; `Cursor()` gives all, which is the bulk load. None if an earlier ledger was put back."""
-        latest = self._database.value("SELECT max(change) FROM precedents") or 0
-        if latest <= seen.change:
-            return ChangeSet(seen, {}, set()) if latest == seen.change else None
-        rule_set = rules.rule_set
-        outdating = cache(lambda fingerprint: rule_set.outdates(rule_set.earlier(fingerprint, self._database)))
-        with self._database.bulk_reading() as connection:
-            # The plus keeps SQLite from reading the whole table to save itself a sort.
-            which = "WHERE change > ?2 ORDER BY +number" if seen.change else "WHERE +change > ?2 ORDER BY number"
-            query = (
-                "SELECT number, change, retracted, nullif(rules, ?1), id, at, request, answer, reason, choices,"
-                f" always, circumstances, reach, meant, taken_back FROM precedents {which}"
-            )
-            changed: dict[int, Precedent | None] = {}
-            outdated: set[int] = set()
-            with closing(connection.execute(query, (rules.fingerprint, seen.change))) as rows:
-                for number, change, retracted, other_rules, id, at, stored, answer, reason, *rest in rows:
-                    latest = max(latest, change)
-                    choices, always, turn, reach, meant, taken_back = rest
-                    if retracted and not taken_back:
-                        changed[number] = None
-                        continue
-                    try:
-                        request = Features.from_json(stored)
-                    except ValueError as error:
-                        if other_rules is None:
-                            raise DamagedRow(self._database.path) from error
-                        request = self.rederive([number], rules)[number].features._replace(words=None)
-                    if retracted:
-                        # What was taken back stays so. An answer that was meant for nothing teaches nothing.
-                        always, reach, meant = 0, None, "[]"
-                    chosen = tuple(sorted(json.loads(choices))) if choices else ()
-                    fields = id, at, request, intern(answer), reason, chosen, always == 1, _circumstances(turn)
-                    rarer = _reach(reach), _meant(meant), _taken_back(taken_back)
-                    changed[number] = tuple.__new__(Precedent, fields + rarer)
-                    if other_rules is not None and outdating(other_rules)(request):
-                        outdated.add(number)
-        return ChangeSet(Cursor(latest), changed, outdated)
-
-    def rederive(self, numbers: Sequence[int], rules: Rules) -> dict[int, Rederived]:
-        """These rows' requests under these rules. It writes nothing, so any thread may call it."""
-        with self._database.reading() as session:
-            rows = session.exec(select(PrecedentRow).where(col(PrecedentRow.number).in_(numbers))).all()
-        seen: dict[str, Features] = {}
-        try:
-            return {row.number: _rederived(row, rules, seen) for row in rows if row.number is not None}
-        except ValueError as error:
-            raise DamagedRow(self._database.path) from error
-
-    def note_rules(self, rules: Rules) -> None:
-        """Lets a later start tell what has been edited since."""
-        rules.rule_set.save(self._database)
-
-    def store(self, fresh: Mapping[int, Rederived], rules: Rules) -> None:
-        """Saves rederived features. A row that has changed meanwhile is left alone: it may have been erased."""
-        is_unchanged = col(PrecedentRow.number) == bindparam("n"), col(PrecedentRow.change) == bindparam("seen")
-        if rows := [
-            {"n": number, "seen": one.change, "request": one.features.to_json(), "rules": rules.fingerprint}
-            for number, one in fresh.items()
-            if not one.is_stored
-        ]:
-            with self._database.writing() as session:
-                session.connection().execute(sqlmodel.update(PrecedentRow).where(*is_unchanged), rows)
 
     def get(self, id: str) -> HistoryRow:
         with self._database.reading() as session:
@@ -259,14 +164,14 @@ class Precedents:
             for id, note in notes.items():
                 row = by_id(session, PrecedentRow, id)
                 dated = note.model_copy(update={"at": next_moment(session, note.at)})
-                _set_taken_back(session, row, (*_taken_back(row.taken_back), dated))
+                _set_taken_back(session, row, (*notes_in(row.taken_back), dated))
 
     def give_back(self, notes: Mapping[str, TakenBack]) -> None:
         """Undoes `take_back`."""
         with self._database.writing() as session:
             for id, note in notes.items():
                 row = by_id(session, PrecedentRow, id)
-                _set_taken_back(session, row, tuple(one for one in _taken_back(row.taken_back) if one != note))
+                _set_taken_back(session, row, tuple(one for one in notes_in(row.taken_back) if one != note))
 
 
 def _with_kept(answer: Answer, before: HistoryRow, features: Features) -> Answer:
@@ -311,33 +216,9 @@ def last_change(session: Session) -> int:
     return session.exec(_LAST_CHANGE).one() or 0
 
 
-def _rederived(row: PrecedentRow, rules: Rules, seen: dict[str, Features]) -> Rederived:
-    if row.rules == rules.fingerprint:
-        return Rederived(Features.from_json(row.request), row.change, is_stored=True)
-    features = rules.rederive(row.blocker, row.request, json.loads(row.definitions or "{}"), seen)
-    return Rederived(features, row.change, is_stored=False)
-
-
-@lru_cache(1024)
-def _circumstances(stored: str | None) -> Circumstances | None:
-    return Circumstances.model_validate_json(stored) if stored else None
-
-
-def _reach(stored: str | None) -> Reach | None:
-    return Reach.model_validate_json(stored) if stored else None
-
-
-def _meant(stored: str | None) -> tuple[str, ...] | None:
-    return tuple(json.loads(stored)) if stored else None
-
-
-def _taken_back(stored: str | None) -> tuple[TakenBack, ...]:
-    return _TAKEN_BACK.validate_json(stored) if stored else ()
-
-
 def _taken_back_json(notes: tuple[TakenBack, ...]) -> str | None:
     masked = tuple(one.model_copy(update={"part": one.part and mask(one.part)}) for one in notes)
-    return _TAKEN_BACK.dump_json(masked).decode() if notes else None
+    return NOTES.dump_json(masked).decode() if notes else None
 
 
 def _meant_json(details: Sequence[str] | None) -> str | None:
@@ -405,9 +286,9 @@ def history_row(row: PrecedentRow) -> HistoryRow:
     stored = row.model_dump(include={"id", "answer", "reason", "always", "source", "version", "retracted", "corrects"})
     parsed = {"choices": json.loads(row.choices or "null"), "definitions": json.loads(row.definitions or "null")}
     parsed |= {
-        "circumstances": _circumstances(row.circumstances),
-        "reach": _reach(row.reach),
-        "meant": _meant(row.meant),
-        "taken_back": _taken_back(row.taken_back),
+        "circumstances": circumstances_in(row.circumstances),
+        "reach": reach_in(row.reach),
+        "meant": meant_in(row.meant),
+        "taken_back": notes_in(row.taken_back),
     }
     return HistoryRow(**json.loads(row.blocker), **stored, **parsed, at=datetime.fromtimestamp(row.at, UTC))

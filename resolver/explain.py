@@ -1,7 +1,6 @@
 """A decision in plain words. An agent reads `why`, so it quotes only its request and what it was told."""
 
 from datetime import UTC, datetime
-from itertools import islice
 
 from resolver.evidence.coverage import COVERING, Cover, Records
 from resolver.evidence.gather import Evidence
@@ -135,8 +134,8 @@ def _answered(action: Action, found: Cover, case: Case, records: Records) -> str
     if count > len(found.precedents):
         step = step_of(action, case.blocker)
         record = records.anywhere(step) if found.elsewhere else records.here(step.shape, case.features)
-        latest = islice(reversed(record.entries if record and not found.condition else ()), count)
-        if sum((one.precedent.features.text, one.precedent.answer) == (text, answer) for one in latest) < count:
+        is_last = record and (record.last.features.text, record.last.answer) == (text, answer)
+        if not (record and is_last) or found.condition or record.repeats < count:
             return None
     return text if case.blocker.command else action.text
 
@@ -210,6 +209,8 @@ def action_traces(evidence: Evidence, records: Records, now: float) -> list[Acti
             fields |= {"cover": "unreadable", "evidence": "No history answers it."}
         elif found is None:
             fields |= {"cover": "inert", "evidence": "It needs no evidence."}
+        elif evidence.is_incomplete:
+            fields |= {"cover": found.kind, "evidence": "Your answers to its like are being learned again."}
         else:
             fields |= {"cover": found.kind, "evidence": _evidence(action, found, case, records, now)}
         cited = [precedent.id for precedent in found.precedents] if found else []

@@ -55,9 +55,9 @@ class Resolver:
         """Adds what the person has told the agent: the limit and the instructions that cover it, and the turn."""
         return in_conversation(case, conversation, self.assessor)
 
-    def gather(self, case: Case) -> Evidence:
+    def gather(self, case: Case, *, searches: bool = True) -> Evidence:
         """Retrieves the precedents that bear on it, and estimates the odds."""
-        return gather(case, self.index, self.clock(), self.hints)
+        return gather(case, self.index, self.clock(), self.hints, searches=searches)
 
     def wants_opinion(self, evidence: Evidence, model: str | None = None) -> bool:
         """Whether the model should be consulted, if only to measure it. With no `model`, whether any might be."""

@@ -36,13 +36,17 @@ class Cover(NamedTuple):
     condition: str | None = None
 
 
+def _by_name() -> defaultdict[str, Record]:
+    return defaultdict(Record)
+
+
 class Records:
     """Records by shape and project. A portable shape also has one across all projects."""
 
     def __init__(self) -> None:
         # By project, then by shape or family. Indexing one opens its record.
-        self.shapes: defaultdict[str | None, defaultdict[str, Record]] = defaultdict(lambda: defaultdict(Record))
-        self.families: defaultdict[str, defaultdict[str, Record]] = defaultdict(lambda: defaultdict(Record))
+        self.shapes: defaultdict[str | None, defaultdict[str, Record]] = defaultdict(_by_name)
+        self.families: defaultdict[str, defaultdict[str, Record]] = defaultdict(_by_name)
 
     def here(self, shape: str, features: Features) -> Record | None:
         return self.shapes.get(features.project, _NO_RECORDS).get(shape)
@@ -96,7 +100,7 @@ def _cover_by_neighbours(step: Step, features: Features, records: Records, recor
     """Cover for a shape that this project has not settled: other projects and its family can help."""
     count = record.approvals if record else 0
     cited = record.latest_approvals(count) if record else []
-    undisputed = not record or count == len(record.entries)
+    undisputed = not record or count == record.size
     anywhere = records.anywhere(step)
     if anywhere and undisputed and (refusal := anywhere.refused.get(step.detail)):
         return Cover("contested", (refusal,))

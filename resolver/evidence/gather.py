@@ -48,6 +48,8 @@ class Evidence:
     turn: Circumstances | None = None
     # Set when an embedding model's hint is in the odds: the model's name, and the evidence without it.
     hinted: "tuple[str, Evidence] | None" = None
+    # Set when the precedents are being learned again, and the blocker cannot wait for the end.
+    is_incomplete: bool = False
 
     @property
     def instructed(self) -> bool:
@@ -75,12 +77,15 @@ def examples_of(matches: list[Match], features: Features) -> tuple[Example, ...]
     )
 
 
-def gather(case: Case, index: PrecedentIndex, now: float, hints: Hints | None = None) -> Evidence:
+def gather(
+    case: Case, index: PrecedentIndex, now: float, hints: Hints | None = None, *, searches: bool = True
+) -> Evidence:
     """The evidence of the person's precedents and rules. Hints move the odds of a judgment call, and cover nothing."""
-    plain = _in_turn(_gathered(case, index, now, None), index, now)
+    plain = _in_turn(_gathered(case, index, now, None, searches=searches), index, now)
     if hints is None or plain.standing or plain.settled or hints.of(case.features) is None:
         return plain
-    return replace(_in_turn(_gathered(case, index, now, hints), index, now), hinted=(hints.model, plain))
+    hinted = _in_turn(_gathered(case, index, now, hints, searches=searches), index, now)
+    return replace(hinted, hinted=(hints.model, plain))
 
 
 def _in_turn(evidence: Evidence, index: PrecedentIndex, now: float) -> Evidence:
@@ -102,7 +107,7 @@ def _in_turn(evidence: Evidence, index: PrecedentIndex, now: float) -> Evidence:
     )
 
 
-def _gathered(case: Case, index: PrecedentIndex, now: float, hints: Hints | None) -> Evidence:
+def _gathered(case: Case, index: PrecedentIndex, now: float, hints: Hints | None, *, searches: bool) -> Evidence:
     features = case.features
     covers = {step: approval_cover(step, features, index, now) for step in features.steps}
     stated = _apply_rules(case, covers)
@@ -122,7 +127,7 @@ def _gathered(case: Case, index: PrecedentIndex, now: float, hints: Hints | None
             return _settled(case, covers, "approve", odds, index, stated)
         covers = dict.fromkeys(covers, Cover("none"))
 
-    relevant = index.text_search.search(features, limit=_CITED)
+    relevant = index.text_search.search(features, limit=_CITED) if searches else []
     in_doubt = {step.shape: parts[step] for step, found in covers.items() if found.kind not in SETTLING}
     if in_doubt:
         held = index.holds.rate(features.category, "approve") if len(in_doubt) < len({s.shape for s in covers}) else 1

@@ -1,6 +1,7 @@
 """How often settled matters hold: the measured confidence of a settled answer."""
 
 from collections import defaultdict
+from functools import partial
 
 from resolver.types.blocker import Decision
 
@@ -30,7 +31,7 @@ class HoldRates:
 
     def __init__(self) -> None:
         self._tallies: defaultdict[tuple[Decision, bool], defaultdict[str, Tally]] = defaultdict(
-            lambda: defaultdict(Tally)
+            partial(defaultdict, Tally)
         )
 
     def add(self, category: str, answer: Decision, held: bool, after_refusal: bool) -> None:

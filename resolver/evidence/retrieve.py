@@ -3,6 +3,7 @@
 import re
 from array import array
 from collections import defaultdict
+from collections.abc import Callable
 from functools import lru_cache, partial
 from sys import intern
 
@@ -20,6 +21,8 @@ _LABEL_BOOST = 0.1
 _SHORTLIST = 40
 _PER_REQUEST = 3
 _WEIGHTS_KEPT = 1000
+# At least this many of the latest distinct requests are searched. What covers a request is found without a search.
+_SEARCHED = 40_000
 # Up to this many distinct requests, refitting is quick enough to do while an agent waits.
 _SMALL = 300
 
@@ -27,6 +30,7 @@ _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\u
 _TOKEN = re.compile(rf"(?P<run>[{_UNSPACED}]+)|(?<!\w)--?\w[\w-]*|[^\W_{_UNSPACED}]+")
 # The same, and several times as fast, for the usual text.
 _ASCII_TOKEN = re.compile(r"[a-z0-9]+|(?<!\w)--?\w[\w-]*", re.ASCII)
+_Key = tuple[str, str, str, str | None, str | None]
 
 
 def words_of(text: str) -> set[str]:
@@ -57,34 +61,30 @@ class TextSearch:
     """Finds the precedents whose text is closest. One added since the last fit is weighed by that fit."""
 
     def __init__(self) -> None:
-        # By place: each distinct request, and its answers.
-        self._requests: list[Features] = []
+        # Each distinct request's latest answers, by its place.
         self._answers: list[list[Precedent]] = []
-        self._places: dict[tuple[str, str, str, str | None, str | None], int] = {}
-        # Places whose every answer was retracted.
-        self._vacant: set[int] = set()
-        self.adopt(fit_of([]))
+        self._places: dict[_Key, int] = {}
+        self._adopt(fit_of([]))
+
+    def __getstate__(self) -> tuple[list[list[Precedent]]]:
+        """The fit is not saved."""
+        return (self._answers,)
+
+    def __setstate__(self, state: tuple[list[list[Precedent]]]) -> None:
+        self._start_with(*state)
+
+    def _start_with(self, answers: list[list[Precedent]]) -> None:
+        self._answers, self._places = answers, {_key(one[0].features): place for place, one in enumerate(answers)}
+        self._adopt(fit_of([]))
 
     def add(self, precedent: Precedent) -> None:
-        place = self._place(precedent.features)
-        self._answers[place].append(precedent)
-        if self._vacant:
-            self._vacant.discard(place)
-
-    def _place(self, features: Features) -> int:
-        key = (features.text, features.project, features.kind, features.tool, features.thing)
-        place = self._places.setdefault(key, len(self._answers))
-        if place == len(self._answers):
-            self._answers.append([])
-            self._requests.append(features)
-        return place
-
-    def emptied(self) -> "TextSearch":
-        """One with the same fit and no answers, to learn them again without a refit."""
-        index, fit = TextSearch(), self._fit
-        index._vacant = {index._place(features) for features in self._requests[: fit.size]}
-        index.adopt(fit)
-        return index
+        answers = self._answers
+        if (place := self._places.setdefault(_key(precedent.features), len(answers))) < len(answers):
+            answers[place] = [*answers[place][1 - _PER_REQUEST :], precedent]
+            return
+        answers.append([precedent])
+        if len(answers) >= _SEARCHED * 1.5:
+            self._start_with(sorted(answers, key=lambda one: one[-1].at)[-_SEARCHED:])
 
     @property
     def is_stale(self) -> bool:
@@ -100,11 +100,12 @@ class TextSearch:
         """How many requests the next search must weigh first."""
         return len(self._answers) - self._weighed
 
-    def fit(self) -> TfIdf:
-        """Changes nothing, so it may run in another thread. Hand the result to `adopt`."""
-        return fit_of(self._requests[:])
+    def refit(self) -> tuple[Callable[[], TfIdf], Callable[[TfIdf], None]]:
+        """Two steps: a fit that any thread may run, and adopting it, which does nothing if the places have moved."""
+        answers, requests = self._answers, [one[0].features for one in self._answers]
+        return partial(fit_of, requests), lambda fit: self._adopt(fit) if answers is self._answers else None
 
-    def adopt(self, fit: TfIdf) -> None:
+    def _adopt(self, fit: TfIdf) -> None:
         self._fit, self._weighed = fit, fit.size
         # The same few precedents are cited again and again.
         self._kept_weights = lru_cache(_WEIGHTS_KEPT)(partial(_weights, fit))
@@ -113,14 +114,15 @@ class TextSearch:
 
     def refresh(self) -> None:
         if self.is_stale:
-            self.adopt(self.fit())
+            fit, adopt = self.refit()
+            adopt(fit())
 
     def prepare(self) -> None:
         """Clears the backlog."""
         if len(self._answers) <= _SMALL:
             self.refresh()
         for place in range(self._weighed, len(self._answers)):
-            for term, weight in _weights(self._fit, self._requests[place]).items():
+            for term, weight in _weights(self._fit, self._answers[place][0].features).items():
                 places, weights = self._fresh[term]
                 places.append(place)
                 weights.append(weight)
@@ -142,7 +144,7 @@ class TextSearch:
         matches = [
             Match(precedent, similarity)
             for place, similarity in zip(places.tolist(), scores[places].round(4).clip(max=1).tolist(), strict=True)
-            for precedent in self._answers[place][-_PER_REQUEST:]
+            for precedent in self._answers[place]
             if precedent.features.kind == features.kind
         ]
         matches.sort(
@@ -159,8 +161,11 @@ class TextSearch:
                 np.add.at(scores, fit.matrix.indices[rows], (weight * fit.matrix.data[rows]).astype(float))
             if fresh := self._fresh.get(term):
                 np.add.at(scores, np.array(fresh[0]), weight * np.array(fresh[1]))
-        scores[list(self._vacant)] = 0
         return scores
+
+
+def _key(features: Features) -> _Key:
+    return features.text, features.project, features.kind, features.tool, features.thing
 
 
 def _weights(fit: TfIdf, features: Features) -> dict[str, float]:

@@ -197,6 +197,10 @@ class SimilarCallModel:
         # How this person refuses, by decision.
         self.refusals = [0] * len(DECISIONS)
 
+    def __getstate__(self) -> dict[str, object]:
+        """The fits are not saved."""
+        return vars(self) | dict.fromkeys(("_posterior", "_hinted", "_hints"))
+
     def add(self, precedent: Precedent) -> None:
         self._recent.append(precedent)
         self._posterior = self._hinted = None

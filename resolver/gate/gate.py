@@ -18,6 +18,7 @@ from resolver.types.verdict import AskedBecause, Basis
 # The most confidence that a model's agreement can give.
 _CEILING = 0.995
 _FAULT = "Nothing is answered while the config or profile is broken or half saved; see `decisis status`."
+_REREADING = "Your earlier answers are being learned again after a change, and this could not wait for the end."
 
 
 class Reason(NamedTuple):
@@ -105,6 +106,8 @@ class Gate:
                 yield Reason("planning")
         if rated.basis != "standing" and not case.features.answerable:
             yield Reason("unreadable")
+        if evidence.is_incomplete:
+            yield Reason("rereading", _REREADING)
         if answer is None:
             yield Reason("takeover" if rated.odds.likeliest == "takeover" else "uncovered")
             return

@@ -46,6 +46,7 @@ AskedBecause = Literal[
     "shadow",
     "paused",
     "fault",
+    "rereading",
 ]
 
 

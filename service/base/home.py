@@ -56,6 +56,11 @@ class Home:
         return self.data_folder / "backups"
 
     @property
+    def cache(self) -> Path:
+        """Derived from the ledger. Losing it costs only time."""
+        return self.data_folder / "cache"
+
+    @property
     def signed_out(self) -> Path:
         """Names the page's sessions that were ended early."""
         return self.data_folder / "signed-out"

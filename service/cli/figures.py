@@ -28,6 +28,7 @@ ASKED_BECAUSE: dict[AskedBecause, str] = {
     "shadow": "Decisis was in shadow mode",
     "paused": "Decisis was paused",
     "fault": "The config, profile or ledger had a fault",
+    "rereading": "Your answers were being learned again",
 }
 _VERDICTS = {"kept": "kept", "broken": "broken", "unproved": "not proved yet", None: "not measured"}
 

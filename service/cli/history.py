@@ -19,10 +19,13 @@ def import_(
 ) -> None:
     """Add history rows as precedents: all of them, or none if one is faulty."""
     from service.cli.local import open_engine, rows_in
+    from service.engine.cache import LARGE
 
     rows = rows_in(file)
     with open_engine() as engine:
         merged = engine.precedents.merge(rows, str(file), engine.rules, engine.clock())
+        if merged.added > LARGE:
+            engine.refresh_blocking()  # it leaves the index saved, for the daemon's start
     if as_json:
         return print_json(asdict(merged))
     left_out = f", {merged.automatic} left out because no person gave them" if merged.automatic else ""

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -16,7 +17,9 @@ log = logging.getLogger(__name__)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
-_REBUILDS_AWAITED = 4
+_REBUILDS_AWAITED = 6
+# The seconds after which a blocker goes to the person, rather than wait for a long rebuild.
+_PATIENCE = 4.5
 
 
 class EngineWorker:
@@ -36,14 +39,16 @@ class EngineWorker:
 
         A call that needs a rebuild waits for it here, where it holds up no other, and is then made again.
         """
-        work, awaited = partial(call, *args, **kwargs), 0
+        work, awaited, until = partial(call, *args, **kwargs), 0, time.monotonic() + _PATIENCE
         while awaited < _REBUILDS_AWAITED:
+            has_waited = time.monotonic() >= until
             try:
-                return await self._on_thread(work)
+                return await self._on_thread(partial(self._engine.after_waiting, work) if has_waited else work)
             except CacheStale:
-                # Reassessing under new rules takes many rebuilds, and is sure to end.
-                awaited += not self._engine.outdated_precedents
-            await self.unless_stopping(self._end_of_rebuild())
+                is_rereading = self._engine.is_rereading
+            has_ended = await self.unless_stopping(self._end_of_rebuild(None if has_waited else until))
+            # Reassessing under new rules takes many rebuilds, and is sure to end.
+            awaited += has_ended and not is_rereading
             self._engine.read_config()  # the person may have paused Decisis meanwhile
         # The past keeps changing, so the engine stops for this call and rebuilds.
         return await self._on_thread(partial(self._engine.with_rebuilds, work))
@@ -73,11 +78,15 @@ class EngineWorker:
         finally:
             self._start_rebuild()
 
-    async def _end_of_rebuild(self) -> None:
-        if self._rebuild:
-            await asyncio.shield(self._rebuild)
+    async def _end_of_rebuild(self, until: float | None) -> bool:
+        """False if the time came first."""
+        if rebuild := self._rebuild:
+            if not (await asyncio.wait([rebuild], timeout=until and until - time.monotonic()))[0]:
+                return False
+            rebuild.result()
             if self.fault:
                 raise LedgerError(self.fault)
+        return True
 
     def _start_rebuild(self) -> None:
         if not (self._rebuild or self.stopping.is_set()) and self._engine.needs_rebuild:

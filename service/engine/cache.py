@@ -1,24 +1,26 @@
 """The index of precedents, kept in step with the ledger.
 
 A new answer is learned at once. A change to the past, such as a retraction, means learning every precedent again, in
-order. A change to the risk rules means assessing again each one that it can touch. Such slow work is a `Rebuild`,
+order. A change to the risk rules means first assessing again each one that it can touch. Such slow work is a `Rebuild`,
 which the daemon computes on another thread.
 """
 
 import gc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import Any, Generic, NamedTuple, TypeVar
+from pathlib import Path
+from typing import Any, Generic, TypeVar
 
+from ledger.database import Database
 from ledger.derive import Rules
 from ledger.errors import LedgerError
-from ledger.precedents import Cursor, Precedents, Rederived
+from ledger.reading import EXCEPTIONS, Cursor, Reading, added_since
+from ledger.rule_sets import RuleSet
 from resolver.evidence.index import PrecedentIndex
-from resolver.evidence.retrieve import terms_of
-from resolver.types.features import Features
+from resolver.evidence.rereading import Rereading
 from resolver.types.precedent import Precedent
+from service.engine.saved_index import Saved, SavedIndex
 
 Result = TypeVar("Result")
 
@@ -27,6 +29,9 @@ _FEW = 300
 _FEW_TO_REASSESS = 20
 # About half a second's work.
 _REASSESSED_AT_ONCE = 1000
+# Up to this many, any rebuild is over in a few seconds, and a start needs no saved index.
+LARGE = 5000
+_TOO_LARGE_FOR_TWO = 300_000
 
 
 @dataclass(frozen=True)
@@ -40,187 +45,236 @@ class Rebuild(Generic[Result]):
         self.apply(self.compute())
 
 
-class _Change(NamedTuple):
-    """`before` is None for a new precedent, and `after` for a retracted one."""
-
-    before: Precedent | None
-    after: Precedent | None
-    # The answer stands as it was, and only its features are new.
-    is_reassessed: bool = False
-
-
 class PrecedentCache:
     """Holds the `PrecedentIndex`, knows whether it is behind the ledger, and says which rebuild comes next."""
 
-    def __init__(self, precedents: Precedents, rules: Rules) -> None:
-        self._precedents, self._rules = precedents, rules
-        self._start_over()
-
-    def _start_over(self) -> None:
+    def __init__(self, database: Database, rules: Rules, folder: Path) -> None:
+        self._database, self._rules, self._file = database, rules, SavedIndex(database, folder)
         self.index = PrecedentIndex()
-        # The rows whose features were derived under other rules, and the new features of those found to differ.
-        self.outdated: set[int] = set()
-        self._reshaped: dict[int, Features] = {}
-        # The order in which to assess them. It may hold rows that are no longer outdated, and lack new ones.
-        self._queue: list[int] = []
-        # None until a load has succeeded.
-        self._cursor: Cursor | None = None
-        # By row number, and in that order, which breaks ties in time.
-        self._known: dict[int, Precedent] = {}
-        # The changes that are in `_known`, and not yet in the index.
-        self._unlearned: list[_Change] = []
+        # How far the ledger has been read. None until a load has succeeded.
+        self.cursor: Cursor | None = None
+        # The past has changed, and the index is empty until it is learned again.
+        self.lacks_answers = False
+        # The rules have changed, and it is not yet known which precedents that touches: the index has these.
+        self._former_rules: list[RuleSet | None] = []
+        # Some precedents are in the index with features that the rules in force may not give them.
+        self._has_old_shapes = False
+        # The rows to assess again, from the last. Repeats of a request come together, so that it is assessed once.
+        self.outdated: list[int] = []
+        # What lets settled requests go ahead meanwhile.
+        self.rereading: Rereading | None = None
+        # The index's size when it was last saved.
+        self._saved_size = 0
+        self.is_large = False
 
     @property
-    def cursor(self) -> Cursor | None:
-        """How far the ledger has been read."""
-        return self._cursor
+    def is_rereading(self) -> bool:
+        """Whether a change of rules has yet to be taken in."""
+        return bool(self._former_rules) or self._has_old_shapes
 
     @property
     def is_behind(self) -> bool:
-        """Whether the index has yet to learn a change to the past."""
-        return bool(self._unlearned)
-
-    @property
-    def lacks_answers(self) -> bool:
-        """Whether it is behind in what the person said, and not only in how the rules shape it."""
-        return not all(change.is_reassessed for change in self._unlearned)
+        return self.lacks_answers or self.is_rereading
 
     @property
     def needs_rebuild(self) -> bool:
         is_fit_stale = self.index.text_search.awaits_refit or self.index.similar_calls.is_stale
-        return self.is_behind or bool(self.outdated) or is_fit_stale
+        return self.is_behind or is_fit_stale or self._needs_saving
+
+    @property
+    def _needs_saving(self) -> bool:
+        return self.is_large and self.index.size > self._saved_size + LARGE / 2
 
     def refresh(self, rules: Rules) -> None:
         """Reads what has changed in the ledger, and learns it if that is quick."""
+        if self.cursor is None:
+            self._load(rules)
         if rules.fingerprint != self._rules.fingerprint:
-            self._adopt(rules)
-        if self._cursor is None or (changes := self._precedents.since(self._cursor, rules)) is None:
-            self._load()
-        elif changes.changed:
-            self._cursor = changes.cursor
-            self._take([_Change(self._store(number, one), one) for number, one in changes.changed.items()])
-            self.outdated |= changes.outdated
-        if len(self.outdated) <= _FEW_TO_REASSESS and (self.outdated or self._reshaped):
-            self._reassessment().run()
+            self._former_rules = [*self._former_rules, self._rules.rule_set]
+            self._rules, self.rereading = rules, None
+            self._note_rules()
+        self._learn_new(_FEW)
+        if self.is_behind and self._rows() <= _FEW:
+            if self._former_rules:
+                self._finding_outdated().run()
+            if self.is_behind and len(self.outdated) <= _FEW_TO_REASSESS:
+                self.finish()
 
     def finish(self) -> None:
         """Brings the index up to date on this thread, however long that takes."""
-        while self.outdated:
-            self._reassessment().run()
-        if self.is_behind:
-            self._relearning().run()
+        while self.is_behind:
+            self._catching_up().run()
+
+    def save(self) -> None:
+        """Spares the next start its work, if there is much to spare."""
+        if self._needs_saving and not self.is_behind:
+            self._saving().run()
 
     def next_rebuild(self) -> Rebuild[Any] | None:
         """The most pressing one, if any is needed."""
         search, similar_calls = self.index.text_search, self.index.similar_calls
-        if self.is_behind:
-            return self._relearning()
+        if self.is_large and self.is_rereading and not (self.lacks_answers or self.rereading):
+            return self._assessing_exceptions()
+        if self.lacks_answers or self._former_rules or (self._has_old_shapes and not self.outdated):
+            return self._catching_up()
         if similar_calls.is_stale:
             return Rebuild(*similar_calls.refit())
         if search.awaits_refit:
-            return Rebuild(search.fit, search.adopt)
-        return self._reassessment() if self.outdated else None
+            return Rebuild(*search.refit())
+        if self.outdated:
+            return self._reassessment()
+        return self._saving() if self._needs_saving else None
 
-    def _adopt(self, rules: Rules) -> None:
-        is_outdated = rules.rule_set.outdates(self._rules.rule_set)
-        self.outdated.update(self._reshaped, (n for n, one in self._known.items() if is_outdated(one.features)))
-        self._rules, self._reshaped, self._queue = rules, {}, []
-        self._note_rules()
+    def _catching_up(self) -> Rebuild[Any]:
+        if self.lacks_answers or not (self._former_rules or self.outdated):
+            return self._relearning()
+        return self._finding_outdated() if self._former_rules else self._reassessment()
+
+    def _rows(self) -> int:
+        return self._database.value("SELECT max(number) FROM precedents") or 0
 
     def _note_rules(self) -> None:
         # It only saves a later start some work.
         with suppress(LedgerError):
-            self._precedents.note_rules(self._rules)
+            self._rules.rule_set.save(self._database)
 
-    def _load(self) -> None:
-        self._start_over()
+    def _load(self, rules: Rules) -> None:
+        self._rules, self.is_large = rules, self._rows() > LARGE
         self._note_rules()
-        with _without_collection(self._precedents.count()):
-            changes = self._precedents.since(Cursor(), self._rules)
-            assert changes is not None
-            self._known = {number: precedent for number, precedent in changes.changed.items() if precedent}
-            self.index = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at")))
-        self._cursor, self.outdated = changes.cursor, changes.outdated
+        with _without_collection(self.is_large):
+            if self.is_large and (saved := self._file.load()):
+                self.index, self.cursor, self._saved_size = saved.learned, saved.cursor, saved.learned.size
+                if saved.rules != rules.fingerprint:
+                    self._former_rules = [rules.rule_set.earlier(saved.rules, self._database)]
+                del saved
+                self._learn_new(LARGE)
+            if self.cursor is None or self.lacks_answers:
+                self._relearning().run()
 
-    def _store(self, number: int, precedent: Precedent | None) -> Precedent | None:
-        before = self._known.get(number)
-        self.outdated.discard(number)
-        self._reshaped.pop(number, None)
-        if precedent:
-            self._known[number] = precedent
-        elif before:
-            del self._known[number]
-        return before
-
-    def _take(self, changes: list[_Change]) -> None:
-        """Learns the changes now if that is quick, and otherwise leaves them for a rebuild."""
-        if not (changes := [change for change in changes if change.before or change.after]):
+    def _learn_new(self, most: int) -> None:
+        assert self.cursor is not None
+        if self.lacks_answers:
             return
-        added = sorted((after for before, after, _ in changes if after and not before), key=attrgetter("at"))
-        if not self.is_behind and len(added) == len(changes) <= _FEW and added[0].at >= self.index.newest:
-            for precedent in added:
-                self.index.learn(precedent)
-        elif len(self._known) <= _FEW:
-            self.index, self._unlearned = PrecedentIndex(sorted(self._known.values(), key=attrgetter("at"))), []
-        else:
-            self._unlearned += changes
-
-    def _next_batch(self) -> list[int]:
-        """Repeats of a request come together, so that it is assessed once."""
-        if not self._queue:
-            self._queue = sorted(self.outdated, key=lambda number: self._known[number].features[:3])
-        batch = self._queue[-_REASSESSED_AT_ONCE:]
-        del self._queue[-_REASSESSED_AT_ONCE:]
-        return [number for number in batch if number in self.outdated]
-
-    def _reassessment(self) -> Rebuild[dict[int, Rederived]]:
-        """Assesses a batch of outdated precedents. After the last batch, those that differ are a change to the past."""
-        rules, before = self._rules, {n: self._known[n] for n in self._next_batch()}
-
-        def apply(fresh: dict[int, Rederived]) -> None:
-            if rules is not self._rules:
-                return
-            # Storing only saves the next start this work, and `status` names a ledger that cannot be written.
-            with suppress(LedgerError):
-                self._precedents.store(fresh, rules)
-            for number, old in before.items():
-                if self._known.get(number) is old:
-                    self.outdated.discard(number)
-                    if number in fresh and fresh[number].features != old.features:
-                        self._reshaped[number] = fresh[number].features
-            if not self.outdated:
-                reshaped = {n: self._known[n]._replace(features=features) for n, features in self._reshaped.items()}
-                self._take([_Change(self._store(number, one), one, True) for number, one in reshaped.items()])
-
-        return Rebuild(lambda: self._precedents.rederive(list(before), rules), apply)
+        added, cursor = added_since(self._database, self._rules, self.cursor, most) or ([], None)
+        if cursor is None or (added and added[0].at < self.index.newest):
+            # Dropped at once, so that a rebuild does not double the memory.
+            self.index, self.rereading, self.lacks_answers = PrecedentIndex(), None, True
+            self.is_large = self._rows() > LARGE
+            return
+        for precedent in added:
+            self.index.learn(precedent)
+            if self.rereading:
+                self.rereading.add(precedent)
+        self.cursor, self.is_large = cursor, cursor.number > LARGE
 
     def _relearning(self) -> Rebuild[PrecedentIndex]:
-        """Builds a new index from every precedent."""
-        old, precedents, taken = self.index, list(self._known.values()), len(self._unlearned)
-        changes = [(was.features, now.features) for was, now, _ in self._unlearned if was and now]
+        """Builds a new index from every precedent.
+
+        The first, and one after a change to the past, takes features as they are stored. The last after a change of
+        rules assesses whatever is left, which is nothing unless the ledger cannot be written.
+        """
+        rules, is_large, is_first = self._rules, self.is_large, self.cursor is None
+        is_last = self._has_old_shapes and not self.outdated
+        reading = Reading(self._database, rules, reassess=is_last)
+        if self.index.size > _TOO_LARGE_FOR_TWO:
+            self.index.keep_only_settled()
 
         def compute() -> PrecedentIndex:
-            # The text search's fit is kept unless shapes have changed, since they are among its terms.
-            is_reshaped = any(terms_of(before) != terms_of(after) for before, after in changes)
-            with _without_collection(len(precedents)):
-                precedents.sort(key=attrgetter("at"))
-                index = PrecedentIndex(precedents, None if is_reshaped else old.text_search.emptied())
+            with _without_collection(is_large):
+                index = PrecedentIndex(reading)
+            # A start and a large ledger leave it for later, so that settled requests do not wait for it.
+            if index.text_search.awaits_refit and not (is_first or is_large):
                 index.text_search.refresh()
-                index.text_search.prepare()
             return index
 
         def apply(index: PrecedentIndex) -> None:
-            if self.index is old:
-                later, self._unlearned, self.index = self._unlearned[taken:], [], index
-                self._take(later)
+            self.index, self.cursor, self.lacks_answers, self._saved_size = index, reading.cursor, False, 0
+            self._former_rules = [] if rules is self._rules else [rules.rule_set]
+            self._has_old_shapes, self.outdated, self.rereading = bool(reading.outdated), _in_turn(reading), None
+            self._learn_new(_FEW)
 
         return Rebuild(compute, apply)
 
+    def _finding_outdated(self) -> Rebuild[bool]:
+        former, reading = self._former_rules, Reading(self._database, self._rules, reassess=False)
+        tests = [self._rules.rule_set.outdates(one) for one in former]
+
+        def compute() -> bool:
+            # Another process may have stored new features already, so `reading.outdated` is not enough.
+            is_touched = False
+            for precedent in reading:
+                is_touched = is_touched or any(is_outdated(precedent.features) for is_outdated in tests)
+            return is_touched
+
+        def apply(is_touched: bool) -> None:
+            if self._former_rules is former:
+                self._former_rules, self.outdated, self._saved_size = [], _in_turn(reading), 0
+                self._has_old_shapes |= is_touched or bool(self.outdated)
+
+        return Rebuild(compute, apply)
+
+    def _reassessment(self) -> Rebuild[Any]:
+        queue = self.outdated
+        reading = Reading.among(self._database, self._rules, "number", queue[-_REASSESSED_AT_ONCE:])
+
+        def apply(_: object) -> None:
+            _store(reading)
+            del queue[-_REASSESSED_AT_ONCE:]
+
+        return Rebuild(lambda: list(reading), apply)
+
+    def _assessing_exceptions(self) -> Rebuild[Rereading]:
+        rules, index, cursor = self._rules, self.index, self.cursor
+        assert cursor is not None
+        reading = Reading(self._database, rules, f"({EXCEPTIONS}) AND +number <= ?2", cursor.number)
+        assessed: dict[str, Precedent] = {}
+
+        def reassessed(ids: Collection[str]) -> list[Precedent]:
+            if missing := [id for id in ids if id not in assessed]:
+                assessed.update((one.id, one) for one in Reading.among(self._database, rules, "id", missing))
+            return [assessed[id] for id in ids if id in assessed]
+
+        def apply(rereading: Rereading) -> None:
+            if rules is self._rules and index is self.index and self.cursor:
+                since = "number > ?2 AND number <= ?3"
+                for precedent in Reading(self._database, rules, since, cursor.number, self.cursor.number):
+                    rereading.add(precedent)
+                self.rereading = rereading
+            _store(reading)
+
+        return Rebuild(lambda: Rereading(reading, reassessed), apply)
+
+    def _saving(self) -> Rebuild[str | None]:
+        """The engine goes on meanwhile, so the file is kept only if nothing was learned while it was written."""
+        assert self.cursor is not None
+        saved, size = Saved(self.index, self.cursor, self._rules.fingerprint), self.index.size
+
+        def apply(digest: str | None) -> None:
+            self._learn_new(_FEW)
+            self._saved_size = size if saved.learned is self.index else self._saved_size
+            # A failure costs only time, and is not tried again at once.
+            with suppress(LedgerError, OSError):
+                if digest and saved.learned is self.index and saved.cursor == self.cursor:
+                    self._file.keep(digest)
+                self._file.discard()
+
+        return Rebuild(lambda: self._file.write(saved), apply)
+
+
+def _in_turn(reading: Reading) -> list[int]:
+    return sorted(reading.outdated, key=reading.outdated.__getitem__)
+
+
+def _store(reading: Reading) -> None:
+    # Storing only saves work, and `status` names a ledger that cannot be written.
+    with suppress(LedgerError):
+        reading.store()
+
 
 @contextmanager
-def _without_collection(precedents: int) -> Iterator[None]:
+def _without_collection(is_large: bool) -> Iterator[None]:
     """Keeps the garbage collector off a large index: it has no cycles, and each scan would take half a second."""
-    if precedents <= 10 * _FEW or not gc.isenabled():
+    if not (is_large and gc.isenabled()):
         yield
         return
     gc.collect()

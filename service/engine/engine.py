@@ -11,7 +11,8 @@ from ledger.conversations import Conversations
 from ledger.database import Database
 from ledger.derive import Rules
 from ledger.escalations import Escalation, Escalations, IdempotencyKey
-from ledger.precedents import Cursor, Precedents
+from ledger.precedents import Precedents
+from ledger.reading import Cursor
 from ledger.scorecard import Scorecard, scorecard
 from profiles.store import Store
 from profiles.use import Profile, listed
@@ -20,6 +21,7 @@ from resolver.conversation.conversation import Conversation, LimitReader, Messag
 from resolver.evidence.gather import Evidence
 from resolver.evidence.hints import Subject, subject_of, subjects_of
 from resolver.evidence.index import PrecedentIndex
+from resolver.evidence.rereading import incomplete
 from resolver.gate.calibration import Calibration
 from resolver.resolver import Resolver
 from resolver.types.action import Assessment
@@ -81,14 +83,14 @@ class Engine:
         self._own_rules = self.config.own_rules
         assessor, self.rules = rules_in_force(self._machine, self._own_rules)
         self.resolver = Resolver(assessor, self.settings.policy, clock, Random(), boundaries=self.profile.crossed)
-        self._cache = PrecedentCache(self.precedents, self.rules)
+        self._cache = PrecedentCache(self.database, self.rules, home.cache)
         # Set by the daemon. A call that needs a rebuild then raises `CacheStale`, in place of running it.
         self.rebuilds_in_background = False
         # Set by the daemon, which calls `read_config` once a request. Otherwise the file is read for each blocker.
         self.caller_reads_config = False
         # Set by the daemon. A spot check would stop an agent until the person is back.
         self.is_person_away: Callable[[], bool] = lambda: False
-        self._is_resumed = False
+        self._is_resumed = self._has_waited = False
         self._calibrated_at: Cursor | None = None
         self._revision: int | None = None
         # By digest: what the model found in messages that came with a blocker, and so were not yet stored.
@@ -178,7 +180,7 @@ class Engine:
     def gather(self, blocker: Blocker, context_of: Callable[[Case], Context] = lambda _: NO_CONTEXT) -> Evidence:
         """The evidence on a blocker, without deciding it."""
         case = self.assess(blocker)
-        return self._gather(replace(case, context=context_of(case)))
+        return self._gather_all(replace(case, context=context_of(case)))
 
     def subject(self, blocker: Blocker) -> Subject | None:
         """What an embedding model should read of a blocker, if a hint could bear on it."""
@@ -209,7 +211,8 @@ class Engine:
         conversation.hear(blocker.messages, reader=self._reading_of)
         evidence = self._gather(self.resolver.listen(case, conversation))
         reason = self.resolver.gate.check(evidence, Opinion(model, "approve") if model else None).reason
-        return evidence.supported == "approve" and reason is None and not case.assessment.only_reads
+        may_approve = evidence.is_incomplete or (evidence.supported == "approve" and reason is None)
+        return may_approve and not case.assessment.only_reads
 
     def _reading_of(self, message: Message) -> Sequence[str] | None:
         return self._readings.get(message.digest)
@@ -230,27 +233,45 @@ class Engine:
             self.conversations.change(case.features.run, case.blocker.project, self.clock(), lambda one: one.note(case))
 
     def _gather(self, case: Case) -> Evidence:
+        """As `_gather_all`, but that on a large ledger a blocker does not wait for the end of a long rebuild."""
+        cache, resolver = self._cache, self.resolver
+        if not (self.rebuilds_in_background and cache.is_large and cache.is_behind and self._needs_rebuild_for(case)):
+            return self._gather_all(case)
+        if cache.rereading and (sure := cache.rereading.approval(case, cache.index, resolver.policy, self.clock())):
+            return sure
+        # With nobody there to ask, a question would cost more than the wait.
+        if not (case.blocker.unattended or self.is_person_away()):
+            old = resolver.gather(case, searches=not self._has_backlog)
+            if self._has_waited or not (cache.lacks_answers or old.supported):
+                return incomplete(old)
+        raise CacheStale
+
+    def _gather_all(self, case: Case) -> Evidence:
         if self._needs_rebuild_for(case):
             if self.rebuilds_in_background:
                 raise CacheStale
             self._finish_rebuilds()
-        return self.resolver.gather(case)
+        return self.resolver.gather(case, searches=not self._has_backlog)
 
     def _needs_rebuild_for(self, case: Case) -> bool:
         cache, features = self._cache, case.features
         if not self.rebuilds_in_background:
-            return cache.is_behind or bool(cache.outdated)
+            return cache.is_behind
         # Any precedent that new rules reshape can change the confidence of an answer that rests on precedents.
         rests_on_precedents = features.answerable and not case.assessment.stated_skip
-        if cache.lacks_answers or (rests_on_precedents and (cache.is_behind or cache.outdated)):
+        if cache.lacks_answers or (rests_on_precedents and cache.is_rereading):
             return True
-        # A search with a long backlog would hold up every other request.
-        return cache.index.text_search.backlog > _LONG_BACKLOG and not cache.index.settles(features)
+        return self._has_backlog and rests_on_precedents and not cache.index.settles(features)
+
+    @property
+    def _has_backlog(self) -> bool:
+        """Whether a search would take so long as to hold up every other request."""
+        return self.rebuilds_in_background and self._cache.index.text_search.backlog > _LONG_BACKLOG
 
     def current_index(self) -> PrecedentIndex:
         """With every change to the ledger and the config taken in."""
         self.refresh()
-        if self.rebuilds_in_background and (self._cache.is_behind or self._cache.outdated):
+        if self.rebuilds_in_background and self._cache.is_behind:
             raise CacheStale
         self._finish_rebuilds()
         return self._cache.index
@@ -297,6 +318,7 @@ class Engine:
         """As `refresh`, and it runs the rebuilds too."""
         self.refresh()
         self._finish_rebuilds()
+        self._cache.save()
 
     @property
     def needs_rebuild(self) -> bool:
@@ -306,6 +328,10 @@ class Engine:
     def outdated_precedents(self) -> int:
         """How many have yet to be assessed under changed risk rules."""
         return len(self._cache.outdated)
+
+    @property
+    def is_rereading(self) -> bool:
+        return self._cache.is_rereading
 
     def next_rebuild(self) -> Rebuild[Any] | None:
         return self._cache.next_rebuild()
@@ -317,6 +343,14 @@ class Engine:
             return call()
         finally:
             self.rebuilds_in_background = True
+
+    def after_waiting(self, call: Callable[[], Result]) -> Result:
+        """Makes a call whose blocker has waited long enough for a rebuild, and now goes to the person."""
+        self._has_waited = True
+        try:
+            return call()
+        finally:
+            self._has_waited = False
 
     def _finish_rebuilds(self) -> None:
         self._cache.finish()

@@ -1,6 +1,7 @@
 """Runs a harvest with this machine's folders, ledger and config, and erases what one has taken."""
 
 import os
+import shutil
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing, suppress
@@ -88,14 +89,17 @@ def open_offers(
 
     With `until`, it is the whole routine as it would have been offered at that time, confirmed since or not.
     """
-    from profiles.harvest.objections import refusals, with_grants_taken_back
+    from ledger.reading import REFUSALS, TAKEN_BACK, Reading
+
+    def stored(which: str) -> Reading:
+        return Reading(engine.database, engine.rules, f"{which} AND (?2 IS NULL OR at < ?2)", until, reassess=False)
 
     case_of = (cases or Cases()).under(engine.rules)
-    taken_back = habits_taken_back(with_grants_taken_back(engine.database, engine.rules, until))
+    taken_back = habits_taken_back(stored(TAKEN_BACK))
     with open_evidence(engine.home.evidence) as evidence:
         return offers(
             assessed(track(evidence.commonest(until)), case_of, cache(_locate)),
-            refusals(engine.database, engine.rules, until),
+            stored(REFUSALS),
             case_of,
             is_open=lambda id: until is not None or not engine.precedents.has(id),
             was_declined=lambda id: id in taken_back or evidence.is_settled(id),
@@ -146,5 +150,7 @@ def forget(engine: "Engine", *, source: str | None, project: Path | None, dry_ru
             events += evidence.forget(source=source)
         evidence.commit()
         erased = erase(engine.database, engine.rules, is_chosen, dry_run=dry_run)
+    if not dry_run and engine.home.cache.is_dir():
+        shutil.rmtree(engine.home.cache)
     faults = [] if dry_run else erase_in_backups(engine.home.backups, engine.rules, is_chosen)
     return Forgotten(erased.precedents, erased.blockers, events, erased.conversations, erased.passed_calls, faults)

@@ -23,8 +23,20 @@ from ledger.database import Database
 from tests.benchmarks.disk_use import disk
 from tests.benchmarks.harvest_speed import harvest
 from tests.benchmarks.hook_speed import hook
+from tests.benchmarks.large_ledger import million, rules, upgrade
 from tests.benchmarks.page_speed import page
-from tests.benchmarks.rig import Caller, Rig, missed, pace, report, report_times, running
+from tests.benchmarks.rig import (
+    NO_SPOT_CHECKS,
+    Caller,
+    Rig,
+    is_settled,
+    missed,
+    pace,
+    report,
+    report_times,
+    running,
+    work,
+)
 from tests.benchmarks.workload import answered, history
 from tests.support.processes import end
 from tests.support.scripted_ollama import ScriptedOllama
@@ -40,27 +52,6 @@ MESSAGES = (
     "ok, fix it without adding any dependencies",
     "looks good, commit it",
 )
-NO_SPOT_CHECKS = "[checks]\nspot_rate = 0\n"
-A_RULE = '[[rule]]\nid = "r"\nbecause = "is slow"\ncommand = "cargo build"\nscore = 0.6\nmatches = ["cargo build"]\n'
-
-
-def is_settled(resolution: dict) -> bool:
-    return resolution["basis"] in ("settled", "standing")
-
-
-def work(caller: Caller, blockers: Iterator[tuple[dict, str]], count: int, *, teach: bool = True) -> dict[str, list]:
-    """Each pending blocker is answered, or else withdrawn, before the next is posted."""
-    times = defaultdict(list)
-    for blocker, answer in islice(blockers, count):
-        resolution = caller.post(blocker)
-        times["settled" if is_settled(resolution) else "unsettled"].append(caller.milliseconds)
-        times["together"].append(caller.milliseconds)
-        if resolution["status"] == "pending" and teach:
-            caller.call("POST", f"/v1/blockers/{resolution['id']}/answer", {"answer": answer})
-            times["answers"].append(caller.milliseconds)
-        elif resolution["status"] == "pending":
-            caller.call("DELETE", f"/v1/blockers/{resolution['id']}")
-    return times
 
 
 def sorted_out(caller: Caller, count: int) -> tuple[list[dict], list[dict]]:
@@ -148,19 +139,6 @@ def corrections(cache: Path) -> None:
         report("the very request whose answer was just retracted", caller.milliseconds, "ms", P99)
         rig.wait_until_idle()
         report("most resident", rig.megabytes("VmHWM"), "MB", 500)
-
-
-def rules(cache: Path) -> None:
-    """The precedents that it touches are assessed again, after an edit to the person's rules."""
-    for size in (SMALL, LARGE):
-        with running(cache, size, config=NO_SPOT_CHECKS) as rig, ThreadPoolExecutor(1) as pool:
-            caller, pushes = rig.caller(), [{"command": "git push --force", "project": "/src/elsewhere"}]
-            (rig.home / "config.toml").write_text(NO_SPOT_CHECKS + A_RULE)
-            waiting = pool.submit(times_of, rig.caller(), [{"command": "cargo build"}], lambda _: False)
-            times = times_of(caller, pushes, lambda _, waiting=waiting: not waiting.done(), 0.5)
-            report(f"{size:,}, a blocker waits", waiting.result()[0] / 1000, "s")
-            report_times(f"{size:,}, those under a hard rule meanwhile", times)
-            report(f"{size:,}, most resident", rig.megabytes("VmHWM"), "MB", 250 if size == SMALL else 500)
 
 
 def _at_a_steady_rate(rig: Rig, blockers: list[dict]) -> list[float]:
@@ -262,10 +240,8 @@ def _rate(rig: Rig, blockers: list[dict]) -> float:
         return sum(map(len, runs)) / (time.perf_counter() - began)
 
 
-PARTS = {
-    part.__name__: part
-    for part in (latency, conversation, corrections, rules, start, idle, crowd, page, soak, harvest, hook, disk)
-}
+_ALL = latency, conversation, corrections, rules, upgrade, million, start, idle, crowd, page, soak, harvest, hook, disk
+PARTS = {part.__name__: part for part in _ALL}
 
 
 def main() -> None:

@@ -9,8 +9,10 @@ import subprocess
 import tempfile
 import time
 import timeit
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
 from tests.benchmarks.workload import copy_of_ledger
@@ -18,6 +20,7 @@ from tests.support.daemon import DECISIS
 from tests.support.ports import reserved_port
 from tests.support.processes import bare_environment, end
 
+NO_SPOT_CHECKS = "[checks]\nspot_rate = 0\n"
 missed: list[str] = []
 
 
@@ -67,6 +70,25 @@ class Caller:
 
     def post(self, blocker: dict) -> dict:
         return self.call("POST", "/v1/blockers", blocker)
+
+
+def is_settled(resolution: dict) -> bool:
+    return resolution["basis"] in ("settled", "standing")
+
+
+def work(caller: Caller, blockers: Iterator[tuple[dict, str]], count: int, *, teach: bool = True) -> dict[str, list]:
+    """Each pending blocker is answered, or else withdrawn, before the next is posted."""
+    times = defaultdict(list)
+    for blocker, answer in islice(blockers, count):
+        resolution = caller.post(blocker)
+        times["settled" if is_settled(resolution) else "unsettled"].append(caller.milliseconds)
+        times["together"].append(caller.milliseconds)
+        if resolution["status"] == "pending" and teach:
+            caller.call("POST", f"/v1/blockers/{resolution['id']}/answer", {"answer": answer})
+            times["answers"].append(caller.milliseconds)
+        elif resolution["status"] == "pending":
+            caller.call("DELETE", f"/v1/blockers/{resolution['id']}")
+    return times
 
 
 class Rig:

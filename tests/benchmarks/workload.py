@@ -1,17 +1,20 @@
 """An invented developer's blockers and answers, and ledgers filled with them. The same seed gives the same rows."""
 
+import re
 import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import UTC, datetime
-from itertools import accumulate, product
+from itertools import accumulate, islice, product
+from operator import attrgetter
 from pathlib import Path
 from random import Random
 
 from ledger.history import ReplayRow
 from resolver.types.blocker import Blocker
+from resolver.types.features import Features
 from service.base.home import Home
 from service.engine.engine import Engine
 
@@ -22,6 +25,8 @@ _ZIPF = list(accumulate(1 / rank for rank in range(1, len(_WORDS) + 1)))
 _PROJECTS = 40
 _YEARS = 3 * 365 * 86_400
 _DISTINCT_TRACES = 3000
+_MARK = re.compile(r"zq(\w+?)qz")
+_CHECKED = 300
 
 # How common it is, how often it is refused, and the request. Each {name} is filled with a word, common or rare.
 _COMMANDS = [
@@ -59,15 +64,25 @@ _SHARES = list(accumulate(share for share, _, _ in _KINDS))
 
 def answered(seed: object) -> Iterator[tuple[dict, str]]:
     """Blockers without end, each with the person's answer. A run is 50 of them in one project."""
+    return ((_filled(kind, words), answer) for kind, words, answer in _drawn(seed))
+
+
+def _drawn(seed: object) -> Iterator[tuple[int, dict[str, str], str]]:
+    """Each one's kind, the words to fill it with, and the answer."""
     random = Random(str(seed))
     while True:
         project = f"/src/{random.choices(_WORDS[:_PROJECTS], cum_weights=_ZIPF[:_PROJECTS])[0]}"
         run = {"project": project, "branch": random.choice(_WORDS[:9]), "session": f"{random.getrandbits(64):x}"}
-        for _, refused, fields in random.choices(_KINDS, cum_weights=_SHARES, k=50):
+        for kind in random.choices(range(len(_KINDS)), cum_weights=_SHARES, k=50):
             words = dict(zip("abcd", random.choices(_WORDS, cum_weights=_ZIPF, k=4), strict=True))
-            words |= {"project": project, "dir": random.choice(_WORDS[:12])}
-            blocker = {name: text.format(**words) for name, text in fields.items()} | run | {"agent": "bench"}
-            yield blocker, random.choice(("skip", "skip", "takeover")) if random.random() < refused else "approve"
+            words |= run | {"dir": random.choice(_WORDS[:12])}
+            is_refused = random.random() < _KINDS[kind][1]
+            yield kind, words, random.choice(("skip", "skip", "takeover")) if is_refused else "approve"
+
+
+def _filled(kind: int, words: dict[str, str]) -> dict:
+    run = {name: words[name] for name in ("project", "branch", "session")}
+    return {name: text.format(**words) for name, text in _KINDS[kind][2].items()} | run | {"agent": "bench"}
 
 
 def history(size: int, seed: object = "history") -> list[ReplayRow]:
@@ -91,14 +106,43 @@ def copy_of_ledger(cache: Path, size: int, home: Path, *, blockers: int = 0) -> 
             if blockers:
                 _add_automatic_answers(engine, blockers)
             else:
-                engine.precedents.merge(list(enumerate(history(size))), "generated", engine.rules, time.time())
+                _add_history(engine, size)
         partial.rename(kept)
     # A kept ledger may predate a change to the risk rules. Its shapes are as good for timing.
     with closing(Engine(Home(kept, kept))) as engine:
         now = engine.rules.fingerprint
     with closing(sqlite3.connect(engine.home.ledger)) as ledger, ledger:
         ledger.execute("UPDATE precedents SET rules = ?1 WHERE rules != ?1", (now,))
+    with closing(Engine(Home(kept, kept))) as engine:
+        engine.refresh_blocking()  # as `import` does, it leaves the index saved
     return shutil.copytree(kept, home)
+
+
+def _add_history(engine: Engine, size: int) -> None:
+    """The rows of `history`. A million would take a quarter of an hour to assess, so each kind is assessed once."""
+    marks = {name: f"zq{name}qz" for name in (*"abcd", "dir", "branch", "session")} | {"project": "/src/zqprojectqz"}
+    forms = []
+    for kind in range(len(_KINDS)):
+        case = engine.rules.case_of(Blocker(**_filled(kind, marks)))
+        texts = case.blocker.model_dump_json(exclude_defaults=True), case.features.to_json()
+        forms.append([_MARK.sub(r"%(\1)s", text.replace("%", "%%")) for text in texts])
+    start, rules = time.time() - 86_400 - _YEARS, engine.rules.fingerprint
+
+    def rows() -> Iterator[tuple]:
+        for place, (kind, words, answer) in enumerate(islice(_drawn("history"), size)):
+            values = words | {"project": words["project"].removeprefix("/src/")}
+            blocker, request = (form % values for form in forms[kind])
+            if place < _CHECKED:
+                real = engine.rules.features_of(Blocker(**_filled(kind, words)))
+                assert (real.shape, real.detail) == attrgetter("shape", "detail")(Features.from_json(request))
+            yield f"{place:016x}"[::-1], round(start + _YEARS * place / size, 6), blocker, answer, request, rules
+
+    with closing(sqlite3.connect(engine.home.ledger)) as ledger, ledger:
+        ledger.executemany(
+            "INSERT INTO precedents (id, at, blocker, answer, request, rules, change, always, source, version,"
+            " retracted) VALUES (?, ?, ?, ?, ?, ?, 1, 0, 'import', 1, 0)",
+            rows(),
+        )
 
 
 def _add_automatic_answers(engine: Engine, count: int) -> None:

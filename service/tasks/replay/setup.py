@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 
 from ledger.history import ReplayRow
-from ledger.precedents import Cursor, Rederived
+from ledger.reading import Reading
 from profiles.store import Store
 from profiles.use import Profile
 from resolver.assess import Assessor
@@ -29,14 +29,8 @@ def own_history(home: Home) -> list[run.Learned]:
     if not home.ledger.exists():
         return []
     with closing(Engine(home, home.running_port())) as engine:
-        stored = engine.precedents.since(Cursor(), engine.rules)
-        assert stored is not None
-        fresh = dict[int, Rederived]()
-        for number in stored.outdated:
-            fresh |= engine.precedents.rederive([number], engine.rules)
         versions = {row.id: row.version for row in engine.precedents.corrections()}
-    live = (one._replace(features=fresh[n].features) if n in fresh else one for n, one in stored.changed.items() if one)
-    return [run.Learned(one, versions.get(one.id, 1)) for one in sorted(live, key=lambda one: one.at)]
+        return [run.Learned(one, versions.get(one.id, 1)) for one in Reading(engine.database, engine.rules)]
 
 
 def prepare(

@@ -8,6 +8,7 @@ from itertools import islice
 
 import pytest
 
+from ledger.reading import Reading
 from resolver.evidence.coverage import SETTLING, cover, is_settled
 from resolver.evidence.index import PrecedentIndex
 from resolver.types.blocker import Answer, Blocker
@@ -99,7 +100,7 @@ def test_a_relearned_index_weighs_as_a_restarted_one_does(engine):
 
 def test_the_quick_test_for_settled_agrees_with_the_cover(engine):
     index = PrecedentIndex()
-    for precedent in engine.precedents.since(cache.Cursor(), engine.rules).changed.values():
+    for precedent in Reading(engine.database, engine.rules):
         for step in (request := precedent.features).steps:
             assert is_settled(step, request, index.records) == (cover(step, request, index.records).kind in SETTLING)
         index.learn(precedent)
@@ -111,8 +112,9 @@ def test_the_daemon_serves_the_person_while_a_blocker_waits_for_the_rebuild(tmp_
         began, may_end = threading.Event(), threading.Event()
 
         def slowly(*arguments):
-            began.set()
-            may_end.wait(60)
+            if arguments:
+                began.set()
+                may_end.wait(60)
             return PrecedentIndex(*arguments)
 
         monkeypatch.setattr(cache, "PrecedentIndex", slowly)

@@ -8,9 +8,10 @@ from itertools import islice
 
 import pytest
 
+from ledger.derive import Rules
 from ledger.forgetting import erase
 from ledger.lookup import by_id
-from ledger.precedents import Precedents
+from ledger.reading import Reading
 from ledger.tables import PrecedentRow
 from resolver.types.blocker import Blocker
 from service.base.home import Home
@@ -113,27 +114,25 @@ def test_after_an_edit_to_the_rules_it_weighs_as_a_restarted_one_does(engine):
 
 def test_a_repeated_request_is_assessed_once_and_keeps_its_own_run(engine):
     merge(engine, [row("zig build", session=session) for session in "abc"])
-    numbers = [number for (number,) in sql(engine.home.ledger, "SELECT number FROM precedents")]
-    stored = engine.precedents.rederive(sorted(numbers)[-3:], engine.rules)
+    stored = list(Reading(engine.database, engine.rules))[-3:]
     sql(engine.home.ledger, "UPDATE precedents SET rules = 'older'")
     assessed = []
     rules = replace(engine.rules, blind_case_of=lambda one: assessed.append(one) or engine.rules.blind_case_of(one))
-    fresh = engine.precedents.rederive(list(stored), rules)
-    assert [one.features for one in fresh.values()] == [one.features for one in stored.values()]
-    assert (len(assessed), len({one.features.run for one in fresh.values()})) == (1, 3)
+    assert list(Reading.among(engine.database, rules, "id", [one.id for one in stored])) == stored
+    assert (len(assessed), len({one.features.run for one in stored})) == (1, 3)
 
 
 def test_what_is_forgotten_meanwhile_is_not_written_back(engine):
-    engine.refresh()
-    fresh = engine.precedents.rederive(list(range(1, 6)), engine.rules)
+    reading = Reading.among(engine.database, engine.rules, "number", range(1, 6))
+    assert "docs" in [one.id for one in reading]
     erase(engine.database, engine.rules, lambda blocker, _: blocker.get("command") == "make docs")
-    engine.precedents.store(fresh, engine.rules)
+    reading.store()
     assert "docs" not in sql(engine.home.ledger, "SELECT request FROM precedents WHERE id = 'docs'")[0][0]
 
 
 def test_the_daemon_serves_the_person_meanwhile(folder, monkeypatch):
-    may_go_on, rederive = threading.Event(), Precedents.rederive
-    monkeypatch.setattr(Precedents, "rederive", lambda *arguments: may_go_on.wait(60) and rederive(*arguments))
+    may_go_on, rederive = threading.Event(), Rules.rederive
+    monkeypatch.setattr(Rules, "rederive", lambda *arguments: may_go_on.wait(60) and rederive(*arguments))
     with running(folder) as app, ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(app.post, "cargo bench")
         assert app.owner("status")["rereading"] == 405

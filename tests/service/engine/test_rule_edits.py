@@ -73,6 +73,11 @@ def opened(folder):
     return closing(Engine(Home(folder, folder)))
 
 
+def learned(engine):
+    shapes = engine.resolver.index.records.shapes
+    return {(project, shape): one.entries for project, records in shapes.items() for shape, one in records.items()}
+
+
 def decided(engine, blocker):
     evidence = engine.gather(blocker)
     result = engine.resolver.gate.check(evidence, None)
@@ -116,7 +121,7 @@ def test_edits_in_any_order_decide_as_a_full_rebuild_does(tmp_path, seed):
             with opened(copies[0]) as restarted, opened(copies[1]) as rebuilt:
                 for one in (engine, restarted, rebuilt):
                     one.refresh_blocking()
-                assert engine._cache._known == restarted._cache._known == rebuilt._cache._known
+                assert learned(engine) == learned(restarted) == learned(rebuilt)
                 for place, probe in enumerate(probes):
                     (ours, evidence), (right, full) = decided(engine, probe), decided(rebuilt, probe)
                     assert (ours, early.get(place, right), evidence.covers) == (right, right, full.covers)
@@ -144,6 +149,7 @@ def test_rules_that_only_answer_hold_nothing_up(engine):
 
 def test_a_boundary_and_a_skip_hold_at_once_while_only_what_they_touch_is_assessed(engine):
     edit(engine, entry("boundary", command="npm test") + entry("rule", command="make", answer="skip"))
+    engine.next_rebuild().run()
     assert 20 < engine.outdated_precedents < 80
     for _ in ("before it is assessed again", "before it is learned again"):
         assert weigh(engine, "npm test").case.assessment.hard_rule == "boundary"
