@@ -26,7 +26,7 @@ SELECT escalations.number, escalations.id, created_at, escalations.request,
        CASE WHEN NOT p.retracted THEN p.answer END,
        CASE WHEN NOT p.retracted THEN json(p.choices) IS NOT json_extract(verdict, '$.forecast.choices') END
 FROM escalations LEFT JOIN precedents p ON p.id = precedent_id
-WHERE +status = 'auto' AND {IN_BLOCK} AND created_at {IN_PERIOD} ORDER BY escalations.number DESC
+WHERE +status = 'auto' AND {IN_BLOCK} AND created_at {IN_PERIOD} {{chosen}} ORDER BY escalations.number DESC
 """
 # A project, a shape and an answer.
 _Group = tuple[str, str, str]
@@ -98,10 +98,10 @@ _id, _at, _group, _request, _risk, _overruled_to, _is_judgment_call = (
 )
 
 
-def answers_in(connection: sqlite3.Connection, block: dict[str, float]) -> list[_Row]:
+def answers_in(connection: sqlite3.Connection, block: dict[str, float], chosen: str = "") -> list[_Row]:
     """Newest first."""
     answers, groups = [], dict[_Group, _Group]()
-    with closing(connection.execute(_AUTOMATIC, block)) as found:
+    with closing(connection.execute(_AUTOMATIC.format(chosen=chosen), block)) as found:
         for number, id, at, stored, verdict, later_answer, has_other_choices in found:
             request, (answer, basis, confidence) = Features.from_json(stored), json.loads(verdict)
             group = request.project, request.shape, answer
@@ -119,6 +119,10 @@ def answers_in(connection: sqlite3.Connection, block: dict[str, float]) -> list[
             )
             answers.append(tuple(one))
     return answers
+
+
+def overruled_in(connection: sqlite3.Connection, block: dict[str, float]) -> int:
+    return AnswerGroups([answers_in(connection, block, "AND p.id IS NOT NULL")]).overruled
 
 
 class AnswerGroups:
@@ -167,8 +171,6 @@ class AnswerGroups:
 
     def summed(self, most: int | None = None) -> list[Answered]:
         """Riskiest first, and then those with judgment calls, the commonest and the newest."""
-        if most == 0:
-            return []
         groups = sorted(
             self._groups.values(),
             key=lambda some: (-max(map(_risk, some)), not any(map(_is_judgment_call, some)), -len(some)),

@@ -9,7 +9,7 @@ from pydantic_core import to_json
 from sqlalchemy import text
 from sqlmodel import Session
 
-from ledger.answer_groups import Answered, AnswerGroups, ReviewLine, answers_in
+from ledger.answer_groups import Answered, AnswerGroups, ReviewLine, answers_in, overruled_in
 from ledger.database import Database
 from ledger.passed import MOST_ROWS, Passed, mark_calls, passed_since
 from ledger.tables import NoteRow
@@ -68,6 +68,10 @@ def whole_review_as_json(database: Database) -> list[bytes]:
 def answered_between(database: Database, since: float, until: float) -> AnswerGroups:
     """Whether reviewed or not."""
     return AnswerGroups(database.by_block(answers_in, since, until))
+
+
+def count_overruled(database: Database, since: float, until: float) -> int:
+    return sum(database.by_block(overruled_in, since, until))
 
 
 def mark_reviewed(database: Database, until: datetime) -> None:

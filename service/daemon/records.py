@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 
 from ledger import overview, review
-from ledger.answer_groups import answers_in
+from ledger.answer_groups import answers_in, overruled_in
 from ledger.bar_preview import BarPreview
 from ledger.compaction import Schedule, compaction_steps
 from ledger.database import Database
@@ -32,7 +32,7 @@ from service.model.queue import ModelQueue
 _PAUSE_SECONDS = 0.05
 # Some milliseconds of the engine's thread, which blockers need too.
 _GRANTS_AT_ONCE = 25
-_SUMMARIES = (tally_in, answers_in, uses_in, overview.work_in)
+_SUMMARIES = (tally_in, answers_in, overruled_in, uses_in, overview.work_in)
 
 
 def compaction_under(retention: RetentionSettings, database: Database, now: float) -> Iterator[int]:

@@ -8,7 +8,7 @@ from ledger import overview
 from ledger.answer_groups import Answered
 from ledger.database import Database
 from ledger.passed import PassedCall, passed_since
-from ledger.review import answered_between
+from ledger.review import answered_between, count_overruled
 from service.base.absence import Absence
 from service.base.terminal import duration, shorten
 from service.daemon.session_list import LiveSession, SessionList, SessionRequest, State
@@ -55,7 +55,8 @@ def summarise(database: Database, absence: Absence, sessions: SessionList, now: 
     if not absence.since:
         return Summary()
     since, until = absence.since.timestamp(), absence.until.timestamp() if absence.until else now
-    work, answered = overview.work_between(database, since, until), answered_between(database, since, until)
+    work = overview.work_between(database, since, until)
+    automatic, overruled = sum(one.automatic for one in work.values()), count_overruled(database, since, until)
     agents, waiting = [], []
     for one in sessions.items:
         waiting += [StillWaiting(**dict(wait), who=_who(one)) for wait in one.waits_for]
@@ -66,10 +67,9 @@ def summarise(database: Database, absence: Absence, sessions: SessionList, now: 
     agents += [_agent(_name(left.agent, left.folder, None), left, None) for left in work.values()]
     waiting.sort(key=lambda wait: wait.since)
     passed = passed_since(database, since, _PASSED_SHOWN, until)
-    overruled = answered.overruled
     counts = (
         _counted(len(agents), "agent") + " at work",
-        _counted(answered.count, "answer") + " in your name",
+        _counted(automatic, "answer") + " in your name",
         *([f"{overruled} of them overruled"] if overruled else []),
         *([_counted(passed.total, "request") + " passed by the guard"] if passed.total else []),
         f"{len(waiting) or 'nothing'} still waiting",
@@ -79,7 +79,7 @@ def summarise(database: Database, absence: Absence, sessions: SessionList, now: 
         until=absence.until,
         headline=f"Away for {duration(max(until - since, 0))}: {', '.join(counts)}.",
         agents=agents,
-        answered=answered.summed(groups),
+        answered=[] if groups == 0 else answered_between(database, since, until).summed(groups),
         passed=passed.items,
         waiting=waiting,
     )

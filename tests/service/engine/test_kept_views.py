@@ -19,7 +19,7 @@ from ledger.database import Database
 from ledger.forgetting import erase
 from ledger.overview import rows_as_json, work_between
 from ledger.restoring import restore
-from ledger.review import all_unreviewed, answered_between, mark_reviewed, mark_shown, review
+from ledger.review import all_unreviewed, answered_between, count_overruled, mark_reviewed, mark_shown, review
 from ledger.review_part import Wanted, review_part
 from ledger.scorecard import scorecard
 from ledger.uses import count_uses
@@ -41,7 +41,9 @@ def views(database, rules, since=0):
     card = scorecard(database, rules, since).model_dump_json()
     # Sums of floats depend on their order.
     figures = json.loads(card, parse_float=lambda text: round(float(text), 6))
-    period = work_between(database, since, 2**40), answered_between(database, since, 2**40).summed()
+    answered = answered_between(database, since, 2**40)
+    assert count_overruled(database, since, 2**40) == answered.overruled
+    period = work_between(database, since, 2**40), answered.summed()
     return figures, count_uses(database), all_unreviewed(database)[0].lines(), period
 
 
