@@ -74,7 +74,7 @@ def generated(seed, size=500):
 
 
 def with_a_grant_taken_back(engine, random):
-    grant = random.choice(in_force(engine.current_index(), time.time()))
+    grant = random.choice(list(in_force(engine.current_index(), time.time())))
     engine.precedents.take_back(grant.notes(1.6e9 + 60 * 450))
 
 
