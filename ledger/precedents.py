@@ -32,6 +32,7 @@ _CLOCK_SKEW = 86_400
 _TICK = 1e-6
 _BATCH = 2000
 _LAST_CHANGE = select(func.max(PrecedentRow.change))
+_AMONG = "SELECT id FROM precedents WHERE id IN (SELECT value FROM json_each(?))"
 _IN_ORDER = (col(PrecedentRow.at), col(PrecedentRow.number))
 
 
@@ -101,7 +102,8 @@ class Precedents:
         incoming = [_imported(row, case, rules, seen) for row, case in cases if not row.is_automatic]
         with self._database.writing() as session:
             change, latest = last_change(session) + 1, next_moment(session, now - len(incoming) * _TICK)
-            stored = set(session.exec(select(PrecedentRow.id)))
+            ids = json.dumps([fields["id"] for fields in incoming])
+            stored = set(session.connection().exec_driver_sql(_AMONG, (ids,)).scalars())
             new: dict[str, dict[str, Any]] = {}
             for place, fields in enumerate(incoming):
                 fields |= {"change": change, "at": fields["at"] or round(latest + place * _TICK, 6)}
