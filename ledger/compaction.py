@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterator
 from operator import itemgetter
 from typing import NamedTuple
 
-from sqlalchemy import text
 from sqlmodel import Session, col, select
 
 from ledger.answer_groups import ReviewLine
 from ledger.database import Database
 from ledger.facts import FACTS
 from ledger.review import erase_marks, unreviewed_lines, unreviewed_times
-from ledger.tables import CompactedAnswersRow, NoteRow
+from ledger.tables import CompactedAnswersRow, EscalationRow, NoteRow
 from ledger.unseen import add_unseen
 from ledger.unusual import UNUSUAL
 from resolver.types.policy import RISKY
@@ -38,8 +37,11 @@ _NEXT_OLD = f"""{_BEFORE_THE_LATEST} AND closed_at < :before
     AND number > max(:after, CASE WHEN :include_earlier THEN 0 ELSE {_LAST_EARLIER} END) ORDER BY number LIMIT :batch"""
 _DUE = f"SELECT number FROM escalations WHERE {_UNTOUCHED} AND {_NEXT_OLD}"
 _TO_TRIM = f"SELECT number FROM escalations WHERE status IN ('answered', 'expired', 'withdrawn') AND {_NEXT_OLD}"
-_TRIM = """UPDATE escalations SET verdict = json_set(verdict, '$.matches', json_array())
-    WHERE number IN (SELECT value FROM json_each(:numbers))"""
+_COLUMNS = list(EscalationRow.model_fields)
+_WITHOUT_MATCHES = {"verdict": "json_set(verdict, '$.matches', json_array())"}
+_TAKE_OUT = f"""DELETE FROM escalations WHERE number IN (SELECT value FROM json_each(?))
+    RETURNING {", ".join(_WITHOUT_MATCHES.get(name, name) for name in _COLUMNS)}"""
+_PUT_BACK = f"INSERT INTO escalations ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
 _EARLIER = f"""SELECT count(*) FROM escalations
     WHERE {_UNTOUCHED} AND {_BEFORE_THE_LATEST} AND number <= {_LAST_EARLIER}"""
 # All that the scorecard reads of an automatic answer without a reply. None of it is anybody's text.
@@ -93,9 +95,6 @@ class Schedule(NamedTuple):
 
 def compaction_steps(database: Database, recognise: Callable[[str], Recognised], due: Schedule) -> Iterator[int]:
     """Each step is one transaction, and gives the number of its last row. The caller may stop after any."""
-    # First, so that SQLite packs the shortened rows together as their neighbours are deleted.
-    while last := _trim_batch(database, due):
-        yield last
     numbers = _next(database, _DUE, due, 0)
     spared = _notable(database, due) if numbers else set()
     while numbers:
@@ -103,6 +102,8 @@ def compaction_steps(database: Database, recognise: Callable[[str], Recognised],
             _compact(database, recognise, routine)
             yield routine[-1]
         numbers = _next(database, _DUE, due, numbers[-1])
+    while last := _trim_batch(database, due):
+        yield last
 
 
 def _next(database: Database, query: str, due: Schedule, after: int) -> list[int]:
@@ -135,7 +136,10 @@ def _trim_batch(database: Database, due: Schedule) -> int | None:
     if not (numbers := _next(database, _TO_TRIM, due, int(database.note(name) or 0))):
         return None
     with database.writing() as session:
-        session.connection().execute(text(_TRIM), {"numbers": json.dumps(numbers)})
+        run = session.connection().exec_driver_sql
+        # Updated in place, they would stay spread over the pages that their compacted neighbours left half empty.
+        if rows := sorted(map(tuple, run(_TAKE_OUT, (json.dumps(numbers),)))):
+            run(_PUT_BACK, rows)
         session.merge(NoteRow(name=name, value=str(numbers[-1])))
     return numbers[-1]
 

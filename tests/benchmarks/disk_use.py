@@ -143,7 +143,7 @@ def sizes_of(folder: Path) -> Iterator[list[float]]:
     sizes, is_over = [0.0], threading.Event()
 
     def sample() -> None:
-        while not is_over.wait(0.1):
+        while not is_over.wait(0.25):
             sizes.append(megabytes(folder))
 
     (thread := threading.Thread(target=sample)).start()
