@@ -22,7 +22,7 @@ from resolver.types.policy import RISKY
 # Whatever their age: the preview of a bar and a model's record read this many, and a light user loses nothing.
 LATEST_KEPT = 10_000
 # Rows for one transaction, so that no blocker waits long for the write lock.
-BATCH = 200
+BATCH = 100
 # Of the unreviewed answers that stand out, so many outlive the routine ones.
 MOST_NOTABLE = 2000
 # Notes, each the number of a blocker. Trimming starts afresh once it may include the earlier ones.
@@ -61,6 +61,10 @@ _ADD_TOTAL = """INSERT INTO compacted_totals (day, facts, last_at, number, waits
     ON CONFLICT DO UPDATE SET last_at = max(last_at, excluded.last_at), number = number + excluded.number,
         waits = waits + excluded.waits, seconds_waited = seconds_waited + excluded.seconds_waited"""
 _ADD_ANSWERS = "INSERT INTO compacted_answers (agent, session, is_approval, in_editor, answers) VALUES (?, ?, ?, ?, ?)"
+# Only a few of a session's are due at a time, and a row of their own would be larger than they are.
+_APPEND_ANSWERS = """UPDATE compacted_answers SET answers = CAST(answers || ?5 AS BLOB)
+    WHERE length(answers) < 2000 AND number = (SELECT max(number) FROM compacted_answers
+        WHERE agent IS ?1 AND session = ?2 AND is_approval = ?3 AND in_editor = ?4)"""
 
 
 class _Old(NamedTuple):
@@ -154,8 +158,9 @@ def _compact(database: Database, recognise: Callable[[str], Recognised], numbers
         if not (rows := [read[id] for id in run(_DELETE, (json.dumps([*read]),)).scalars().all()]):
             return
         run(_ADD_TOTAL, _totals(rows))
-        if answers := _for_harvest(rows, known):
-            run(_ADD_ANSWERS, answers)
+        for answers in _for_harvest(rows, known):
+            if not run(_APPEND_ANSWERS, answers).rowcount:
+                run(_ADD_ANSWERS, answers)
         add_unseen(session, unreviewed_times(session, {row.id: row.created_at for row in rows}))
         erase_marks(session, (row.id for row in rows))
 

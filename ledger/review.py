@@ -96,7 +96,7 @@ def unreviewed_times(session: Session, times: Mapping[str, float]) -> list[float
     """Given the times of automatic answers by id, those of the ones that the review still lists."""
     query = "SELECT name, value FROM notes WHERE name IN (SELECT value FROM json_each(?))"
     names = json.dumps([_UNTIL, *(_MARK + id for id in times)])
-    notes: dict[str, str] = dict(session.connection().exec_driver_sql(query, (names,)).tuples().all())
+    notes: dict[str, str] = dict(session.connection().exec_driver_sql(query, (names,)).all())
     return [at for id, at in times.items() if at > float(notes.get(_UNTIL, 0)) and _MARK + id not in notes]
 
 

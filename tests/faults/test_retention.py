@@ -126,6 +126,18 @@ def test_an_old_question_loses_only_its_list_of_similar_precedents(app):
     assert app.engine.escalations.get(pending).matches
 
 
+def test_a_sessions_answers_that_are_compacted_in_turn_share_a_row(app, monkeypatch):
+    monkeypatch.setattr(compaction, "BATCH", 1)
+    app.teach()
+    given = [app.engine.escalations.get(app.post(agent="a", session="s")["id"]) for _ in range(3)]
+    due = compaction.Schedule(now := app.engine.clock() + 1, now)
+    # The checksum's bytes are no text.
+    list(compaction.compaction_steps(app.engine.database, lambda _: compaction.Recognised(0xFF00C300, False), due))
+    kept = compaction.compacted_answers(app.engine.database, "a", "s")
+    assert kept == [(0xFF00C300, True, pytest.approx(one.closed_at.timestamp(), abs=1e-5)) for one in given]
+    assert sql(app.home.ledger, "SELECT count(*) FROM compacted_answers") == [(1,)]
+
+
 def test_the_file_stops_growing(app):
     app.teach()
     pages = []
