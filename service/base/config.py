@@ -134,7 +134,12 @@ class BackupSettings(_Section):
     """`[backups]`: copies of the ledger."""
 
     every: SecondsOrNever = 86_400
-    keep: int | None = Field(default=None, ge=1)
+    keep: int = Field(default=7, ge=1)
+
+    @property
+    def chosen_keep(self) -> int | None:
+        """None unless the person set it: only the default gives way for large backups."""
+        return self.keep if "keep" in self.model_fields_set else None
 
 
 class RetentionSettings(_Section):

@@ -103,7 +103,7 @@ class Jobs:
             self._daemon.changes.note()
 
     async def back_up(self) -> None:
-        every, keep = self._daemon.settings.backups.every, self._daemon.settings.backups.keep
+        every, keep = self._daemon.settings.backups.every, self._daemon.settings.backups.chosen_keep
         # Copies of an empty ledger would only push out the ones worth restoring.
         if every and await self._daemon.records.count_precedents():
             home = self._daemon.home

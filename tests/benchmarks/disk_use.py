@@ -181,7 +181,7 @@ def live(home: Home, days: int, questions: int) -> None:
                 # Backups rotate, so only the last few bear on the size.
                 if day % 73 == 0 or day > days - 4:
                     with timed("backing up"):
-                        back_up_if_due(home.ledger, home.backups, every=DAY / 2, keep=settings.backups.keep, now=now)
+                        back_up_if_due(home.ledger, home.backups, every=DAY / 2, keep=None, now=now)
                 if day % 73 == 0 or day == days:
                     report(f"day {day}: the ledger", megabytes(home.ledger), "MB")
             sizes.append(megabytes(home.data_folder))

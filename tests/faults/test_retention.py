@@ -236,6 +236,17 @@ def test_large_backups_are_fewer_unless_the_number_is_set_or_they_predate_an_upg
     assert list(backups_in(folder, 7 * DAY).values()) == [day * DAY for day in range(8 - kept, 8)]
 
 
+@pytest.mark.parametrize(("config", "is_all"), [("", False), ("[backups]\nkeep = 7", True)])
+def test_the_daemon_keeps_fewer_large_backups_only_by_default(home, monkeypatch, config, is_all):
+    monkeypatch.setattr(backups, "ROOM", 1)
+    with running(home, config) as app:
+        app.teach(times=1)
+        for day in range(5):
+            app.skew = day * (DAY + 60)
+            app.run(app.http.app.state.jobs.back_up)
+    assert (len(backups_in(home / "backups", 0)) > 3) == is_all
+
+
 def test_the_copies_from_before_an_upgrade_or_a_restore_are_compressed_in_time_and_never_removed(tmp_path):
     source, folder = FIXTURES / "format-0001/ledger.db", tmp_path / "backups"
     folder.mkdir()
