@@ -111,7 +111,7 @@ def _gathered(case: Case, index: PrecedentIndex, now: float, hints: Hints | None
     features = case.features
     covers = {step: approval_cover(step, features, index, now) for step in features.steps}
     stated = _apply_rules(case, covers)
-    covers = with_conversation(case, covers, index, now) | _always_skipped_parts(features, index, now)
+    covers = with_conversation(case, covers, index, now) | always_skipped_parts(features, index, now)
     parts = {step: step_odds(step, features, index, hints) for step in features.steps}
     odds = jointly(list({step.shape: odds for step, odds in parts.items()}.values()))
 
@@ -152,7 +152,7 @@ def skip_cover(features: Features, index: PrecedentIndex, now: float, *, with_gr
     return found if found and all(precedent.at >= since for precedent in found.precedents) else None
 
 
-def _always_skipped_parts(features: Features, index: PrecedentIndex, now: float) -> dict[Step, Cover]:
+def always_skipped_parts(features: Features, index: PrecedentIndex, now: float) -> dict[Step, Cover]:
     """What the person said always to skip is not approved for being chained to something else."""
     parts = features.steps if len(features.steps) > 1 else ()
     alone = {step: skip_cover(features._replace(steps=(step,)), index, now) for step in parts}

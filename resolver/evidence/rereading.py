@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from resolver.evidence.coverage import SETTLING, Cover
-from resolver.evidence.gather import Evidence, approval_cover, gather, skip_cover
+from resolver.evidence.coverage import IMPLIED_BY, SETTLING, Cover
+from resolver.evidence.gather import Evidence, always_skipped_parts, approval_cover, gather, skip_cover
 from resolver.evidence.hold_rates import HoldRates
 from resolver.evidence.index import PrecedentIndex
 from resolver.evidence.record import WINDOW
@@ -76,7 +76,8 @@ class Rereading:
             return None
         index = _CautiousIndex(sorted(known.values(), key=attrgetter("at")))
         is_covered = all(_stands(found, step, features, index, now) for step, found in evidence.covers.items())
-        return evidence if is_covered and not skip_cover(features, index, now) else None
+        is_skipped = skip_cover(features, index, now) or always_skipped_parts(features, index, now)
+        return evidence if is_covered and not is_skipped else None
 
     def _is_confident(self, evidence: Evidence, old: PrecedentIndex, policy: Policy, now: float) -> bool:
         features, context = evidence.case.features, evidence.case.context
@@ -118,9 +119,10 @@ def _stands(found: Cover, step: Step, features: Features, index: PrecedentIndex,
         return False
     if found.kind in ("rule", "instructed"):
         return cautious.kind != "contested"
-    # Without a record of its own, it could yet gain one that is too short to settle it.
-    is_own = record is not None or cautious.kind != "settled" or not cautious.here
-    return is_own and (cautious.kind == "standing" if found.kind == "standing" else cautious.kind in SETTLING)
+    if record is None and step.shape in IMPLIED_BY:
+        # It rests on another shape's answers, and could yet gain a record of its own that is too short to settle it.
+        return False
+    return cautious.kind == "standing" if found.kind == "standing" else cautious.kind in SETTLING
 
 
 def incomplete(evidence: Evidence) -> Evidence:

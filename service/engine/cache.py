@@ -218,12 +218,15 @@ class PrecedentCache:
         reading = Reading.among(self._database, self._rules, "number", queue[-_REASSESSED_AT_ONCE:])
 
         def apply(_: object) -> None:
-            _store(reading)
+            # Storing only saves work, and `status` names a ledger that cannot be written.
+            with suppress(LedgerError):
+                reading.store()
             del queue[-_REASSESSED_AT_ONCE:]
 
         return Rebuild(lambda: list(reading), apply)
 
     def _assessing_exceptions(self) -> Rebuild[Rereading]:
+        """Nothing is stored: so many scattered rows in one transaction would hold up every request."""
         rules, index, cursor = self._rules, self.index, self.cursor
         assert cursor is not None
         reading = Reading(self._database, rules, f"({EXCEPTIONS}) AND +number <= ?2", cursor.number)
@@ -240,22 +243,22 @@ class PrecedentCache:
                 for precedent in Reading(self._database, rules, since, cursor.number, self.cursor.number):
                     rereading.add(precedent)
                 self.rereading = rereading
-            _store(reading)
 
         return Rebuild(lambda: Rereading(reading, reassessed), apply)
 
     def _saving(self) -> Rebuild[str | None]:
-        """The engine goes on meanwhile, so the file is kept only if nothing was learned while it was written."""
+        """The engine goes on meanwhile, so the file is written again if anything was learned while it was written."""
         assert self.cursor is not None
-        saved, size = Saved(self.index, self.cursor, self._rules.fingerprint), self.index.size
+        saved = Saved(self.index, self.cursor, self._rules.fingerprint)
 
         def apply(digest: str | None) -> None:
             self._learn_new(_FEW)
-            self._saved_size = size if saved.learned is self.index else self._saved_size
-            # A failure costs only time, and is not tried again at once.
             with suppress(LedgerError, OSError):
-                if digest and saved.learned is self.index and saved.cursor == self.cursor:
-                    self._file.keep(digest)
+                if saved.learned is self.index and saved.cursor == self.cursor:
+                    # A failure to write costs only time, and is not tried again at once.
+                    self._saved_size = self.index.size
+                    if digest:
+                        self._file.keep(digest)
                 self._file.discard()
 
         return Rebuild(lambda: self._file.write(saved), apply)
@@ -263,12 +266,6 @@ class PrecedentCache:
 
 def _in_turn(reading: Reading) -> list[int]:
     return sorted(reading.outdated, key=reading.outdated.__getitem__)
-
-
-def _store(reading: Reading) -> None:
-    # Storing only saves work, and `status` names a ledger that cannot be written.
-    with suppress(LedgerError):
-        reading.store()
 
 
 @contextmanager

@@ -209,8 +209,12 @@ class Engine:
         case = self.assess(blocker)
         conversation = self.conversations.get(case.features.run)
         conversation.hear(blocker.messages, reader=self._reading_of)
-        evidence = self._gather(self.resolver.listen(case, conversation))
+        try:
+            evidence = self._gather(self.resolver.listen(case, conversation))
+        except CacheStale:  # it waits for the rebuild once, when it is submitted
+            return not case.assessment.only_reads
         reason = self.resolver.gate.check(evidence, Opinion(model, "approve") if model else None).reason
+        # By the time that it is submitted, incomplete evidence may be complete.
         may_approve = evidence.is_incomplete or (evidence.supported == "approve" and reason is None)
         return may_approve and not case.assessment.only_reads
 
@@ -235,14 +239,14 @@ class Engine:
     def _gather(self, case: Case) -> Evidence:
         """As `_gather_all`, but that on a large ledger a blocker does not wait for the end of a long rebuild."""
         cache, resolver = self._cache, self.resolver
-        if not (self.rebuilds_in_background and cache.is_large and cache.is_behind and self._needs_rebuild_for(case)):
+        if not (self.rebuilds_in_background and cache.is_large and self._needs_rebuild_for(case)):
             return self._gather_all(case)
         if cache.rereading and (sure := cache.rereading.approval(case, cache.index, resolver.policy, self.clock())):
             return sure
         # With nobody there to ask, a question would cost more than the wait.
         if not (case.blocker.unattended or self.is_person_away()):
             old = resolver.gather(case, searches=not self._has_backlog)
-            if self._has_waited or not (cache.lacks_answers or old.supported):
+            if self._has_waited or (cache.is_rereading and not (cache.lacks_answers or old.supported)):
                 return incomplete(old)
         raise CacheStale
 

@@ -12,12 +12,13 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+import pydantic
+
 import ledger
 import resolver
 from ledger.database import Database
 from ledger.reading import Cursor
 from resolver.evidence.index import PrecedentIndex
-from service.engine.fingerprint import digest_of
 
 _NOTE = "saved index"
 
@@ -36,11 +37,13 @@ class SavedIndex:
     def __init__(self, database: Database, folder: Path) -> None:
         self._database, self._path = database, folder / "index"
         self._partial = folder / f"index.{os.getpid()}.partial"
+        # Now, since an upgrade may replace the files while a daemon runs.
+        self._code = _code()
 
     def load(self) -> Saved | None:
         try:
             with self._path.open("rb") as file:
-                if self._database.note(_NOTE) != _note(hashlib.file_digest(file, "sha256").hexdigest()):
+                if self._database.note(_NOTE) != self._note(hashlib.file_digest(file, "sha256").hexdigest()):
                     return None
                 file.seek(0)
                 saved: Saved = pickle.load(file)
@@ -64,21 +67,20 @@ class SavedIndex:
 
     def keep(self, digest: str) -> None:
         self._partial.replace(self._path)
-        self._database.set_note(_NOTE, _note(digest))
+        self._database.set_note(_NOTE, self._note(digest))
 
     def discard(self) -> None:
         self._partial.unlink(missing_ok=True)
 
-
-def _note(digest: str) -> str:
-    return json.dumps([digest, _code()])
+    def _note(self, digest: str) -> str:
+        return json.dumps([digest, self._code])
 
 
 @cache
 def _code() -> str:
-    """Of all that the index is made of and by, but for the risk rules."""
-    import pydantic
-
+    """Of all that the index is made of and by, but for the risk rules. Every command pays, so nothing is parsed."""
     steps = (Path(resolver.__file__).parent / name for name in ("types", "conversation", "evidence"))
-    digests = map(digest_of, (*steps, Path(ledger.__file__).parent, Path(__file__).parent))
-    return hashlib.sha256(" ".join([sys.version, pydantic.VERSION, *digests]).encode()).hexdigest()
+    folders = (*steps, Path(ledger.__file__).parent, Path(__file__).parent)
+    files = sorted(path for folder in folders for path in folder.rglob("*") if path.suffix in (".py", ".toml"))
+    versions = f"{sys.version} {pydantic.VERSION}".encode()
+    return hashlib.sha256(b"\0".join([versions, *map(Path.read_bytes, files)])).hexdigest()

@@ -21,7 +21,7 @@ from resolver.evidence.record import WINDOW
 from resolver.types.blocker import Answer, Blocker
 from service.base.home import Home
 from service.daemon import worker
-from service.engine import cache
+from service.engine import cache, saved_index
 from service.engine.engine import CacheStale, Engine
 from service.tasks.harvest import forget
 from tests.faults.support import sql
@@ -123,6 +123,35 @@ def test_after_an_upgrade_nothing_is_answered_that_a_full_rebuild_would_ask(tmp_
         assert [decided(engine, probe) for probe in PROBES] == right
 
 
+EVERYWHERE = {"always": True, "reach": {"what": "kind", "where": "everywhere"}, "project": "/src/other"}
+# The command that is always approved, a later refusal, and the request that it stands against.
+REFUSED_INDIRECTLY = {
+    "a part": ("make docs", ReplayRow(command="make docs", answer="skip", **EVERYWHERE), "cargo test && make docs"),
+    "what implies it": ("touch /tmp/a", row("touch /tmp/b", "skip"), "cat /tmp/a"),
+}
+
+
+@pytest.mark.parametrize("refused", REFUSED_INDIRECTLY)
+def test_a_refusal_that_had_another_shape_stops_an_early_approval(home, refused):
+    approved, refusal, command = REFUSED_INDIRECTLY[refused]
+    blocker = Blocker(command=command, project=PROJECT)
+    with opened(home) as engine:
+        merge(engine, [*[row("cargo test", always=True)] * 60, row(approved, always=True)])
+        assert decided(engine, blocker) == "approve"
+        merge(engine, [refusal])
+        assert decided(engine, blocker) is None
+    reshaped = "json_set(request, '$[8][0][0]', 'unknown', '$[8][0][5]', NULL)"
+    sql(
+        home / "ledger.db",
+        f"UPDATE precedents SET rules = 'older', request = iif(answer = 'skip', {reshaped}, request)",
+    )
+    with opened(home) as engine:
+        engine.rebuilds_in_background = True
+        engine.refresh()
+        engine.next_rebuild().run()
+        assert engine.after_waiting(lambda: decided(engine, blocker)) is None
+
+
 @pytest.fixture
 def upgraded(home):
     with opened(home) as engine:
@@ -158,6 +187,22 @@ def test_only_an_agent_with_nobody_to_ask_waits_for_the_end(upgraded, monkeypatc
         assert app.post("docker compose up", unattended=True)["answer"] == "skip"
 
 
+def test_a_blocker_does_not_wait_once_more_to_learn_whether_a_limit_matters(upgraded):
+    with opened(upgraded) as engine:
+        engine.rebuilds_in_background = True
+        assert engine.may_approve_change(Blocker(command="cargo test", project=PROJECT), None)
+
+
+def test_a_blocker_that_has_waited_does_not_wait_for_the_search_too(home, monkeypatch):
+    monkeypatch.setattr("service.engine.engine._LONG_BACKLOG", 10)
+    with opened(home) as engine:
+        merge(engine, [row(f"zig build-{number}") for number in range(60)])
+        engine.rebuilds_in_background, blocker = True, Blocker(command="zig fmt", project=PROJECT)
+        with pytest.raises(CacheStale):
+            engine.check(blocker, None)
+        assert engine.after_waiting(lambda: engine.check(blocker, None))[1].asked_because == "rereading"
+
+
 @pytest.fixture
 def saved(home):
     with opened(home) as engine:
@@ -179,6 +224,28 @@ def test_a_start_learns_only_what_came_after_the_saved_index(saved, tmp_path, mo
     with opened(saved) as engine:
         assert (weighed(engine), len(learned)) == (right, 1)
     assert (saved / "cache" / "index").stat().st_mode & 0o077 == 0
+
+
+def test_an_index_saved_by_a_daemon_that_outlived_an_upgrade_is_not_the_new_releases(home, monkeypatch):
+    monkeypatch.setattr(saved_index, "_code", lambda: "old")
+    with opened(home) as engine:
+        monkeypatch.setattr(saved_index, "_code", lambda: "new")
+        merge(engine, [row("cargo test")] * 60)
+        engine.refresh_blocking()
+        assert (home / "cache" / "index").exists()
+        assert saved_index.SavedIndex(engine.database, home / "cache").load() is None
+
+
+def test_a_save_that_an_answer_spoils_is_made_again(home):
+    with opened(home) as engine:
+        merge(engine, [row("cargo test")] * 60)
+        engine.refresh()
+        saving = engine.next_rebuild()
+        digest = saving.compute()
+        merge(engine, [row("zig build")])
+        saving.apply(digest)
+        engine.refresh_blocking()
+        assert saved_index.SavedIndex(engine.database, home / "cache").load().learned.size == 61
 
 
 def _amend(engine):
