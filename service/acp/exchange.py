@@ -345,7 +345,7 @@ def _parsed(line: bytes | None) -> Json:
         message = json.loads(line.decode(errors="replace"))
     except json.JSONDecodeError:
         # The other side's parser may be more lenient.
-        if b'"jsonrpc"' in line.replace(b"\0", b""):
+        if any(sign in line.replace(b"\0", b"") for sign in (b'"jsonrpc"', b'"session/')):
             raise
         return {}
     if isinstance(message, list):
