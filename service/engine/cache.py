@@ -6,6 +6,7 @@ which the daemon computes on another thread.
 """
 
 import gc
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -32,6 +33,8 @@ _REASSESSED_AT_ONCE = 1000
 # Up to this many, any rebuild is over in a few seconds, and a start needs no saved index.
 LARGE = 5000
 _TOO_LARGE_FOR_TWO = 300_000
+# Or a person who keeps answering would keep the daemon saving.
+_SAVE_AGAIN_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -64,7 +67,7 @@ class PrecedentCache:
         # What lets settled requests go ahead meanwhile.
         self.rereading: Rereading | None = None
         # The index's size when it was last saved.
-        self._saved_size = 0
+        self._saved_size, self._saves_after = 0, float("-inf")
         self.is_large = False
 
     @property
@@ -83,7 +86,8 @@ class PrecedentCache:
 
     @property
     def _needs_saving(self) -> bool:
-        return self.is_large and self.index.size > self._saved_size + LARGE / 2
+        is_due = self.is_large and self.index.size > self._saved_size + LARGE / 2
+        return is_due and time.monotonic() >= self._saves_after
 
     def refresh(self, rules: Rules) -> None:
         """Reads what has changed in the ledger, and learns it if that is quick."""
@@ -259,6 +263,8 @@ class PrecedentCache:
                     self._saved_size = self.index.size
                     if digest:
                         self._file.keep(digest)
+                else:
+                    self._saves_after = time.monotonic() + _SAVE_AGAIN_SECONDS
                 self._file.discard()
 
         return Rebuild(lambda: self._file.write(saved), apply)

@@ -150,7 +150,9 @@ def forget(engine: "Engine", *, source: str | None, project: Path | None, dry_ru
             events += evidence.forget(source=source)
         evidence.commit()
         erased = erase(engine.database, engine.rules, is_chosen, dry_run=dry_run)
-    if not dry_run and engine.home.cache.is_dir():
-        shutil.rmtree(engine.home.cache)
     faults = [] if dry_run else erase_in_backups(engine.home.backups, engine.rules, is_chosen)
+    if not dry_run and (cache_folder := engine.home.cache).is_dir():
+        shutil.rmtree(cache_folder, ignore_errors=True)
+        if (cache_folder / "index").exists():
+            faults.append(f"{cache_folder} could not be emptied, and may still hold the text. Delete it.")
     return Forgotten(erased.precedents, erased.blockers, events, erased.conversations, erased.passed_calls, faults)

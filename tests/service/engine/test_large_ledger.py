@@ -53,6 +53,7 @@ REACHES = [None, {"what": "exact"}, {"what": "kind", "where": "everywhere"}]
 def small_is_large(monkeypatch):
     monkeypatch.setattr(cache, "LARGE", 50)
     monkeypatch.setattr(cache, "_FEW", 10)
+    monkeypatch.setattr(cache, "_SAVE_AGAIN_SECONDS", 0)
     monkeypatch.setattr(cache, "_REASSESSED_AT_ONCE", 100)
 
 
