@@ -40,6 +40,7 @@ _AS_ASCII = bytes.maketrans(bytes(range(0x80, 0x100)), b"\x7f" * 0x80)
 _MOST_CLOSERS = 40
 # Other agents wait while a command is read. A heredoc's text is one node.
 _MOST_NODES = 12_000
+_MOST_PIPES = 4000
 
 
 @dataclass(slots=True)
@@ -56,6 +57,10 @@ class Parsed:
 def parse(text: str) -> Parsed:
     if not hasattr(_parsers, "bash"):
         _parsers.bash = Parser(_BASH)
+    if text.count("|") > _MOST_PIPES:
+        # The parser's time grows with the square of a pipeline's length.
+        start = "|".join(text.split("|", _MOST_PIPES // 4)[:-1])
+        return Parsed(parse(start).script, whole=False, is_cut=True)
     source = text.encode(errors="replace")
     root = _parsers.bash.parse(source.translate(_AS_ASCII)).root_node
     if root.descendant_count > _MOST_NODES:

@@ -133,7 +133,8 @@ class _Finder:
                     raise Untranslatable("it holds a secret")
                 conditions = conditions_of(one, agent, ranked, project)
             except Untranslatable as error:
-                self.found.left_out.append((source, f"{one.verdict} {mask(one.rule)[:LONGEST_RULE]}", str(error)))
+                words = mask(one.rule)[:LONGEST_RULE].encode(errors="replace").decode()
+                self.found.left_out.append((source, f"{one.verdict} {words}", str(error)))
                 lost += [one] if one.verdict != "allow" else []
                 continue
             # Anyone who can commit can write a shared file, so it never answers in the person's name.

@@ -85,6 +85,8 @@ def may_narrow(stricter: Listed, allow: Listed) -> bool:
 def _alone(entry: Listed, agent: str, project: str | None) -> Conditions:
     if len(entry.rule) > LONGEST_RULE:
         raise Untranslatable(f"it is over {LONGEST_RULE:,} characters")
+    if re.search(r"[\ud800-\udfff]", entry.rule):
+        raise Untranslatable("it is not valid Unicode")
     if entry.doubt or not (found := _RULE.fullmatch(entry.rule.strip())):
         raise Untranslatable(entry.doubt or "it is not in the form Tool(pattern)")
     name, pattern, allows = found[1].lower(), (found[2] or "").strip(), entry.verdict == "allow"

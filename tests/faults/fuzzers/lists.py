@@ -89,6 +89,7 @@ OUTSIZE = {
     "UTF-16": lambda: (CLAUDE, json.dumps(_PERMISSIONS).encode("utf-16"), "make deploy"),
     "open comments": lambda: _padded(CLAUDE, after="/* " * 80_000),
     "an open string": lambda: _padded(CLAUDE, after='"' + '\\"' * 120_000),
+    "half a character": lambda: _claude("Bash(git status\ud800)", verdict="allow"),
     "an open bracket": lambda: _claude("Bash(make deploy *", verdict="deny"),
     "words after a rule": lambda: _claude(f"{_DENY} # never", verdict="deny"),
     "a list for a table": lambda: _opencode(["make deploy *"]),

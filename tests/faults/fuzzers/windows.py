@@ -69,6 +69,7 @@ OUTSIZE = {
     "a list down a long pipeline": lambda: _powershell(_NUMBERS + "|sort|%{$_}" * 700),
     "a file that doubles": lambda: _powershell("sc a xx;'x'>a;" + "gc a >> a;" * 60 + "gc a|iex"),
     "a file that doubles in sh": lambda: ("Bash", "echo x >a;" + "cat a >>a;" * 60, True),
+    "a long pipeline in sh": lambda: ("Bash", "gci -r -Filter *.js | sls total | select Path, Line" * 5000, True),
     "a long setting": lambda: _powershell(f"$env:A='{'x' * 90_000}';" + "a;" * 2000),
     "empty loops in loops": lambda: _powershell(f"$a={_NUMBERS};$a|%{{$a|%{{}}}}"),
     "a long pipeline in a loop": lambda: _powershell(f"{_NUMBERS}|%{{1{'|1' * 3000}}}"),
