@@ -18,6 +18,8 @@ def main() -> None:
         from service import hook
 
         hook.main(sys.argv[2:])
+        if "--help" in sys.argv:
+            return None
         sys.stdout.flush()
         os._exit(0)
     if sys.argv[1:] in (["status"], ["status", "--json"]):
