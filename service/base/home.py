@@ -99,6 +99,11 @@ class Home:
         """Each connected agent's own folder."""
         return self.data_folder / "connections.json"
 
+    @property
+    def imported(self) -> Path:
+        """Names the entries of the agents' lists that were imported or declined."""
+        return self.data_folder / "imported.json"
+
     def connected_folders(self) -> dict[str, Path]:
         """The folder in which each agent was connected, by its name. Empty if the file is missing or broken."""
         try:

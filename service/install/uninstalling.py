@@ -27,7 +27,7 @@ _OWN = (
     *(f"{name}.db{ending}" for name in ("ledger", "evidence") for ending in ("", "-wal", "-shm", "-journal")),
     *("away.json", "daemon.json", "daemon.log", "initialised", "evidence.lock", "*decisis*.previous", "restoring-*"),
     *("masking.key", "editor-sessions", "backups.lock", "cache"),
-    *("phone.token", "phone-sent.token"),
+    *("phone.token", "phone-sent.token", "imported.json", "signed-out"),
 )
 _COMPLETIONS = (".bash_completions/decisis.sh", ".zfunc/_decisis", ".config/fish/completions/decisis.fish")
 

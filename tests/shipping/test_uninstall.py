@@ -55,6 +55,15 @@ def test_only_its_own_files_are_deleted(home, cli, installed):
     assert (cli("uninstall", "--yes", "--delete-data").code, home.exists()) == (0, False)
 
 
+def test_every_file_that_a_home_names_is_deleted(home, cli):
+    named = [getattr(Home(home, home), name) for name, member in vars(Home).items() if isinstance(member, property)]
+    home.mkdir(exist_ok=True)
+    for path in named:
+        path.touch()
+    assert {"imported.json", "signed-out"} < {path.name for path in named}
+    assert (cli("uninstall", "--yes", "--delete-data").code, list(home.glob("*"))) == (0, [])
+
+
 def test_the_data_is_not_deleted_under_a_daemon(home, cli, installed):
     with Home(home, home).exclusively():
         assert "Stop it" in cli("uninstall", "--yes", "--delete-data").err

@@ -33,7 +33,7 @@ class Import:
     """What would change in the config, by one reading of the files. Only `apply` writes."""
 
     def __init__(self, home: Home, places: Places, *, dry_run: bool) -> None:
-        self._home, self._file = home, home.data_folder / "imported.json"
+        self._home, self._file = home, home.imported
         try:
             record = _Record.model_validate_json(self._file.read_bytes()) if self._file.exists() else _Record()
         except ValidationError as error:
