@@ -144,8 +144,11 @@ class OpenCodeConfig(Connector):
     def without_hooks(self, text: str) -> str | None:
         return None if self.installed(text) else text
 
+    def has_older_code(self, text: str | None) -> bool:
+        return bool(text and self.installed(text) and _AFTER_CALL not in text)
+
     def remarks(self, text: str | None) -> Iterator[Remark]:
-        if text and self.installed(text) and _AFTER_CALL not in text:
+        if self.has_older_code(text):
             yield Remark(
                 "Its plugin is from an earlier release, and may not report limits, finished turns or failed steps.",
                 "Run `decisis connect opencode`.",

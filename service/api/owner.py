@@ -15,6 +15,7 @@ from ledger.scorecard import Scorecard
 from ledger.traces import Trace
 from resolver.types.blocker import Answer
 from resolver.types.policy import Mode
+from service.agents.common.outdated import outdated_agents
 from service.api.shared import OWNER, Limit, Offset, Page, TheDaemon, problems
 from service.base.absence import Absence
 from service.base.threads import in_thread
@@ -40,6 +41,7 @@ class DaemonStatus(BaseModel):
     rereading: int = Field(description="How many of them have yet to be assessed under changed risk rules.")
     escalations: dict[str, int]
     boundaries: list[str] = Field(description="Those of the config and the profile that are in force.")
+    outdated_hooks: list[str] = Field(description="The agents that need `decisis connect` again.")
     problems: list[str]
 
 
@@ -162,5 +164,6 @@ async def read_the_status(daemon: TheDaemon, request: Request) -> DaemonStatus:
         rereading=daemon.outdated_precedents,
         escalations=await daemon.records.count_escalations(),
         boundaries=boundaries,
+        outdated_hooks=await in_thread(partial(outdated_agents, daemon.home)),
         problems=list(dict.fromkeys(faults)),
     )

@@ -45,6 +45,9 @@ def show_status(*, as_json: bool) -> None:
     print("Blockers:       {pending} pending, {auto} answered automatically, {answered} by you".format_map(counts))
     if (boundaries := state.get("boundaries")) is not None:
         print("Boundaries:     " + ("\n                ".join(map(visible, boundaries)) or "none"))
+    if outdated := state.get("outdated_hooks"):
+        commands = ", ".join(f"`decisis connect {name}`" for name in outdated)
+        print(f"Hooks:          out of date, so limits or finished turns may be missed. Run {commands}.")
     for problem in state["problems"]:
         _warn(f"Problem: {problem}")
 

@@ -112,6 +112,14 @@ def test_its_copied_hook_file_gets_automatic_answers_and_the_persons(daemon, tmp
     assert refusal["behavior"] == "deny" and "others build on main" in refusal["message"]
 
 
+def test_status_names_its_hooks_until_they_are_connected_again(tmp_path):
+    with daemon_of(unpack(tmp_path)) as daemon:
+        assert "Run `decisis connect claude-code`, `decisis connect codex`" in daemon.cli("status").stdout
+        for agent in daemon.owner.get("/v1/status").json()["outdated_hooks"]:
+            assert daemon.cli("connect", agent, "--yes").returncode == 0
+        assert "Hooks:" not in daemon.cli("status").stdout
+
+
 def test_its_installed_hooks_can_be_taken_out(tmp_path):
     user = unpack(tmp_path)
     done = daemon_of(user).cli("uninstall", "--yes")

@@ -115,6 +115,10 @@ class Connector(ABC):
     def without_hooks(self, text: str) -> str | None:
         """The text with none of Decisis's hooks, or None if the file should go."""
 
+    def has_older_code(self, text: str | None) -> bool:
+        """Whether the file holds code of Decisis's own, as an earlier release wrote it."""
+        return False
+
     def remarks(self, text: str | None) -> Iterator[Remark]:
         """What `connect` and `doctor` tell the person about the agent's own settings."""
         return iter(())

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-from service.agents.common.change import as_connected, is_offered, recorded_folder, wiring_for
+from service.agents.common.change import as_connected, recorded_folder
 from service.agents.common.connector import Connector, Installed, read_text
 from service.agents.common.launcher import Launcher
+from service.agents.common.outdated import differences
 from service.base.errors import ConfigError
 from service.base.home import Home
 from service.install.setup.finding import CheckResult, Level
@@ -31,7 +32,7 @@ def check_agent(home: Home, agent: Connector) -> Iterator[CheckResult]:
         else:
             yield CheckResult(agent.name, "ok", "Not found on this machine.")
         return
-    faults = list(dict.fromkeys([*_command_faults(home, agent, hooks), *_event_faults(home, agent, text, hooks)]))
+    faults = list(dict.fromkeys([*_command_faults(home, agent, hooks), *_event_faults(home, agent, text)]))
     remarks = list(agent.remarks(text))
     yield from (CheckResult(agent.name, "fault", fault, again) for fault in faults)
     if not faults and not any(remark.is_fault for remark in remarks):
@@ -77,16 +78,12 @@ def _starts(*invocation: str) -> bool:
     return ran.returncode == 0 and b"usage: decisis hook" in ran.stdout
 
 
-def _event_faults(home: Home, agent: Connector, text: str | None, hooks: list[Installed]) -> Iterator[str]:
+def _event_faults(home: Home, agent: Connector, text: str | None) -> Iterator[str]:
     try:
-        wanted = agent.events(wiring_for(home, guard=agent.has_guard(text), offer=is_offered(home, agent.name)))
+        found = dict.fromkeys(differences(home, agent, text))
     except ConfigError:  # reported under its own link
         return
-    if missing := [event for event in wanted if all(hook.event != event for hook in hooks)]:
-        yield f"There is no hook for {', '.join(missing)}."
-    for hook in hooks:
-        if hook.event in wanted and hook.seconds != wanted[hook.event]:
-            found = "not set" if hook.seconds is None else f"{hook.seconds:g} s"
-            yield f"The time-out of {hook.event} is {found}, and the config calls for {wanted[hook.event]} s."
+    if found:
+        yield " ".join(["Its hooks are out of date, as after an upgrade or a change to the config.", *found])
     if recorded_folder(home, agent) is None:
         yield f"{home.connections} does not list it, so answers in its terminal may not be learned."
