@@ -57,4 +57,4 @@ def offer_for(blocker: Blocker, actions: Sequence[ActionTrace]) -> ReachOffer | 
 def _also_covered(action: ActionTrace) -> str:
     if action.category == "edit" and _ONE_FILE.fullmatch(action.shape):
         return "other changes to that file"
-    return _OTHERS.get(action.category, "the same with other arguments")
+    return _OTHERS.get(action.category, "requests that differ from it only in minor arguments")

@@ -47,6 +47,12 @@ def always(app, request, answer="approve", what="kind", where="project", **field
     return app.answer(id, answer, always=True, reach={"what": what, "where": where})
 
 
+def test_always_for_an_install_is_not_said_to_cover_other_packages(app):
+    id = always(app, "npm install left-pad").json()["id"]
+    assert app.owner(f"escalations/{id}")["reach_offer"]["what"]["kind"].endswith("only in minor arguments")
+    assert [app.post(f"npm install {rest}")["status"] for rest in ("-D left-pad", "lodash")] == ["auto", "pending"]
+
+
 def test_a_settled_shape_is_listed_taken_back_restored_and_settled_anew(app):
     app.teach(PUSH)
     assert app.post(OTHER_PUSH)["answer"] == "approve"
