@@ -164,13 +164,15 @@ def forget(
             if not agrees(question, yes=False, recommended=False):
                 return say("Nothing was erased.")
         gone, what = erase(dry_run=dry_run)
-    if not dry_run:
-        ProfileService(engine.home).forget()
+    rules = 0 if dry_run else ProfileService(engine.home).forget()
     if as_json:
         return print_json({"dry_run": dry_run, **vars(gone)})
     if dry_run:
         return say(f"This would erase {what}. Nothing was changed.")
     say(f"Erased {what}. It will not be harvested again.")
+    if rules:
+        say(f"Your profile lost {_count(rules, 'accepted rule')} that rested only on that.")
+        say("If you installed the profile, `decisis profile install` renews the copies in your agents' files.")
     for fault in gone.backup_faults:
         warn(f"{fault} Run this again once that is mended, or delete the backup.")
 

@@ -142,11 +142,14 @@ class ProfileService:
         """A model that may be on another machine gets nothing private."""
         return self.shareable(claims) if self.settings.model.allow_remote else list(claims)
 
-    def forget(self) -> None:
-        """Takes out whatever has been erased from the ledger and the evidence."""
-        if self.store.claims_file.exists():
-            with self.store.changing() as claims:
-                building.drop_lost_evidence(claims, self.sources, even_accepted=True)
+    def forget(self) -> int:
+        """Takes out whatever has been erased from the ledger and the evidence. Counts the accepted rules that go."""
+        if not self.store.claims_file.exists():
+            return 0
+        with self.store.changing() as claims:
+            accepted = {id for id, claim in claims.items() if claim.status == "accepted"}
+            building.drop_lost_evidence(claims, self.sources, even_accepted=True)
+            return len(accepted - claims.keys())
 
     def accept(
         self, id: str, wording: Wording | None = None, *, force: bool = False, unless_rejected: bool = False

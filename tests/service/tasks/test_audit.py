@@ -133,7 +133,11 @@ def test_a_deleted_log_is_reported_as_such(cli, own_page, log):
 
 
 def test_what_is_forgotten_leaves_the_profile(cli, page, home):
-    assert cli("forget", "--source", "claude-code", "--yes").code == 0
+    before = page.read_text().count("**Do:**")
+    ran = cli("forget", "--source", "claude-code", "--yes")
+    lost = before - page.read_text().count("**Do:**")
+    assert ran.code == 0 and f"Your profile lost {lost} accepted rules" in ran.out
+    assert "Your profile" not in cli("forget", "--source", "codex", "--yes").out
     assert "changelog" not in page.read_text() + (home / "profile/claims.jsonl").read_text()
 
 
