@@ -5,7 +5,7 @@ request's cover. So it is enough to have assessed all the others, and the approv
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from operator import attrgetter
 
@@ -71,13 +71,20 @@ class Rereading:
             return None
         if not (evidence.standing or self._is_confident(evidence, old, policy, now)):
             return None
-        known = self._bearing_on(features, old, evidence.cited)
+        # The cited approvals are usually enough. More of them may show that an old refusal is past.
+        records = (old.records.here(step.shape, features) for step in features.steps)
+        latest = [one for record in records if record for one in record.latest(WINDOW)]
+        return evidence if self._holds(evidence, [], now) or self._holds(evidence, latest, now) else None
+
+    def _holds(self, evidence: Evidence, more: list[Precedent], now: float) -> bool:
+        features = evidence.case.features
+        known = {one.id: one for one in self._reassessed({one.id for one in (*evidence.cited, *more)})}
         if any(one.id not in known or known[one.id].features.steps != one.features.steps for one in evidence.cited):
-            return None
+            return False
+        known |= {one.id: one for one in self._bearing_on(features)}
         index = _CautiousIndex(sorted(known.values(), key=attrgetter("at")))
         is_covered = all(_stands(found, step, features, index, now) for step, found in evidence.covers.items())
-        is_skipped = skip_cover(features, index, now) or always_skipped_parts(features, index, now)
-        return evidence if is_covered and not is_skipped else None
+        return is_covered and not (skip_cover(features, index, now) or always_skipped_parts(features, index, now))
 
     def _is_confident(self, evidence: Evidence, old: PrecedentIndex, policy: Policy, now: float) -> bool:
         features, context = evidence.case.features, evidence.case.context
@@ -98,13 +105,11 @@ class Rereading:
             rates.add(category, "approve", has_held, False)
         return rates
 
-    def _bearing_on(self, features: Features, old: PrecedentIndex, cited: list[Precedent]) -> dict[str, Precedent]:
-        steps, records = features.steps, old.records
-        kept = [one for step in steps for one in (records.here(step.shape, features), records.anywhere(step))]
-        latest = (precedent for record in kept if record for precedent in record.latest(WINDOW))
-        keys = {key for step in steps for key in (step.shape, step.family) if key}
-        exceptions = (one for key in keys for one in self._by_shape_or_family.get(key, ()))
-        return {one.id: one for one in (*self._reassessed({one.id for one in (*latest, *cited)}), *exceptions)}
+    def _bearing_on(self, features: Features) -> Iterator[Precedent]:
+        for step in features.steps:
+            for one in (*self._by_shape_or_family[step.shape], *self._by_shape_or_family[step.family or ""]):
+                if step.portable or one.features.project == features.project or one.reach or one.taken_back:
+                    yield one
 
 
 def _goes_by_turn(precedent: Precedent) -> bool:

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 _REBUILDS_AWAITED = 6
 # The seconds after which a blocker goes to the person, rather than wait for a long rebuild.
-_PATIENCE = 4.5
+_PATIENCE = 4.25
 
 
 class EngineWorker:

@@ -195,6 +195,7 @@ class PrecedentCache:
             self.index, self.cursor, self.lacks_answers, self._saved_size = index, reading.cursor, False, 0
             self._former_rules = [] if rules is self._rules else [rules.rule_set]
             self._has_old_shapes, self.outdated, self.rereading = bool(reading.outdated), _in_turn(reading), None
+            _store(reading)
             self._learn_new(_FEW)
 
         return Rebuild(compute, apply)
@@ -222,9 +223,7 @@ class PrecedentCache:
         reading = Reading.among(self._database, self._rules, "number", queue[-_REASSESSED_AT_ONCE:])
 
         def apply(_: object) -> None:
-            # Storing only saves work, and `status` names a ledger that cannot be written.
-            with suppress(LedgerError):
-                reading.store()
+            _store(reading)
             del queue[-_REASSESSED_AT_ONCE:]
 
         return Rebuild(lambda: list(reading), apply)
@@ -271,7 +270,15 @@ class PrecedentCache:
 
 
 def _in_turn(reading: Reading) -> list[int]:
-    return sorted(reading.outdated, key=reading.outdated.__getitem__)
+    """In the ledger's order, so that a batch writes few pages, but for repeats, which join the first of their kind."""
+    first: dict[int, int] = {}
+    return sorted(reading.outdated, key=lambda number: first.setdefault(reading.outdated[number], number))
+
+
+def _store(reading: Reading) -> None:
+    # Storing only saves work, and `status` names a ledger that cannot be written.
+    with suppress(LedgerError):
+        reading.store()
 
 
 @contextmanager

@@ -244,9 +244,9 @@ class Engine:
         if cache.rereading and (sure := cache.rereading.approval(case, cache.index, resolver.policy, self.clock())):
             return sure
         # With nobody there to ask, a question would cost more than the wait.
-        if not (case.blocker.unattended or self.is_person_away()):
+        if (self._has_waited or cache.rereading) and not (case.blocker.unattended or self.is_person_away()):
             old = resolver.gather(case, searches=not self._has_backlog)
-            if self._has_waited or (cache.is_rereading and not (cache.lacks_answers or old.supported)):
+            if self._has_waited or not old.supported:
                 return incomplete(old)
         raise CacheStale
 
