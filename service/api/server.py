@@ -107,7 +107,9 @@ class _Server(uvicorn.Server):
         if self.started:
             print(await self._greeting(), flush=True)
             # The import takes a second, which neither the start nor the first search should pay.
-            asyncio.get_running_loop().run_in_executor(None, _import_scikit_learn)
+            # After an upgrade, blockers wait for more pressing work, and the refit that follows it imports it.
+            if not self._daemon.outdated_precedents:
+                asyncio.get_running_loop().run_in_executor(None, _import_scikit_learn)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._daemon.release_waiters()
