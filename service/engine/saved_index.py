@@ -4,13 +4,14 @@ The ledger holds the file's digest. A file that is damaged, edited or another le
 """
 
 import hashlib
+import io
 import json
 import os
 import pickle
 import sys
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import pydantic
 
@@ -19,8 +20,10 @@ import resolver
 from ledger.database import Database
 from ledger.reading import Cursor
 from resolver.evidence.index import PrecedentIndex
+from resolver.types.precedent import Precedent
 
 _NOTE = "saved index"
+_PRECEDENTS_AT_ONCE = 5000
 
 
 class Saved(NamedTuple):
@@ -46,10 +49,9 @@ class SavedIndex:
                 if self._database.note(_NOTE) != self._note(hashlib.file_digest(file, "sha256").hexdigest()):
                     return None
                 file.seek(0)
-                saved: Saved = pickle.load(file)
+                return _load(file)
         except OSError:
             return None
-        return saved
 
     def write(self, saved: Saved) -> str | None:
         """Any thread may call it. Returns the digest to `keep` the file by, or None if it could not be written."""
@@ -59,7 +61,7 @@ class SavedIndex:
                 abandoned.unlink()
             self._partial.touch(mode=0o600)
             with self._partial.open("r+b") as file:
-                pickle.dump(saved, file, pickle.HIGHEST_PROTOCOL)
+                _dump(saved, file)
                 file.seek(0)
                 return hashlib.file_digest(file, "sha256").hexdigest()
         except (OSError, RuntimeError):  # the second, if the index grew meanwhile
@@ -74,6 +76,49 @@ class SavedIndex:
 
     def _note(self, digest: str) -> str:
         return json.dumps([digest, self._code])
+
+
+class _Pickler(pickle.Pickler):
+    """Leaves the precedents out, and lists them."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        self.precedents: list[Precedent] = []
+        self._places: dict[int, int] = {}
+
+    def persistent_id(self, value: object) -> int | None:
+        if type(value) is not Precedent:
+            return None
+        if (place := self._places.setdefault(id(value), len(self.precedents))) == len(self.precedents):
+            self.precedents.append(value)
+        return place
+
+
+class _Unpickler(pickle.Unpickler):
+    precedents: list[Precedent]
+
+    def persistent_load(self, place: int) -> Precedent:
+        return self.precedents[place]
+
+
+def _dump(saved: Saved, file: BinaryIO) -> None:
+    """The precedents come first, some at a time. One pickle of the whole would need half the index's memory again."""
+    pickler = _Pickler(rest := io.BytesIO())
+    pickler.dump(saved)
+    for start in range(0, len(pickler.precedents), _PRECEDENTS_AT_ONCE):
+        pickle.dump(pickler.precedents[start : start + _PRECEDENTS_AT_ONCE], file)
+    pickle.dump([], file)
+    file.write(rest.getbuffer())
+
+
+def _load(file: BinaryIO) -> Saved:
+    precedents: list[Precedent] = []
+    while some := pickle.load(file):
+        precedents += some
+    unpickler = _Unpickler(file)
+    unpickler.precedents = precedents
+    saved: Saved = unpickler.load()
+    return saved
 
 
 @cache

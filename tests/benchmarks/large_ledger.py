@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 import statistics
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
@@ -24,24 +25,28 @@ _PROJECT = next(answered("history"))[0]["project"]
 
 
 def million(cache: Path) -> None:
-    most = None
-    for size in (10_000, 1_000_000):
-        with running(cache, size) as rig:
+    with running(cache, 10_000) as small, running(cache, 1_000_000) as large:
+        rigs = {"10,000": small, "1,000,000": large}
+        for size, rig in rigs.items():
             end(rig.process)
-            report(f"{size:,}, ready", rig.start(), "s", 10)
+            report(f"{size}, ready", rig.start(), "s", 10)
             rig.wait_until_idle()
-            caller, blockers = rig.caller(), answered("new")
-            work(caller, blockers, 100)
-            most = 1.5 * report_times(f"{size:,}, a blocker", work(caller, blockers, 2000)["together"], most)
-            report(f"{size:,}, most resident", rig.megabytes("VmHWM"), "MB", 1000)
-            if size > 10_000:
-                _edit(rig, [EDITS[1], EDITS[3]], None)
-                report("most resident, with those edits", rig.megabytes("VmHWM"), "MB", 1000)
-                end(rig.process)
-                shutil.rmtree(rig.home / "cache")
-                report("ready, with the saved index lost", rig.start(), "s")
-                rig.wait_until_idle()
-                report("most resident, until it is saved anew", rig.megabytes("VmHWM"), "MB", 1000)
+        # In turns, so that both meet the same swings of the machine.
+        streams, times = {size: (rig.caller(), answered("new")) for size, rig in rigs.items()}, defaultdict(list)
+        for _ in range(21):
+            for size, stream in streams.items():
+                times[size] += work(*stream, 100)["together"]
+        most = None
+        for size, rig in rigs.items():
+            most = 1.5 * report_times(f"{size}, a blocker", times[size][100:], most)
+            report(f"{size}, most resident", rig.megabytes("VmHWM"), "MB", 1000)
+        _edit(large, EDITS[-1:], None)
+        report("most resident, with that edit", large.megabytes("VmHWM"), "MB", 1000)
+        end(large.process)
+        shutil.rmtree(large.home / "cache")
+        report("ready, with the saved index lost", large.start(), "s")
+        large.wait_until_idle()
+        report("most resident, until it is saved anew", large.megabytes("VmHWM"), "MB", 1000)
 
 
 def rules(cache: Path) -> None:
