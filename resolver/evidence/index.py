@@ -7,7 +7,7 @@ from functools import partial
 from resolver.evidence.coverage import Records, cover_by_refusals, is_settled
 from resolver.evidence.grants import USUAL, Grants, reach_of
 from resolver.evidence.hold_rates import HoldRates
-from resolver.evidence.record import APPROVALS_TO_SETTLE, WINDOW, Entry, Record
+from resolver.evidence.record import WINDOW, Entry, Record
 from resolver.evidence.refusals import Refusals
 from resolver.evidence.retrieve import TextSearch
 from resolver.evidence.similar_calls import SimilarCallModel
@@ -82,14 +82,6 @@ class PrecedentIndex:
             for families in records.families.values():
                 for record in families.values():
                     record.shorten()
-
-    def keep_only_settled(self) -> None:
-        """Makes room for the index that will replace this one. Until then it serves only what is settled."""
-        self.text_search = TextSearch()
-        for shapes in self.records.shapes.values():
-            for shape, record in list(shapes.items()):
-                if record.size < APPROVALS_TO_SETTLE and not record.standing:
-                    del shapes[shape]
 
     def _is_kept_whole(self, shape: str, record: Record) -> bool:
         families = (step.family for step in record.last.features.steps if step.shape == shape)

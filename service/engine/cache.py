@@ -32,7 +32,8 @@ _FEW_TO_REASSESS = 20
 _REASSESSED_AT_ONCE = 1000
 # Up to this many, any rebuild is over in a few seconds, and a start needs no saved index.
 LARGE = 5000
-_TOO_LARGE_FOR_TWO = 300_000
+# Beyond this many, the old index and the new one would not fit in a gigabyte together.
+_TOO_LARGE_FOR_TWO = 400_000
 # Or a person who keeps answering would keep the daemon saving.
 _SAVE_AGAIN_SECONDS = 120
 
@@ -56,7 +57,7 @@ class PrecedentCache:
         self.index = PrecedentIndex()
         # How far the ledger has been read. None until a load has succeeded.
         self.cursor: Cursor | None = None
-        # The past has changed, and the index is empty until it is learned again.
+        # The index is empty until it is learned again, as after a change to the past.
         self.lacks_answers = False
         # The rules have changed, and it is not yet known which precedents that touches: the index has these.
         self._former_rules: list[RuleSet | None] = []
@@ -161,8 +162,7 @@ class PrecedentCache:
             return
         added, cursor = added_since(self._database, self._rules, self.cursor, most) or ([], None)
         if cursor is None or (added and added[0].at < self.index.newest):
-            # Dropped at once, so that a rebuild does not double the memory.
-            self.index, self.rereading, self.lacks_answers = PrecedentIndex(), None, True
+            self._drop_index()
             self.is_large = self._rows() > LARGE
             return
         for precedent in added:
@@ -170,6 +170,9 @@ class PrecedentCache:
             if self.rereading:
                 self.rereading.add(precedent)
         self.cursor, self.is_large = cursor, cursor.number > LARGE
+
+    def _drop_index(self) -> None:
+        self.index, self.rereading, self.lacks_answers = PrecedentIndex(), None, True
 
     def _relearning(self) -> Rebuild[PrecedentIndex]:
         """Builds a new index from every precedent.
@@ -181,7 +184,7 @@ class PrecedentCache:
         is_last = self._has_old_shapes and not self.outdated
         reading = Reading(self._database, rules, reassess=is_last)
         if self.index.size > _TOO_LARGE_FOR_TWO:
-            self.index.keep_only_settled()
+            self._drop_index()
 
         def compute() -> PrecedentIndex:
             with _without_collection(is_large):

@@ -261,11 +261,12 @@ class Engine:
         cache, features = self._cache, case.features
         if not self.rebuilds_in_background:
             return cache.is_behind
+        if case.assessment.stated_skip:
+            return False
         # Any precedent that new rules reshape can change the confidence of an answer that rests on precedents.
-        rests_on_precedents = features.answerable and not case.assessment.stated_skip
-        if cache.lacks_answers or (rests_on_precedents and cache.is_rereading):
+        if cache.lacks_answers or (features.answerable and cache.is_rereading):
             return True
-        return self._has_backlog and rests_on_precedents and not cache.index.settles(features)
+        return self._has_backlog and features.answerable and not cache.index.settles(features)
 
     @property
     def _has_backlog(self) -> bool:

@@ -176,6 +176,21 @@ def test_a_refusal_meanwhile_counts_at_once(upgraded):
         assert (decided(engine, blocker), engine.is_rereading) == ("approve", True)
 
 
+def test_an_index_too_large_for_two_makes_way_and_only_a_written_skip_goes_ahead(upgraded, monkeypatch):
+    monkeypatch.setattr(cache, "_TOO_LARGE_FOR_TWO", 60)
+    (upgraded / "config.toml").write_text('[[rule]]\nid = "no"\nbecause = "no"\ncommand = "make"\nanswer = "skip"\n')
+    test, make = (Blocker(command=command, project=PROJECT) for command in ("cargo test", "make"))
+    with opened(upgraded) as engine:
+        engine.rebuilds_in_background = True
+        engine.refresh()
+        while engine.outdated_precedents:
+            engine.next_rebuild().run()
+        relearning = engine.next_rebuild()
+        assert (engine.after_waiting(lambda: decided(engine, test)), decided(engine, make)) == (None, "skip")
+        relearning.run()
+        assert (decided(engine, test), engine.is_rereading) == ("approve", False)
+
+
 def test_only_an_agent_with_nobody_to_ask_waits_for_the_end(upgraded, monkeypatch):
     may_go_on, rederive = threading.Event(), Rules.rederive
     monkeypatch.setattr(Rules, "rederive", lambda *arguments: may_go_on.wait(60) and rederive(*arguments))
