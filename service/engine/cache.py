@@ -20,6 +20,7 @@ from ledger.reading import EXCEPTIONS, Cursor, Reading, added_since
 from ledger.rule_sets import RuleSet
 from resolver.evidence.index import PrecedentIndex
 from resolver.evidence.rereading import Rereading
+from resolver.types.case import Case
 from resolver.types.precedent import Precedent
 from service.engine.saved_index import Saved, SavedIndex
 
@@ -28,6 +29,7 @@ Result = TypeVar("Result")
 # So many precedents are learned, or assessed, in a few milliseconds.
 _FEW = 300
 _FEW_TO_REASSESS = 20
+_LONG_BACKLOG = 2000
 # About half a second's work.
 _REASSESSED_AT_ONCE = 1000
 # Up to this many, any rebuild is over in a few seconds, and a start needs no saved index.
@@ -79,6 +81,21 @@ class PrecedentCache:
     @property
     def is_behind(self) -> bool:
         return self.lacks_answers or self.is_rereading
+
+    @property
+    def has_backlog(self) -> bool:
+        """Whether a search would take so long as to hold up every other request."""
+        return self.index.text_search.backlog > _LONG_BACKLOG
+
+    def holds_up(self, case: Case) -> bool:
+        """Whether its evidence has to wait for a rebuild."""
+        features = case.features
+        if case.assessment.stated_skip:
+            return False
+        # Any precedent that new rules reshape can change the confidence of an answer that rests on precedents.
+        if self.lacks_answers or (features.answerable and self.is_rereading):
+            return True
+        return self.has_backlog and features.answerable and not self.index.settles(features)
 
     @property
     def needs_rebuild(self) -> bool:

@@ -41,7 +41,6 @@ Result = TypeVar("Result")
 RETRY_SECONDS = 600
 _TRIALS_LOADED = 2000
 _RUN_HISTORY = 500
-_LONG_BACKLOG = 2000
 _READINGS_KEPT = 200
 
 
@@ -239,39 +238,23 @@ class Engine:
     def _gather(self, case: Case) -> Evidence:
         """As `_gather_all`, but that on a large ledger a blocker does not wait for the end of a long rebuild."""
         cache, resolver = self._cache, self.resolver
-        if not (self.rebuilds_in_background and cache.is_large and self._needs_rebuild_for(case)):
+        if not (self.rebuilds_in_background and cache.is_large and cache.holds_up(case)):
             return self._gather_all(case)
         if cache.rereading and (sure := cache.rereading.approval(case, cache.index, resolver.policy, self.clock())):
             return sure
         # With nobody there to ask, a question would cost more than the wait.
         if (self._has_waited or cache.rereading) and not (case.blocker.unattended or self.is_person_away()):
-            old = resolver.gather(case, searches=not self._has_backlog)
+            old = resolver.gather(case, searches=not cache.has_backlog)
             if self._has_waited or not old.supported:
                 return incomplete(old)
         raise CacheStale
 
     def _gather_all(self, case: Case) -> Evidence:
-        if self._needs_rebuild_for(case):
-            if self.rebuilds_in_background:
-                raise CacheStale
-            self._finish_rebuilds()
-        return self.resolver.gather(case, searches=not self._has_backlog)
-
-    def _needs_rebuild_for(self, case: Case) -> bool:
-        cache, features = self._cache, case.features
         if not self.rebuilds_in_background:
-            return cache.is_behind
-        if case.assessment.stated_skip:
-            return False
-        # Any precedent that new rules reshape can change the confidence of an answer that rests on precedents.
-        if cache.lacks_answers or (features.answerable and cache.is_rereading):
-            return True
-        return self._has_backlog and features.answerable and not cache.index.settles(features)
-
-    @property
-    def _has_backlog(self) -> bool:
-        """Whether a search would take so long as to hold up every other request."""
-        return self.rebuilds_in_background and self._cache.index.text_search.backlog > _LONG_BACKLOG
+            self._finish_rebuilds()
+        elif self._cache.holds_up(case):
+            raise CacheStale
+        return self.resolver.gather(case, searches=not (self.rebuilds_in_background and self._cache.has_backlog))
 
     def current_index(self) -> PrecedentIndex:
         """With every change to the ledger and the config taken in."""
