@@ -34,6 +34,8 @@ _LONG_BACKLOG = 2000
 _REASSESSED_AT_ONCE = 1000
 # Up to this many, any rebuild is over in a few seconds, and a start needs no saved index.
 LARGE = 5000
+# So many are learned in about eight seconds.
+_SLOW_TO_LEARN = 200_000
 # Beyond this many, the old index and the new one would not fit in a gigabyte together.
 _TOO_LARGE_FOR_TWO = 400_000
 # Or a person who keeps answering would keep the daemon saving.
@@ -81,6 +83,12 @@ class PrecedentCache:
     @property
     def is_behind(self) -> bool:
         return self.lacks_answers or self.is_rereading
+
+    @property
+    def may_take_long(self) -> bool:
+        """Whether a rebuild could take so long that a question is better than the wait."""
+        is_correction = self.lacks_answers and not self.is_rereading
+        return self._rows() > _SLOW_TO_LEARN if is_correction else self.is_large
 
     @property
     def has_backlog(self) -> bool:

@@ -238,7 +238,7 @@ class Engine:
     def _gather(self, case: Case) -> Evidence:
         """As `_gather_all`, but that on a large ledger a blocker does not wait for the end of a long rebuild."""
         cache, resolver = self._cache, self.resolver
-        if not (self.rebuilds_in_background and cache.is_large and cache.holds_up(case)):
+        if not (self.rebuilds_in_background and cache.holds_up(case) and cache.may_take_long):
             return self._gather_all(case)
         if cache.rereading and (sure := cache.rereading.approval(case, cache.index, resolver.policy, self.clock())):
             return sure

@@ -191,6 +191,17 @@ def test_an_index_too_large_for_two_makes_way_and_only_a_written_skip_goes_ahead
         assert (decided(engine, test), engine.is_rereading) == ("approve", False)
 
 
+def test_a_correction_is_waited_for_unless_learning_everything_takes_long(saved, monkeypatch):
+    with opened(saved) as engine:
+        engine.refresh()
+        engine.rebuilds_in_background = True
+        engine.precedents.retract(engine.precedents.page(1)[0].id)
+        with pytest.raises(CacheStale):
+            engine.after_waiting(lambda: decided(engine, PROBES[0]))
+        monkeypatch.setattr(cache, "_SLOW_TO_LEARN", 100)
+        assert engine.after_waiting(lambda: engine.check(PROBES[0], None))[1].asked_because == "rereading"
+
+
 def test_only_an_agent_with_nobody_to_ask_waits_for_the_end(upgraded, monkeypatch):
     may_go_on, rederive = threading.Event(), Rules.rederive
     monkeypatch.setattr(Rules, "rederive", lambda *arguments: may_go_on.wait(60) and rederive(*arguments))
