@@ -221,7 +221,7 @@ def test_a_blocker_does_not_wait_once_more_to_learn_whether_a_limit_matters(upgr
 
 
 def test_a_blocker_that_has_waited_does_not_wait_for_the_search_too(home, monkeypatch):
-    monkeypatch.setattr("service.engine.engine._LONG_BACKLOG", 10)
+    monkeypatch.setattr(cache, "_LONG_BACKLOG", 10)
     with opened(home) as engine:
         merge(engine, [row(f"zig build-{number}") for number in range(60)])
         engine.rebuilds_in_background, blocker = True, Blocker(command="zig fmt", project=PROJECT)
